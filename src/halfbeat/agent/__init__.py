@@ -1,0 +1,1 @@
+"""Turns, speculation and history, with no wire protocol."""

@@ -1,0 +1,1 @@
+"""The voice, the ears and audio."""

@@ -1,0 +1,61 @@
+"""Questions with answers in SQuAD's JSON format, for training and for measuring."""
+
+import gzip
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from halfbeat.errors import InputError
+
+Split = Literal["train", "tune", "test"]
+DEV_SET = Path("squad", "dev-v1.1.json.gz")
+# The development set's 48 articles, in file order.
+_SPLITS: dict[Split, slice] = {"train": slice(0, 36), "tune": slice(36, 40), "test": slice(40, 48)}
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    answers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    questions: tuple[Question, ...]
+
+
+@dataclass(frozen=True)
+class Article:
+    title: str
+    paragraphs: tuple[Paragraph, ...]
+
+
+def read_articles(path: Path) -> list[Article]:
+    try:
+        raw = path.read_bytes()
+        return [
+            Article(
+                article["title"].replace("_", " "),
+                tuple(
+                    Paragraph(
+                        paragraph["context"],
+                        tuple(
+                            Question(asked["question"].strip(), tuple(a["text"] for a in asked["answers"]))
+                            for asked in paragraph["qas"]
+                        ),
+                    )
+                    for paragraph in article["paragraphs"]
+                ),
+            )
+            for article in json.loads(gzip.decompress(raw) if path.suffix == ".gz" else raw)["data"]
+        ]
+    except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"Cannot read {path} as SQuAD JSON ({error!r}). docs/training.md describes the data folder."
+        ) from error
+
+
+def read_split(data_folder: Path, split: Split) -> list[Article]:
+    return read_articles(data_folder / DEV_SET)[_SPLITS[split]]

@@ -1,0 +1,1 @@
+"""The canvas, the denoising loop and the text model families."""

@@ -1,0 +1,1 @@
+"""The recipes for the weights that ship in the package."""
