@@ -1,0 +1,99 @@
+"""The unit that is indexed, and the sentences that it is made of."""
+
+import re
+from dataclasses import dataclass
+
+MAX_SENTENCE_WORDS = 70
+
+_CLOSERS = "\"'”’)]»"
+_OPENERS = "\"'“‘([«"
+_NEVER_LAST = re.compile(r"Mrs?|Ms|Mx|Dr|Prof|Rev|Hon|Gen|Col|Capt|Lt|Sgt|Sen|Gov|Mt|vs?|cf|[eE]\.g|[iI]\.e")
+_MAYBE_LAST = re.compile(
+    r"[A-Z]|(?:[A-Za-z]{1,2}\.)+[A-Za-z]|St|Ave|Rd|Blvd|Jr|Sr|Inc|Ltd|Co|Corp|Bros|Dept|Univ|Ft"
+    r"|etc|al|approx|incl|excl"
+)
+_BEFORE_A_NUMBER = re.compile(
+    r"(?i)nos?|figs?|vol|pp?|ch|sec|art|ext|tel|ca?|est|min|max|rm|apt|ste|rs"
+    r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|mon|tues?|wed|thu|thurs|fri|sat|sun"
+)
+_SENTENCE_OPENER = re.compile(
+    r"A|An|The|This|That|These|Those|There|It|Its|He|She|His|Her|They|Their|We|Our|You|Your|I|If|In|On|At"
+    r"|For|But|After|Before|When|What|How|However|All|Each|Every|No|Please|Q:|A:"
+)
+_BARE_NUMBER = re.compile(r"(?:\d+\.)+")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One paragraph, list or table, with the headings above it."""
+
+    heading: str
+    sentences: tuple[str, ...]
+    page: int | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split text into sentences of at most MAX_SENTENCE_WORDS, changing nothing but whitespace."""
+    words = text.split()
+    sentences: list[str] = []
+    start = 0
+    for end, word in enumerate(words, start=1):
+        if end < len(words):
+            numbers_the_sentence = end == start + 1 and _BARE_NUMBER.fullmatch(word)
+            if numbers_the_sentence or not _breaks_between(word, words[end]):
+                continue
+        sentences += _cut_at_clauses(words[start:end])
+        start = end
+    return sentences
+
+
+def is_finished(text: str) -> bool:
+    """Whether text ends with a full stop or the like, perhaps inside quotes or brackets."""
+    return text.rstrip(_CLOSERS).endswith((".", "?", "!", "…", "。"))
+
+
+def with_full_stop(text: str) -> str:
+    return text if is_finished(text) else text.rstrip(",;") + "."
+
+
+def without_full_stop(text: str) -> str:
+    """Drop the final full stop, unless it belongs to an abbreviation."""
+    stem = text.removesuffix(".")
+    return text if _MAYBE_LAST.fullmatch(stem.rpartition(" ")[2]) else stem
+
+
+def _breaks_between(word: str, following: str) -> bool:
+    following = following.lstrip(_OPENERS)
+    # A name such as "iPhone" can open a sentence; a wholly lower-case word does not.
+    runs_on = following[:1].islower() and following.islower()
+    if not is_finished(word) or runs_on or following.startswith((".", "-", "–", "—", "&")):
+        return False
+    if not word.endswith("."):
+        return True
+    stem = re.split(r"[\d(\[\"“‘–-]", word[:-1])[-1]
+    if _NEVER_LAST.fullmatch(stem):
+        return False
+    is_unit_of_a_number = len(stem) == 1 and word[-3:-2].isdigit()
+    if _MAYBE_LAST.fullmatch(stem) and not is_unit_of_a_number:
+        return bool(_SENTENCE_OPENER.fullmatch(following.rstrip(",")))
+    return not (_BEFORE_A_NUMBER.fullmatch(stem) and following[:1].isdigit())
+
+
+def _cut_at_clauses(words: list[str]) -> list[str]:
+    pieces = []
+    start = 0
+    while len(words) - start > MAX_SENTENCE_WORDS:
+        # Neither side of a cut should be a stub.
+        ends = range(start + 10, min(start + MAX_SENTENCE_WORDS, len(words) - 5) + 1)
+        _, end = max((_pause_after(words[end - 1]), end) for end in ends)
+        pieces.append(" ".join(words[start:end]))
+        start = end
+    return [*pieces, " ".join(words[start:])]
+
+
+def _pause_after(word: str) -> int:
+    return {".": 3, ";": 3, ":": 2, "—": 2, "–": 2, ",": 1}.get(word[-1], 0)
