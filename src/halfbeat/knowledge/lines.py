@@ -10,6 +10,7 @@ BULLET = re.compile(r"[•◦▪‣●○■\uf0b7\uf0a7\x7f] ?")
 
 _NARROWEST_WRAP = 30
 _WIDEST_WRAP = 135
+_INNER_STOP = re.compile(r"[a-z]{3}\.[\"”)]? [A-Z]")
 _DANGLING = re.compile(r"(?:,|\w-|\b(?:a|an|the|and|or|of|to|at|by|for|from|with|is|are|than|Mrs?\.|Dr\.))$")
 
 
@@ -19,7 +20,8 @@ def unwrap(lines: list[str]) -> list[str]:
         return []
     width = max(map(len, lines))
     # Lists of facts end all their lines alike; prose ends only its sentences.
-    is_prose = any(map(is_finished, lines)) or lines[-1].endswith(":")
+    is_prose = any(map(is_finished, lines)) or lines[-1].endswith(":") or any(map(_INNER_STOP.search, lines))
+    is_prose = is_prose or (lines[0][0].isupper() and any(map(_continues, lines[1:])))
     runs = [[lines[0]]]
     for line, following in pairwise(lines):
         if _is_wrapped(line, following, width, is_prose):
@@ -36,12 +38,17 @@ def _is_wrapped(line: str, following: str, width: int, is_prose: bool) -> bool:
         return True
     if FIELD.match(line) and FIELD.match(following):
         return False
-    next_word = following.split()[0]
-    if next_word.isalpha() and next_word.islower() and (is_prose or not line[0].islower()):
+    if is_prose and _continues(following):
         return True
+    next_word = following.split()[0]
     asks_alone = following.endswith("?") and is_finished(line)
     is_full = _NARROWEST_WRAP <= width <= _WIDEST_WRAP and len(line) + len(next_word) >= 0.85 * width
     return is_prose and is_full and not asks_alone
+
+
+def _continues(line: str) -> bool:
+    word = line.split()[0].rstrip(".,;?!)")
+    return word.isalpha() and word.islower()
 
 
 def guess_headings(blocks: list[Block]) -> list[Block]:

@@ -15,13 +15,14 @@ from halfbeat.knowledge.outline import Block, Heading, Item, ItemList, Paragraph
 _NOT_CONTENT = "title, script, style, nav, noscript, template, svg, select, [hidden], [role=navigation]"
 _PERMALINKS = "a.headerlink, a.anchor"
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_BLOCK_TAG = re.compile(
-    r"html|body|main|article|section|aside|header|footer|div|p|pre|blockquote|address|center|hr|h[1-6]"
-    r"|figure|figcaption|details|summary|form|fieldset|ul|ol|li|dl|dt|dd|table|caption|thead|tbody|tfoot|t[rdh]"
+_BLOCK_NAMES = (
+    "html|body|main|article|section|aside|header|footer|div|p|pre|blockquote|address|center|hr|h[1-6]"
+    "|figure|figcaption|details|summary|form|fieldset|ul|ol|li|dl|dt|dd|table|caption|thead|tbody|tfoot|t[rdh]"
 )
+_BLOCK_TAG = re.compile(f"^(?:{_BLOCK_NAMES})$")
 # Stricter than CommonMark, which takes "<your name>" and "a<b and c>d" for tags.
 _REAL_TAG = re.compile(
-    rf"\s*<(?:!--|/?(?:{_BLOCK_TAG.pattern}|a|b|i|u|s|em|strong|span|br|img|code|kbd|su[bp]|small|mark|del|ins"
+    rf"\s*<(?:!--|/?(?:{_BLOCK_NAMES}|a|b|i|u|s|em|strong|span|br|img|code|kbd|su[bp]|small|mark|del|ins"
     r"|font|picture|source|video|iframe|svg|script|style|nav)(?:\s*/?>|\s+open>|\s[^>]*=))",
     re.IGNORECASE,
 )
@@ -93,7 +94,7 @@ def _keep_multiplication(state: StateInline, silent: bool) -> bool:
 def _blocks(nodes: Iterable[PageElement]) -> Iterator[Block]:
     run: list[PageElement] = []
     for node in nodes:
-        if isinstance(node, Tag) and (_BLOCK_TAG.fullmatch(node.name) or node.find(_BLOCK_TAG.fullmatch)):
+        if isinstance(node, Tag) and (_BLOCK_TAG.fullmatch(node.name) or node.find(_BLOCK_TAG)):
             yield from _paragraphs(run)
             yield from _blocks_of(node)
             run = []

@@ -81,18 +81,18 @@ def _page_lines(page: PageObject) -> list[_Line]:
 
 def _without_margins(pages: list[list[_Line]]) -> list[list[_Line]]:
     """Drop page numbers and repeats of running heads, which would otherwise interrupt sentences."""
-    edges = Counter(line for page in pages for line in {*page[:1], *page[-1:]})
-    running = {line for line, count in edges.items() if count >= max(3, len(pages) / 2)}
-    seen: set[_Line] = set()
+    edges = Counter(text for page in pages for text in {line.text for line in page[:1] + page[-1:]})
+    running = {text for text, count in edges.items() if count >= max(3, len(pages) / 2)}
+    seen: set[str] = set()
     trimmed = []
     for page in pages:
         kept = []
         for position, line in enumerate(page):
             footer = _FOOTER.fullmatch(line.text)
-            is_furniture = line in seen or (footer is not None and int(footer[1]) <= len(pages))
+            is_furniture = line.text in seen or (footer is not None and int(footer[1]) <= len(pages))
             if not (is_furniture and position in (0, len(page) - 1)):
                 kept.append(line)
-        seen |= running.intersection(page)
+        seen |= running.intersection(line.text for line in page)
         trimmed.append(kept)
     return trimmed
 
