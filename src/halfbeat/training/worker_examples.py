@@ -13,7 +13,7 @@ _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\]\"][.?!])(?<!\b[A-Z][a-z]\.)\s+(?=[A-
 EXCERPT_WORDS = 62
 PARAGRAPH_WORDS = 150
 UNANSWERABLE_SHARE = 0.27
-WHOLE_PARAGRAPH_SHARE = 0.2
+WHOLE_PARAGRAPH_SHARE = 0.14
 
 
 @dataclass(frozen=True)

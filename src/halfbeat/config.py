@@ -1,0 +1,104 @@
+"""Settings, as a config file or a Realtime session gives them. Unknown ones are refused."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from halfbeat import hub
+from halfbeat.errors import SettingError
+
+DEFAULT_FILE = Path("halfbeat.toml")
+PROTOCOL_RATE = 24_000
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with `changes` merged in, section by section. Null restores a default."""
+        try:
+            return self.model_validate(_merged(self.model_dump(), changes))
+        except ValidationError as error:
+            raise SettingError(" ".join(self._explain(problem) for problem in error.errors())) from error
+
+    def _explain(self, problem: Mapping[str, Any]) -> str:
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] != "extra_forbidden":
+            return f"Setting {name} cannot be {problem['input']!r:.60}: {problem['msg']}."
+        section: Any = self
+        for part in problem["loc"][:-1]:
+            section = getattr(section, part)
+        return f"Unknown setting {name:.60}. Use one of: {', '.join(type(section).model_fields)}."
+
+
+class Generation(_Section):
+    denoising_steps: int = Field(6, ge=1, le=32)
+    guidance_scale: float = Field(1.8, ge=0, le=5)
+    sample_rate: int | None = Field(None, ge=8_000, le=48_000)
+    streaming_chunk_size_ms: int = Field(40, ge=10, le=1_000)
+    speed: float = Field(1.0, ge=0.25, le=4)
+    seed: int | None = Field(None, ge=0)
+
+
+class Latency(_Section):
+    enable_speculative_denoising: bool = True
+    target_ttfa_ms: float | None = Field(None, gt=0)
+    budget_ms: float = Field(500, gt=0)
+
+
+class Turns(_Section):
+    threshold: float = Field(0.5, gt=0, lt=1)
+    prefix_padding_ms: int = Field(300, ge=0, le=2_000)
+    silence_duration_ms: int | None = Field(None, ge=0, le=10_000)  # None: judged from the transcript.
+    create_response: bool = True
+    interrupt_response: bool = True
+
+
+class Models(_Section):
+    ears: str = hub.WHISPER
+    embedder: str = hub.MINILM
+    worker: str = hub.MODERNBERT
+    adapter: Path | None = None
+    planner: str = hub.SMOLLM
+    voice: str = "default"
+
+
+class Settings(_Section):
+    version: Literal[1] = 1
+    model: str = "halfbeat"
+    instructions: str = Field("", max_length=4_000)
+    general_answers: bool = False
+    generation_params: Generation = Generation()
+    latency_optimization: Latency = Latency()
+    turn_detection: Turns = Turns()
+    models: Models = Models()
+
+
+def _merged(old: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(old)
+    for key, value in changes.items():
+        if value is None and key in old:
+            del merged[key]
+        elif isinstance(value, Mapping) and isinstance(old.get(key), Mapping):
+            merged[key] = _merged(old[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """Settings from a JSON or TOML file; with no path, from halfbeat.toml if the working folder has one."""
+    if path is None and not DEFAULT_FILE.exists():
+        return Settings()
+    path = path or DEFAULT_FILE
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return Settings().updated(json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text))
+    except (OSError, ValueError) as error:
+        raise SettingError(f"Cannot read {path}: {error}. Give a UTF-8 file of JSON or TOML.") from error
+    except SettingError as error:
+        raise SettingError(f"{path}: {error}") from error

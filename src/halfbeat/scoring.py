@@ -1,0 +1,43 @@
+"""How answers and transcripts are scored."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+RIGHT_WITHIN_WORDS = 12
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def answer_words(text: str) -> list[str]:
+    """SQuAD's normal form: lower case, with no punctuation and no articles."""
+    return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split()
+
+
+def token_f1(answer: str, references: Sequence[str]) -> float:
+    words = Counter(answer_words(answer))
+    others = [Counter(answer_words(reference)) for reference in references]
+    return max(2 * (words & other).total() / max(words.total() + other.total(), 1) for other in others)
+
+
+def is_right(reply: str, references: Sequence[str]) -> bool:
+    """Whether a reference stands, as whole words, within the reply's first 12 words."""
+    opening = " ".join(answer_words(" ".join(reply.split()[:RIGHT_WITHIN_WORDS])))
+    return any(f" {' '.join(words)} " in f" {opening} " for words in map(answer_words, references) if words)
+
+
+def word_errors(heard: Sequence[str], said: Sequence[str]) -> int:
+    """The fewest substitutions, insertions and deletions between two lists of words."""
+    row = list(range(len(said) + 1))
+    for i, word in enumerate(heard, 1):
+        previous, row = row, [i]
+        for j, other in enumerate(said):
+            row.append(min(previous[j] + (word != other), previous[j + 1] + 1, row[j] + 1))
+    return row[-1]
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    """The nearest-rank percentile, so that a failure counted as infinite stays in the count."""
+    return float(np.percentile(values, share, method="inverted_cdf"))

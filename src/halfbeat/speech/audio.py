@@ -1,0 +1,116 @@
+"""Mono audio: samples, their rate, and the files that hold them."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from halfbeat.errors import InputError
+
+Samples = NDArray[np.float32]
+LONGEST_FILE_SECONDS = 1_800
+AUDIBLE = 0.01  # -40 dBFS
+# A format's container, codec and media type.
+FORMATS = {
+    "wav": ("wav", "pcm_s16le", "audio/wav"),
+    "flac": ("flac", "flac", "audio/flac"),
+    "mp3": ("mp3", "libmp3lame", "audio/mpeg"),
+    "opus": ("ogg", "libopus", "audio/ogg"),
+    "aac": ("adts", "aac", "audio/aac"),
+}
+# Playlists and the like are left out: they make the decoder open other files and addresses.
+_READABLE = "wav,w64,flac,mp3,ogg,aac,mov,matroska,aiff,au,caf,amr,asf,mpeg"
+
+
+def to_pcm(samples: Samples) -> bytes:
+    return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
+
+
+def from_pcm(pcm: bytes) -> Samples:
+    return np.frombuffer(pcm, "<i2").astype(np.float32) / 32768
+
+
+class Resampler:
+    """Keeps its state, so that resampling in pieces equals resampling at once."""
+
+    def __init__(self, source_rate: int, rate: int) -> None:
+        # Higher qualities hold back tens of milliseconds, for a precision beyond 16-bit speech.
+        self._stream = soxr.ResampleStream(source_rate, rate, 1, quality="LQ") if source_rate != rate else None
+
+    def __call__(self, samples: Samples, last: bool = False) -> Samples:
+        return self._stream.resample_chunk(samples, last) if self._stream else samples  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Audio:
+    samples: Samples
+    rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def at(self, rate: int) -> "Audio":
+        return self if rate == self.rate else Audio(soxr.resample(self.samples, self.rate, rate), rate)
+
+    def encode(self, format_name: str) -> bytes:
+        import av
+
+        container_name, codec, _ = FORMATS[format_name]
+        rates = av.Codec(codec, "w").audio_rates or [self.rate]
+        audio = self.at(min((rate for rate in rates if rate >= self.rate), default=max(rates)))
+        frame = av.AudioFrame.from_ndarray(np.frombuffer(to_pcm(audio.samples), "<i2")[None], "s16", "mono")
+        frame.sample_rate = audio.rate
+        with av.open(file := io.BytesIO(), "w", container_name) as container:
+            stream: Any = container.add_stream(codec, audio.rate, layout="mono")
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+        return file.getvalue()
+
+    def save(self, path: Path) -> None:
+        encoded = self.encode(format_of(path))
+        try:
+            path.write_bytes(encoded)
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def format_of(path: Path) -> str:
+    if (name := path.suffix.lower().lstrip(".")) not in FORMATS:
+        raise InputError(f"Cannot tell an audio format from {path}. End the name in .{', .'.join(FORMATS)}.")
+    return name
+
+
+def read_audio(path: Path) -> Audio:
+    try:
+        with path.open("rb") as file:
+            return decode_audio(file, str(path))
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
+
+
+def decode_audio(file: BinaryIO, name: str) -> Audio:
+    import av
+
+    remedy = "Record or export it again as WAV, FLAC, MP3, Ogg or M4A."
+    if not file.read(1):
+        raise InputError(f"{name} is empty. {remedy}")
+    file.seek(0)
+    pieces: list[Any] = []
+    rate = length = 0
+    try:
+        with av.open(file, "r", options={"format_whitelist": _READABLE}) as container:
+            to_mono = av.AudioResampler("flt", "mono")
+            for frame in container.decode(audio=0):
+                rate = frame.sample_rate
+                pieces += [mono.to_ndarray()[0] for mono in to_mono.resample(frame)]
+                if (length := length + frame.samples) > LONGEST_FILE_SECONDS * rate:
+                    raise InputError(f"{name} is over {LONGEST_FILE_SECONDS // 60} minutes long. Split it.")
+    except (av.FFmpegError, IndexError, ValueError) as error:
+        raise InputError(f"{name} is damaged or is not audio. {remedy}") from error
+    if not pieces:
+        raise InputError(f"{name} holds no samples: it is empty or cut short. {remedy}")
+    return Audio(np.nan_to_num(np.concatenate(pieces)), rate)

@@ -1,0 +1,92 @@
+"""Flow matching: from Gaussian noise to acoustic latents, a block of frames at a time."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from halfbeat.compute import Job
+from halfbeat.graphs import Floats, Graph, cached_network, ints
+from halfbeat.weights_file import TrainedWeights
+
+# Frames denoised beside a block: finished ones before it, and throwaway ones after it.
+BEHIND = 8
+AHEAD = 6
+
+
+class _Layers:
+    def __init__(self, voice_file: Path) -> None:
+        self.tensors = TrainedWeights.load(voice_file, "voice").tensors
+        self.width, self.channels = self.tensors["latent_in.weight"].shape
+        self.graph = Graph()
+
+    def linear(self, x: str, name: str) -> str:
+        scaling = "tensor" if name.startswith("blocks") else "float"
+        return self.graph.linear(x, self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"], scaling)
+
+    def modulate(self, x: str, scale: str, shift: str | None = None) -> str:
+        scaled = self.graph.op("Mul", x, self.graph.op("Add", scale, np.array(1, np.float32)))
+        return self.graph.op("Add", scaled, shift) if shift else scaled
+
+    def block(self, hidden: str, name: str, *moments: str) -> str:
+        graph, kernel = self.graph, self.tensors[f"{name}.mix.weight"].copy()
+        reach = kernel.shape[-1] // 2
+        kernel[..., reach] += 1  # The skip connection around the convolution.
+        image = graph.op("Unsqueeze", graph.op("Transpose", hidden, perm=[0, 2, 1]), ints(2))
+        image = graph.op("Conv", image, kernel, self.tensors[f"{name}.mix.bias"], group=self.width, pads=[0, reach] * 2)
+        mixed = graph.op("Transpose", graph.op("Squeeze", image, ints(2)), perm=[0, 2, 1])
+        normed = graph.layer_norm(mixed, np.ones(self.width, np.float32))
+        widened = self.linear(self.modulate(normed, *moments) if moments else normed, f"{name}.widen")
+        return graph.op("Add", hidden, self.linear(graph.op("Gelu", widened), f"{name}.narrow"))
+
+
+def voice_condition(voice_file: Path) -> onnx.ModelProto:
+    layers = _Layers(voice_file)
+    hidden = layers.block(layers.linear(layers.graph.input("text", 3), "text_in"), "text_block")
+    return layers.graph.finish(layers.linear(hidden, "text_out"))
+
+
+def voice_velocity(voice_file: Path) -> onnx.ModelProto:
+    layers = _Layers(voice_file)
+    graph = layers.graph
+    blocks = sum(name.startswith("blocks") and name.endswith("mix.bias") for name in layers.tensors)
+    frequencies = np.arange(1, layers.tensors["time_in.weight"].shape[1] // 2 + 1, dtype=np.float32)
+    angles = graph.op("Mul", graph.input("time", 1), frequencies)
+    clock = layers.linear(graph.op("Concat", graph.op("Sin", angles), graph.op("Cos", angles), axis=0), "time_in")
+    moments = graph.split(layers.linear(graph.op("Gelu", clock), "time_out"), [layers.width] * 2 * (blocks + 1))
+    latent = graph.input("latent", 3)
+    text, gate = graph.split(graph.input("condition", 3), [layers.width, layers.channels])
+    hidden = graph.op("Add", layers.linear(layers.modulate(latent, gate), "latent_in"), text)
+    for index in range(blocks):
+        hidden = layers.block(hidden, f"blocks.{index}", *moments[2 * index : 2 * index + 2])
+    offset, gain = graph.split(layers.linear(layers.modulate(hidden, *moments[-2:]), "out"), [layers.channels] * 2)
+    return graph.finish(graph.op("Add", offset, graph.op("Mul", gain, latent)))
+
+
+class Denoiser:
+    """Arrays are (frames, channels)."""
+
+    def __init__(self, voice_file: Path, weights: TrainedWeights) -> None:
+        self._tensors = weights.tensors
+        self.channels = len(weights.tensors["latent_mean"])
+        self._condition = cached_network(voice_condition, voice_file)
+        self._velocity = cached_network(voice_velocity, voice_file)
+
+    def block(self, text: Floats, noise: Floats, before: Floats, steps: int, guidance: float, job: Job) -> Floats:
+        """Latents for a window of frames whose first ones are `before`, already finished."""
+        mean, deviation = self._tensors["latent_mean"], self._tensors["latent_deviation"]
+        text = (text - self._tensors["text_mean"]) / self._tensors["text_deviation"]
+        (condition,) = self._condition.run(job, {"text": text[None]})
+        if guidance != 1:
+            condition = np.concatenate([condition, np.broadcast_to(self._tensors["no_text"], condition.shape)])
+        known = len(before)
+        latent = noise.copy()
+        for now, then in itertools.pairwise(np.linspace(0, 1, steps + 1, dtype=np.float32)):
+            inputs = {"latent": latent[None], "condition": condition, "time": np.array([now])}
+            (velocities,) = self._velocity.run(job, inputs)
+            velocity = velocities[-1] + np.float32(guidance) * (velocities[0] - velocities[-1])
+            # Finished frames go straight to where they ended, so that the new ones continue them.
+            velocity[:known] = (before - mean) / deviation - noise[:known]
+            latent += (then - now) * velocity
+        return latent * deviation + mean

@@ -1,0 +1,95 @@
+"""A Piper voice's files, and the places where its graph can be cut."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from halfbeat import hub
+from halfbeat.errors import ModelError
+
+
+class PiperVoice:
+    """A voice named as on the hub (en_US-ljspeech-medium) or by the path of its .onnx file."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        if name.endswith(".onnx"):
+            self.model_file, config_file = Path(name), Path(f"{name}.json")
+        elif parts := re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", name):
+            remote = "/".join([parts[2], parts[1], parts[3], parts[4], f"{name}.onnx"])
+            self.model_file = hub.model_file(hub.PIPER_VOICES, remote)
+            config_file = hub.model_file(hub.PIPER_VOICES, f"{remote}.json")
+        else:
+            raise ModelError(f"{name!r} is no Piper voice. Give a name like en_US-john-medium or an .onnx file.")
+        if not (self.model_file.is_file() and config_file.is_file()):
+            raise ModelError(f"A Piper voice needs both {self.model_file} and {config_file}. One is missing.")
+        self.config_file = config_file
+        config = json.loads(config_file.read_text(encoding="utf-8"))
+        if config["num_speakers"] > 1 or config.get("phoneme_type", "espeak") != "espeak":
+            raise ModelError(f"{name} is not a single-speaker voice with espeak phonemes. Choose one that is.")
+        self.sample_rate: int = config["audio"]["sample_rate"]
+        self.accent: str = config["espeak"]["voice"]
+        self._ids: dict[str, list[int]] = config["phoneme_id_map"]
+        self._scales = [config["inference"][key] for key in ("noise_scale", "length_scale", "noise_w")]
+
+    def known(self, phonemes: str) -> str:
+        return "".join(phoneme for phoneme in phonemes if phoneme in self._ids)
+
+    def inputs(self, phonemes: str, speed: float = 1.0) -> dict[str, NDArray[np.generic]]:
+        """Piper's inputs for known phonemes. Phoneme `i` is symbol `2 * i + 2`, and a gap follows each."""
+        symbols = [self._ids[symbol][0] for symbol in "_".join(f"^{phonemes}$")]
+        noise, length, duration_noise = self._scales
+        return {
+            "input": np.array([symbols], np.int64),
+            "input_lengths": np.array([len(symbols)], np.int64),
+            "scales": np.array([noise, length / speed, duration_noise], np.float32),
+        }
+
+
+class PiperGraph:
+    """Finds the cuts by structure, since tensor names differ between exports."""
+
+    def __init__(self, model_file: Path) -> None:
+        try:
+            self._model = onnx.load(model_file)
+            nodes = list(self._model.graph.node)
+            projection = next(i for i, node in enumerate(nodes) if "enc_p.proj.weight" in node.input)
+            self.mean, self.log_scale = next(n for n in nodes[projection:] if n.op_type == "Split").output
+            self.durations = next(node for node in nodes if node.op_type == "Ceil").output[0]
+            self.latent = next(node for node in nodes if "dec.conv_pre.weight" in node.input).input[0]
+            self.duration_noise, self.latent_noise = (
+                node.output[0] for node in nodes if node.op_type == "RandomNormalLike"
+            )
+            self.waveform = [node for node in nodes if node.op_type == "Tanh"][-1].output[0]
+        except Exception as error:
+            raise ModelError(f"{model_file} is not a Piper voice as Piper exports them.") from error
+
+    def cut(self, new_inputs: dict[str, str], outputs: list[str]) -> onnx.ModelProto:
+        """The part that computes `outputs`, with the tensors in `new_inputs` fed under the given names."""
+        graph = self._model.graph
+        needed = set(outputs)
+        nodes = []
+        for node in reversed(graph.node):
+            if (needed - new_inputs.keys()) & set(node.output):
+                needed.update(node.input)
+                nodes.append(node)
+        part = onnx.helper.make_graph(
+            nodes[::-1],
+            "part",
+            [*(i for i in graph.input if i.name in needed), *map(_float_tensor, new_inputs.values())],
+            [_float_tensor(name) for name in outputs],
+            [weight for weight in graph.initializer if weight.name in needed],
+        )
+        for node in part.node:
+            node.input[:] = [new_inputs.get(name, name) for name in node.input]
+        return onnx.helper.make_model(
+            part, ir_version=self._model.ir_version, opset_imports=self._model.opset_import
+        )
+
+
+def _float_tensor(name: str) -> onnx.ValueInfoProto:
+    return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)

@@ -1,0 +1,60 @@
+"""What the voice is to say, frame by frame: Piper's text encoding, stretched by its durations."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from halfbeat.compute import Job
+from halfbeat.graphs import Floats, cached_network
+from halfbeat.speech.piper_voice import PiperGraph, PiperVoice
+
+OPENING_PHONEMES = 32
+OPENING_LOOKAHEAD = 10  # The last phonemes of an opening sound like a sentence's end, and are not used.
+
+
+def text_encoder(model_file: Path) -> onnx.ModelProto:
+    piper = PiperGraph(model_file)
+    return piper.cut({piper.duration_noise: "noise"}, [piper.durations, piper.mean, piper.log_scale])
+
+
+class TextEncoder:
+    def __init__(self, voice: PiperVoice) -> None:
+        self._voice = voice
+        self._network = cached_network(text_encoder, voice.model_file)
+
+    def __call__(self, phonemes: str, speed: float, noise: Floats, job: Job) -> tuple[Floats, Floats]:
+        """Each symbol's duration in frames, and its encoding."""
+        inputs = self._voice.inputs(phonemes, speed)
+        inputs["noise"] = noise[: inputs["input"].shape[1]].T[None]
+        durations, mean, log_scale = self._network.run(job, inputs)
+        return durations.ravel(), np.hstack([mean[0].T, log_scale[0].T])
+
+
+class Score:
+    """One sentence. A long one starts from its opening alone, so that its length does not delay it."""
+
+    def __init__(self, encoder: TextEncoder, phonemes: str, speed: float, rng: np.random.Generator, hurry: bool) -> None:
+        self._encoder, self._phonemes, self._speed = encoder, phonemes, speed
+        self._noise = rng.standard_normal((2 * len(phonemes) + 3, 2), np.float32)
+        cut = phonemes.find(" ", OPENING_PHONEMES)
+        self._opening = cut if hurry and 0 < cut < len(phonemes) - OPENING_LOOKAHEAD else 0
+        self.complete = False
+        self.durations = np.zeros(0, int)
+        self.frames = np.zeros((0, 0), np.float32)
+
+    def reach(self, frames: float, used: int, job: Job) -> None:
+        """Have `frames` frames ready, or all that there are, leaving the first `used` as they were."""
+        while len(self.frames) < frames and not self.complete:
+            opening, self._opening = self._opening, 0
+            phonemes = self._phonemes[:opening] if opening else self._phonemes
+            durations, encodings = self._encoder(phonemes, self._speed, self._noise, job)
+            trusted = 2 * (opening - OPENING_LOOKAHEAD) + 2 if opening else len(durations)
+            kept = int((np.cumsum(self.durations) - self.durations < used).sum())
+            self.durations = np.append(self.durations[:kept], durations[kept:trusted].astype(int))
+            fresh = np.repeat(encodings[kept:trusted], self.durations[kept:], axis=0)
+            self.frames = np.vstack([self.frames[: self.durations[:kept].sum()], fresh]) if kept else fresh
+            self.complete = not opening
+
+    def frame_of(self, phoneme: int) -> int:
+        return int(self.durations[: 2 * phoneme + 2].sum())

@@ -1,0 +1,81 @@
+"""Piper's vocoder, rewritten to render a few frames at a time exactly as it would render them all."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from halfbeat.compute import Job
+from halfbeat.graphs import Floats, cached_network, ints
+from halfbeat.speech.piper_voice import PiperGraph, PiperVoice
+
+_CONVOLUTIONS = ("Conv", "ConvTranspose")
+
+
+def _first(node: onnx.NodeProto, attribute: str) -> int:
+    return int(next(a for a in node.attribute if a.name == attribute).ints[0])
+
+
+def _margins(graph: onnx.GraphProto) -> dict[str, int]:
+    """How many samples each tensor needs on either side for the output to be exact."""
+    needs: dict[str, int] = defaultdict(int)
+    for node in reversed(graph.node):
+        need = needs[node.output[0]]
+        if node.op_type in _CONVOLUTIONS:
+            need = math.ceil((need + _first(node, "pads")) / _first(node, "strides"))
+        for name in node.input:
+            needs[name] = max(needs[name], need)
+    return needs
+
+
+def _as_image_convolution(node: onnx.NodeProto, weights: dict[str, onnx.TensorProto]) -> None:
+    """ONNX Runtime's blocked kernels take only 2-D convolutions."""
+    weights[node.input[1]].dims.insert(2, 1)
+    for attribute in node.attribute:
+        if attribute.name == "pads":
+            attribute.ints[:] = [0, attribute.ints[0], 0, attribute.ints[1]]
+        elif attribute.ints:
+            attribute.ints.insert(0, 1)
+
+
+def windowed_vocoder(model_file: Path) -> onnx.ModelProto:
+    """Takes frames with a margin on both sides, and drops each part of it once it has had its effect."""
+    piper = PiperGraph(model_file)
+    model = piper.cut({piper.latent: "latent"}, [piper.waveform])
+    graph = model.graph
+    graph.input[0].CopyFrom(helper.make_tensor_value_info("latent", onnx.TensorProto.FLOAT, [1, None, 1, None]))
+    needs = _margins(graph)
+    weights = {weight.name: weight for weight in graph.initializer}
+    margin, hop = needs["latent"], 1
+    nodes = []
+    for node in graph.node:
+        if node.op_type in (*_CONVOLUTIONS, "Tanh"):
+            source = node.input[0]
+            if node.op_type != "Conv" and (spare := margin - needs[source]):
+                bounds = {f"{source}/start": spare, f"{source}/end": -spare, f"{source}/axis": 3}
+                graph.initializer.extend(numpy_helper.from_array(ints(v), name) for name, v in bounds.items())
+                nodes.append(helper.make_node("Slice", [source, *bounds], [f"{source}/cut"]))
+                node.input[0], margin = f"{source}/cut", needs[source]
+            if node.op_type != "Tanh":
+                margin, hop = margin * _first(node, "strides"), hop * _first(node, "strides")
+                _as_image_convolution(node, weights)
+        nodes.append(node)
+    rewritten = helper.make_graph(nodes, "vocoder", graph.input, graph.output, graph.initializer)
+    model.graph.CopyFrom(rewritten)
+    helper.set_model_props(model, {"margin": str(needs["latent"]), "hop": str(hop)})
+    return model
+
+
+class Vocoder:
+    def __init__(self, voice: PiperVoice) -> None:
+        self._network = cached_network(windowed_vocoder, voice.model_file)
+        self.margin = int(self._network.notes["margin"])
+        self.hop = int(self._network.notes["hop"])
+
+    def render(self, latents: Floats, start: int, end: int, job: Job) -> Floats:
+        """The samples of frames `start` to `end`. Past a sentence's ends, its edge frames stand in."""
+        window = latents[np.arange(start - self.margin, end + self.margin).clip(0, len(latents) - 1)]
+        return self._network.run(job, {"latent": window.T[None, :, None]})[0].ravel()

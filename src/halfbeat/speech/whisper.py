@@ -1,0 +1,107 @@
+"""Recognition with Whisper: a window cut to the clip, and an earlier transcript checked in one pass."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from halfbeat import hub
+from halfbeat.compute import Job
+from halfbeat.graphs import Floats, attention_bias, cached_network, ints
+from halfbeat.speech.audio import Samples
+from halfbeat.speech.vad import RATE
+from halfbeat.speech.whisper_graphs import FFT_SIZE, whisper_decoder, whisper_encoder
+
+HOP = 160
+FULL_WINDOW_SECONDS = 30
+# Whisper learned on 30 s windows, and repeats itself unless some silence follows the speech.
+TRAILING_SECONDS = 2.0
+LEAST_WINDOW_SECONDS = 5.0
+MOST_TOKENS_A_SECOND = 8
+_HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str = ""
+    tokens: tuple[int, ...] = ()
+
+
+class Whisper:
+    def __init__(self, model: str = hub.WHISPER) -> None:
+        names = ("config.json", "model.safetensors", "generation_config.json", "tokenizer.json")
+        config_file, weights_file, generation_file, tokenizer_file = (hub.model_file(model, n) for n in names)
+        config, generation = json.loads(config_file.read_text()), json.loads(generation_file.read_text())
+        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        language = ["<|en|>", "<|transcribe|>"] if generation["is_multilingual"] else []
+        opening = ["<|startoftranscript|>", *language, "<|notimestamps|>"]
+        self._prompt = [self._tokenizer.token_to_id(token) for token in opening]
+        self._end = generation["eos_token_id"]
+        self._no_past = [np.zeros((1, 0, config["d_model"]), np.float32)] * 2 * config["decoder_layers"]
+        self._encoder = cached_network(whisper_encoder, config_file, weights_file)
+        self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
+
+    def transcribe(self, samples: Samples, job: Job, draft: Sequence[int] = (), quick: bool = True) -> Transcript:
+        """Transcribe at most 30 s at 16 kHz. A `draft` of the tokens changes only how long that takes."""
+        seconds = len(samples) / RATE
+        short = max(seconds + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
+        windows = [short, 2 * short] if quick else []
+        for window in [*(w for w in windows if w < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]:
+            heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
+            tokens, ended = self._decode(heard, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
+            if ended and (window == FULL_WINDOW_SECONDS or not _repeated_tail(tokens[:-1], 2)):
+                break
+        return Transcript(self._tokenizer.decode(tokens).strip(), tuple(tokens))
+
+    def _decode(self, heard: list[Floats], draft: Sequence[int], most: int, job: Job) -> tuple[list[int], bool]:
+        """Greedy tokens, and whether they came to an end rather than a loop."""
+        listening = {f"heard{i}": part for i, part in enumerate(heard)}
+        past, pending = self._no_past, self._prompt
+        tokens: list[int] = []
+        guess = list(draft[:most])
+        while len(tokens) < most:
+            fed = pending + guess
+            everywhere = np.arange(past[0].shape[1] + len(fed))
+            positions = everywhere[-len(fed) :]
+            inputs = {
+                "tokens": ints(*fed)[None],
+                "positions": positions[None],
+                "causal": attention_bias(positions[:, None] >= everywhere),
+                "first_scored": ints(len(pending) - 1),
+            }
+            cache = {f"past{i}": part for i, part in enumerate(past)}
+            logits, *past = self._decoder.run(job, inputs | listening | cache)
+            chosen = logits[0].argmax(axis=1).tolist()
+            agreed = next((i for i, token in enumerate(guess) if token != chosen[i]), len(guess))
+            tokens += chosen[: agreed + 1]
+            if tokens[-1] == self._end:
+                return tokens[:-1], True
+            if period := _repeated_tail(tokens, 3):
+                return tokens[: -2 * period], False
+            past = [part[:, : len(self._prompt) + len(tokens) - 1] for part in past]
+            pending, guess = tokens[-1:], _resumed(draft, tokens)
+        return tokens, False
+
+
+def power_spectrogram(samples: Samples, window_seconds: float) -> Floats:
+    power = np.zeros((1, int(window_seconds * RATE / HOP) // 2 * 2, FFT_SIZE // 2 + 1), np.float32)
+    padded = np.pad(np.pad(samples, (0, FFT_SIZE)), (FFT_SIZE // 2, 0), "reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, FFT_SIZE)[::HOP][: power.shape[1]]
+    power[0, : len(frames)] = np.abs(np.fft.rfft(frames * _HANN)) ** 2
+    return power
+
+
+def _resumed(draft: Sequence[int], tokens: Sequence[int]) -> list[int]:
+    """The rest of the draft, if the newest token shows where the two agree again."""
+    nearby = range(max(len(tokens) - 4, 0), min(len(tokens) + 3, len(draft)))
+    return next((list(draft[i + 1 :]) for i in nearby if draft[i] == tokens[-1]), [])
+
+
+def _repeated_tail(tokens: list[int], times: int) -> int:
+    """The length of a phrase of four or more tokens that the text ends by saying `times` times, or 0."""
+    for period in range(4, len(tokens) // times + 1):
+        if tokens[-period * times :] == tokens[-period:] * times:
+            return period
+    return 0
