@@ -1,0 +1,35 @@
+import { byId, element } from "./dom.js";
+
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Shows which documents are loaded, and their example questions as buttons that call `ask`. */
+export async function showLibrary(ask) {
+  const library = await fetchLibrary();
+  const [name, detail] = describe(library);
+  byId("library-name").textContent = name;
+  byId("library-detail").textContent = detail;
+  const examples = library?.examples ?? [];
+  byId("examples").replaceChildren(...examples.map((question) => exampleButton(question, ask)));
+  byId("suggestions").hidden = examples.length === 0;
+}
+
+async function fetchLibrary() {
+  try {
+    const response = await fetch("/v1/documents");
+    return response.ok ? await response.json() : null;
+  } catch {
+    return null;
+  }
+}
+
+function describe(library) {
+  if (library === null) return ["Unavailable", "The server did not list its documents. Reload to try again."];
+  if (library.name === null) return ["None loaded", "Start halfbeat serve with --docs PATH to ask about your files."];
+  return [library.name, `${count(library.documents, "document")} · ${count(library.passages, "passage")}`];
+}
+
+function exampleButton(question, ask) {
+  const button = element("button", "example", question);
+  button.addEventListener("click", () => ask(question));
+  return button;
+}
