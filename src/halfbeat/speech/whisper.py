@@ -1,7 +1,7 @@
 """Recognition with Whisper: a window cut to the clip, and an earlier transcript checked in one pass."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,15 +43,19 @@ class Whisper:
         self._encoder = cached_network(whisper_encoder, config_file, weights_file)
         self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
 
-    def transcribe(self, samples: Samples, job: Job, draft: Sequence[int] = (), quick: bool = True) -> Transcript:
-        """Transcribe at most 30 s at 16 kHz. A `draft` of the tokens changes only how long that takes."""
+    def transcribe(self, samples: Samples, job: Job, draft: Sequence[int] = (), matters: Callable[[], bool] = lambda: True, quick: bool = True) -> Transcript:
+        """Transcribe at most 30 s at 16 kHz. A `draft` of the tokens changes only how long that takes.
+
+        A window that makes the model loop is tried again longer, while the result `matters`.
+        Without `quick` the full window is used, as Whisper's makers do.
+        """
         seconds = len(samples) / RATE
         short = max(seconds + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
         windows = [short, 2 * short] if quick else []
         for window in [*(w for w in windows if w < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]:
             heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
             tokens, ended = self._decode(heard, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
-            if ended and (window == FULL_WINDOW_SECONDS or not _repeated_tail(tokens[:-1], 2)):
+            if (ended and not _repeated_tail(tokens, 2)) or not matters():
                 break
         return Transcript(self._tokenizer.decode(tokens).strip(), tuple(tokens))
 

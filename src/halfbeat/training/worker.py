@@ -23,8 +23,8 @@ RANK = 16
 FIRST_ADAPTED_LAYER = 7  # No gradient passes through the layers below, which saves a sixth of the time.
 BATCH = 12
 MICRO_BATCH = 3
-LEARNING_RATE = 3e-4
-UP_RATE_FACTOR = 4  # The matrix that starts at zero learns faster (LoRA+).
+LEARNING_RATE = 2e-4
+UP_RATE_FACTOR = 3  # The matrix that starts at zero learns faster (LoRA+).
 
 
 class LowRank(nn.Module):

@@ -1,0 +1,85 @@
+"""The agent: the models and documents that its conversations share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from halfbeat.agent.answers import Answer, DocumentAnswers
+from halfbeat.agent.brain import Brain
+from halfbeat.agent.conversation import Conversation
+from halfbeat.agent.events import Event
+from halfbeat.agent.history import LONGEST_QUESTION
+from halfbeat.agent.timeline import Timeline
+from halfbeat.backends.worker import Worker
+from halfbeat.compute import Job
+from halfbeat.config import Settings
+from halfbeat.errors import InputError
+from halfbeat.knowledge.documents import HANDBOOK, find_documents
+from halfbeat.knowledge.embedder import Embedder
+from halfbeat.knowledge.index import Index
+from halfbeat.speech.audio import Audio, read_audio
+from halfbeat.speech.ears import heard_segments, text_of
+from halfbeat.speech.stream import Speech
+from halfbeat.speech.vad import RATE
+from halfbeat.speech.voice import Voice
+from halfbeat.speech.whisper import Whisper
+
+
+class Agent:
+    """Answers from `docs`, a file or folder: the bundled handbook by default, and none if None.
+
+    Each model is loaded when it is first needed. `warm` loads them all.
+    """
+
+    def __init__(
+        self, docs: str | Path | None = HANDBOOK, settings: Settings | Mapping[str, Any] | None = None
+    ) -> None:
+        self.settings = settings if isinstance(settings, Settings) else Settings().updated(settings or {})
+        self.index: Index | None = None
+        documents = None
+        if docs is not None:
+            find_documents(path := Path(docs).expanduser())  # A wrong path is refused before any download.
+            models = self.settings.models
+            embedder = Embedder(models.embedder)
+            self.index = Index(path, embedder)
+            documents = DocumentAnswers(self.index, embedder, Worker(models.worker, models.adapter))
+        self._brain = Brain(documents, self.settings)
+
+    @cached_property
+    def ears(self) -> Whisper:
+        return Whisper(self.settings.models.ears)
+
+    @cached_property
+    def voice(self) -> Voice:
+        return Voice(self.settings.models.voice)
+
+    def ask(self, question: str) -> Answer:
+        """Answer one question, with no history."""
+        if not (question := question.strip()):
+            raise InputError("The question is empty. Give its text.")
+        if len(question) > LONGEST_QUESTION:
+            raise InputError(f"The question is over {LONGEST_QUESTION:,} characters long. Shorten it.")
+        answer, clauses = self._brain.think(question, [], None, self.settings, Timeline(), Job())
+        return replace(answer, reply=" ".join(clauses))
+
+    def transcribe(self, audio: str | Path | Audio) -> str:
+        recording, name = (audio, "the audio") if isinstance(audio, Audio) else (read_audio(Path(audio)), str(audio))
+        return text_of(heard_segments(self.ears, recording, name))
+
+    def speak(self, text: str) -> Speech:
+        target = self.settings.latency_optimization.target_ttfa_ms
+        return Speech.of(self.voice, text, self.settings.generation_params, target)
+
+    def converse(self, on_event: Callable[[Event], None], settings: Settings | None = None) -> Conversation:
+        """Start a live call. Close it when it is over."""
+        return Conversation(self._brain, self.ears, self.voice, settings or self.settings, on_event)
+
+    def warm(self) -> None:
+        """Load every model and run each once, since a first pass is slow."""
+        self._brain.chat()
+        _ = self.voice.costs
+        heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
+        if self._brain.documents:
+            self._brain.documents.answer(heard, False, Timeline(), Job())

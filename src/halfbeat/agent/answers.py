@@ -1,0 +1,74 @@
+"""Who answers a question: the worker from the documents, the planner, or nobody."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from halfbeat.agent import wording
+from halfbeat.agent.small_talk import SmallTalk
+from halfbeat.agent.timeline import Timeline
+from halfbeat.backends.worker import Worker
+from halfbeat.compute import Job
+from halfbeat.knowledge.embedder import Embedder
+from halfbeat.knowledge.excerpts import excerpts, sentence_of
+from halfbeat.knowledge.index import Hit, Index, Source
+
+MOST_READINGS = 2
+LEAST_CONFIDENCE = 0.4
+
+
+@dataclass(frozen=True)
+class Answer:
+    model: Literal["worker", "planner"]
+    reply: str = ""  # What is said aloud.
+    answer: str = ""  # The worker's bare answer, as the document spells it.
+    sources: tuple[Source, ...] = ()
+    confidence: float | None = None
+
+    @property
+    def declined(self) -> bool:
+        return self.model == "worker" and not self.answer
+
+    def as_json(self) -> dict[str, Any]:
+        sources = [
+            {"file": each.file, "heading": each.passage.heading, "page": each.passage.page, "text": each.passage.text}
+            for each in self.sources
+        ]
+        return {
+            "answer": self.answer or self.reply,
+            "reply": self.reply,
+            "sources": sources,
+            "model": self.model,
+            "declined": self.declined,
+            "confidence": self.confidence,
+        }
+
+
+class DocumentAnswers:
+    def __init__(self, index: Index, embedder: Embedder, worker: Worker) -> None:
+        self.index = index
+        self._embedder, self._worker = embedder, worker
+        self._small_talk = SmallTalk(embedder)
+
+    def answer(self, question: str, general_answers: bool, timeline: Timeline, job: Job) -> Answer | None:
+        """The worker's answer or its "I don't know"; None when the planner should reply."""
+        with timeline.stage("retrieve"):
+            vector = self._embedder(question, job)
+            hits = self.index.search(question, vector)
+        if self._small_talk.matches(vector, max(hit.similarity for hit in hits)):
+            return None
+        with timeline.stage("worker"):
+            answer = self._read(question, hits, job)
+        if answer or general_answers or not wording.asks_something(question):
+            return answer
+        return Answer("worker", wording.DONT_KNOW)
+
+    def _read(self, question: str, hits: Sequence[Hit], job: Job) -> Answer | None:
+        for excerpt in itertools.islice(excerpts(hits), MOST_READINGS):
+            reading = self._worker.read(question, excerpt.text, job, LEAST_CONFIDENCE)
+            if reading.answer:
+                hit = excerpt.hit_at(reading.start)
+                reply = wording.as_reply(reading.answer, sentence_of(hit), hit.source.file, question)
+                return Answer("worker", reply, reading.answer, (hit.source,), round(reading.confidence, 3))
+        return None

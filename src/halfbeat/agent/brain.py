@@ -1,0 +1,62 @@
+"""From a question and its history to the clauses of a reply."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from halfbeat.agent import wording
+from halfbeat.agent.answers import Answer, DocumentAnswers
+from halfbeat.agent.timeline import Timeline
+from halfbeat.backends.planner import Chat, Message, Planner
+from halfbeat.compute import Job
+from halfbeat.config import Settings
+from halfbeat.text.llama import Cache
+
+PERSONA = "You are halfbeat, a friendly voice assistant. Reply in one or two short sentences of plain speech."
+WITH_DOCUMENTS = "You answer questions about the user's documents. Never make up facts."
+
+
+class Brain:
+    def __init__(self, documents: DocumentAnswers | None, settings: Settings) -> None:
+        self.documents = documents
+        self._settings = settings
+        self._opening: Cache | None = None
+
+    @cached_property
+    def _planner(self) -> Planner:
+        """Loaded on first use: a single question about the documents never needs it."""
+        return Planner(self._settings.models.planner)
+
+    def chat(self) -> Chat:
+        """A fresh use of the planner, which has already read the system prompt."""
+        chat = Chat(self._planner, self._opening)
+        if not self._opening:
+            chat.read_ahead(self.prompt([], self._settings), Job())
+            self._opening = chat.cache
+        return chat
+
+    def prompt(self, history: Sequence[Message], settings: Settings) -> list[Message]:
+        bound = self.documents and not settings.general_answers
+        parts = [settings.instructions or PERSONA, WITH_DOCUMENTS if bound else ""]
+        return [Message("system", " ".join(parts).strip()), *history]
+
+    def think(
+        self,
+        question: str,
+        history: Sequence[Message],
+        chat: Chat | None,
+        settings: Settings,
+        timeline: Timeline,
+        job: Job,
+    ) -> tuple[Answer, Iterator[str]]:
+        """With no question, the planner opens the conversation."""
+        if self.documents and question and (answer := self.documents.answer(question, settings.general_answers, timeline, job)):
+            return answer, iter([answer.reply])
+        messages = [*self.prompt(history, settings), Message("user", question or "Hello.")]
+        return Answer("planner"), self._planned(chat or self.chat(), messages, timeline, job)
+
+    def _planned(self, chat: Chat, messages: Sequence[Message], timeline: Timeline, job: Job) -> Iterator[str]:
+        clauses = wording.clauses(chat.reply(messages, job))
+        with timeline.stage("planner"):
+            first = next(clauses, wording.DONT_KNOW)
+        yield first
+        yield from clauses

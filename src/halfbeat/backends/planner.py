@@ -1,0 +1,82 @@
+"""The planner: a small chat model that writes left to right, keeping what it has read of a call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from tokenizers import Tokenizer
+from tokenizers.decoders import DecodeStream
+
+from halfbeat import hub
+from halfbeat.compute import Job
+from halfbeat.errors import ModelError
+from halfbeat.text.llama import Cache, Llama
+
+PASS_TOKENS = 32  # A prompt is read in short passes, so that little is lost when one is pushed aside.
+USUAL_REPLY_TOKENS = 36  # Past this, the reply ends with its sentence.
+MOST_REPLY_TOKENS = 120
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+class Planner:
+    def __init__(self, model: str = hub.SMOLLM) -> None:
+        self.model = Llama(model)
+        self.tokenizer = Tokenizer.from_file(str(hub.model_file(model, "tokenizer.json")))
+        self.tokenizer.encode_special_tokens = True  # A chat marker in a user's text stays text.
+        self.opens, self.closes = map(self.tokenizer.token_to_id, ("<|im_start|>", "<|im_end|>"))
+        if self.opens is None or self.closes is None:
+            raise ModelError(f"{model} does not use the ChatML format. Choose a model such as {hub.SMOLLM}.")
+
+    def prompt(self, messages: Sequence[Message], next_role: str) -> list[int]:
+        tokens = []
+        for message in messages:
+            tokens += [self.opens, *self._encode(f"{message.role}\n{message.text}"), self.closes, *self._encode("\n")]
+        return [*tokens, self.opens, *self._encode(f"{next_role}\n")]
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+
+
+class Chat:
+    """One call's use of the planner. Only what differs from the last prompt is read again."""
+
+    def __init__(self, planner: Planner, cache: Cache | None = None) -> None:
+        self._planner = planner
+        self.cache = cache or planner.model.empty
+
+    def read_ahead(self, messages: Sequence[Message], job: Job) -> None:
+        """Read the history now, so that the next reply has only the caller's words left to read."""
+        prompt = self._planner.prompt(messages, "user")
+        self._read(prompt, len(prompt), job)
+
+    def reply(self, messages: Sequence[Message], job: Job) -> Iterator[str]:
+        """The greedy reply, a piece of text at a time."""
+        planner = self._planner
+        prompt = planner.prompt(messages, "assistant")
+        cache = self._read(prompt, max(len(prompt) - PASS_TOKENS, 0), job)
+        pending = prompt[len(cache.tokens) :]
+        decoder = DecodeStream(skip_special_tokens=True)
+        piece = ""
+        for count in range(MOST_REPLY_TOKENS):
+            logits, cache = planner.model.extend(cache, pending, job)
+            self.cache, pending = cache, [int(logits.argmax())]
+            if pending[0] == planner.closes:
+                return
+            after_stop = piece.endswith((".", "!", "?"))
+            piece = decoder.step(planner.tokenizer, pending[0]) or ""
+            if count >= USUAL_REPLY_TOKENS and after_stop and piece[:1].isspace():
+                return
+            yield piece
+
+    def _read(self, prompt: Sequence[int], at_least: int, job: Job) -> Cache:
+        """A cache of the prompt's first `at_least` tokens, or of more if they were read before."""
+        cache = self.cache.shared_with(prompt[: max(at_least, len(prompt) - 1)])
+        while (done := len(cache.tokens)) < at_least:
+            _, cache = self._planner.model.extend(cache, prompt[done : min(done + PASS_TOKENS, at_least)], job)
+            self.cache = cache
+        return cache
