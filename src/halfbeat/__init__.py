@@ -1,1 +1,42 @@
-"""halfbeat."""
+"""halfbeat answers inside a latency budget, in text and in speech, by denoising in parallel."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from halfbeat.errors import DocumentError, HalfbeatError, InputError, ModelError, SettingError
+
+if TYPE_CHECKING:
+    from halfbeat.agent.agent import Agent
+    from halfbeat.agent.answers import Answer
+    from halfbeat.config import Settings
+    from halfbeat.shortcuts import ask, speak, transcribe
+
+__all__ = [
+    "Agent",
+    "Answer",
+    "DocumentError",
+    "HalfbeatError",
+    "InputError",
+    "ModelError",
+    "SettingError",
+    "Settings",
+    "ask",
+    "speak",
+    "transcribe",
+]
+
+# Imported on first use, so that importing the package costs nothing.
+_HOMES = {
+    "Agent": "agent.agent",
+    "Answer": "agent.answers",
+    "Settings": "config",
+    "ask": "shortcuts",
+    "speak": "shortcuts",
+    "transcribe": "shortcuts",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'halfbeat' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"halfbeat.{_HOMES[name]}"), name)

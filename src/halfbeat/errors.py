@@ -1,5 +1,8 @@
 """Errors whose messages name the cause and the remedy, fit to show to a user."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 
 class HalfbeatError(Exception):
     """The base of every error that halfbeat raises on purpose."""
@@ -19,3 +22,13 @@ class DocumentError(InputError):
 
 class ModelError(HalfbeatError):
     """A model cannot be found, downloaded or opened."""
+
+
+def describe(problems: Iterable[Mapping[str, Any]]) -> str:
+    """A request's validation problems, as pydantic lists them, in a sentence each."""
+    sentences = []
+    for problem in problems:
+        name = ".".join(map(str, problem["loc"])) or "request"
+        unknown = problem["type"] == "extra_forbidden"
+        sentences.append(f"Unknown field {name}: remove it." if unknown else f"{name}: {problem['msg']}.")
+    return " ".join(sentences)[:1000]

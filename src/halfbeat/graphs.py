@@ -134,7 +134,9 @@ class Graph:
 
     def rotary_tables(self, theta: float, head_size: int, positions: int) -> tuple[str, str]:
         angles = np.outer(np.arange(positions), theta ** -(np.arange(0, head_size, 2) / head_size))
-        return self.constant(np.cos(angles).astype(np.float32)), self.constant(np.sin(angles).astype(np.float32))
+        return self.constant(np.cos(angles).astype(np.float32)), self.constant(
+            np.sin(angles).astype(np.float32)
+        )
 
 
 def _by_row(weight: Floats) -> tuple[NDArray[np.int8], Floats]:

@@ -52,7 +52,9 @@ def cache_folder(name: str) -> Path:
 def fingerprint(*parts: object) -> str:
     """A short key that changes when any part does. A path stands for its file's present state."""
     states = [
-        (str(part.resolve()), part.stat().st_size, part.stat().st_mtime_ns) if isinstance(part, Path) else part
+        (str(part.resolve()), part.stat().st_size, part.stat().st_mtime_ns)
+        if isinstance(part, Path)
+        else part
         for part in parts
     ]
     return hashlib.sha256(repr(states).encode()).hexdigest()[:20]

@@ -65,7 +65,9 @@ class Agent:
         return replace(answer, reply=" ".join(clauses))
 
     def transcribe(self, audio: str | Path | Audio) -> str:
-        recording, name = (audio, "the audio") if isinstance(audio, Audio) else (read_audio(Path(audio)), str(audio))
+        recording, name = (
+            (audio, "the audio") if isinstance(audio, Audio) else (read_audio(Path(audio)), str(audio))
+        )
         return text_of(heard_segments(self.ears, recording, name))
 
     def speak(self, text: str) -> Speech:

@@ -32,7 +32,12 @@ class Answer:
 
     def as_json(self) -> dict[str, Any]:
         sources = [
-            {"file": each.file, "heading": each.passage.heading, "page": each.passage.page, "text": each.passage.text}
+            {
+                "file": each.file,
+                "heading": each.passage.heading,
+                "page": each.passage.page,
+                "text": each.passage.text,
+            }
             for each in self.sources
         ]
         return {

@@ -12,7 +12,9 @@ from halfbeat.config import Settings
 from halfbeat.text.llama import Cache
 
 PERSONA = "You are halfbeat, a friendly voice assistant. Reply in one or two short sentences of plain speech."
-WITH_DOCUMENTS = "You answer questions about the user's documents. Never make up facts."
+WITH_DOCUMENTS = (
+    "All that you can do is chat and answer questions about the user's documents. Never make up facts."
+)
 
 
 class Brain:
@@ -49,12 +51,18 @@ class Brain:
         job: Job,
     ) -> tuple[Answer, Iterator[str]]:
         """With no question, the planner opens the conversation."""
-        if self.documents and question and (answer := self.documents.answer(question, settings.general_answers, timeline, job)):
+        if (
+            self.documents
+            and question
+            and (answer := self.documents.answer(question, settings.general_answers, timeline, job))
+        ):
             return answer, iter([answer.reply])
         messages = [*self.prompt(history, settings), Message("user", question or "Hello.")]
         return Answer("planner"), self._planned(chat or self.chat(), messages, timeline, job)
 
-    def _planned(self, chat: Chat, messages: Sequence[Message], timeline: Timeline, job: Job) -> Iterator[str]:
+    def _planned(
+        self, chat: Chat, messages: Sequence[Message], timeline: Timeline, job: Job
+    ) -> Iterator[str]:
         clauses = wording.clauses(chat.reply(messages, job))
         with timeline.stage("planner"):
             first = next(clauses, wording.DONT_KNOW)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from halfbeat.agent.brain import Brain
 from halfbeat.agent.events import Ending, Event, Refused, ReplyEnded
@@ -36,7 +36,7 @@ class _Wanted:
 
     timeline: Timeline
     spoken: bool
-    tag: object = None
+    metadata: dict[str, Any] | None = None
 
 
 class Conversation:
@@ -58,7 +58,7 @@ class Conversation:
         self._reply: Reply | None = None
         self._wanted: _Wanted | None = None
         self._inbox: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        threading.Thread(target=self._run, name="halfbeat-call", daemon=True).start()
+        threading.Thread(target=self._run, name="halfbeat-call").start()
 
     def hear(self, samples: Samples, rate: int) -> None:
         """Take the next piece of the caller's audio."""
@@ -75,8 +75,8 @@ class Conversation:
         """Drop the audio of the turn in progress."""
         self.post(self._listener.clear)
 
-    def respond(self, spoken: bool = True, tag: object = None) -> None:
-        self.post(partial(self._respond, _Wanted(Timeline(), spoken, tag)))
+    def respond(self, spoken: bool = True, metadata: dict[str, Any] | None = None) -> None:
+        self.post(partial(self._respond, _Wanted(Timeline(), spoken, metadata)))
 
     def cancel(self) -> None:
         self.post(self._cancel)
@@ -85,6 +85,7 @@ class Conversation:
         self.post(partial(self._configure, settings, detect_turns, spoken))
 
     def close(self) -> None:
+        """Stop all the call's work."""
         self._inbox.put(None)
 
     def __enter__(self) -> Self:
@@ -134,7 +135,9 @@ class Conversation:
                 action()
             except Exception:
                 log.exception("A step of the call failed")
-                self.report(Refused("server_error", "Something failed inside halfbeat. Its log has the cause."))
+                self.report(
+                    Refused("server_error", "Something failed inside halfbeat. Its log has the cause.")
+                )
         self._listener.close()
         self._stop_reply("cancelled")
         self._reading_ahead.cancel()
@@ -156,7 +159,9 @@ class Conversation:
         if self._listener.buffered_ms:
             self._listener.commit()
         else:
-            self.report(Refused("input_audio_buffer_commit_empty", "There is no audio to commit. Append some first."))
+            self.report(
+                Refused("input_audio_buffer_commit_empty", "There is no audio to commit. Append some first.")
+            )
 
     def _configure(self, settings: Settings, detect_turns: bool, spoken: bool) -> None:
         self.caller_resumed()  # A speculation was made under the old settings.
@@ -175,7 +180,9 @@ class Conversation:
 
     def _cancel(self) -> None:
         if not (self._wanted or (self._reply and self._reply.confirmed)):
-            self.report(Refused("response_cancel_not_active", "Cancellation failed: no response is in progress."))
+            self.report(
+                Refused("response_cancel_not_active", "Cancellation failed: no response is in progress.")
+            )
         self._wanted = None
         self._stop_reply("cancelled")
 
@@ -188,11 +195,13 @@ class Conversation:
         if not self._reply or self._reply.ended or self._reply.question != question:
             self._stop_reply("cancelled")
             self._reply = self._start(question, wanted.timeline, wanted.spoken)
-        self._reply.confirm(wanted.tag)
+        self._reply.confirm(wanted.metadata)
 
     def _start(self, question: str, timeline: Timeline, spoken: bool) -> Reply:
         self._reading_ahead.cancel()
-        think = partial(self._brain.think, question, list(self._history.messages), self._chat, self._settings, timeline)
+        think = partial(
+            self._brain.think, question, list(self._history.messages), self._chat, self._settings, timeline
+        )
         return Reply(question, think, self._voice if spoken else None, self._settings, timeline, self.report)
 
     def _stop_reply(self, ending: Ending) -> None:

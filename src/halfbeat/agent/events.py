@@ -1,7 +1,7 @@
 """What a conversation reports. Turns and replies are numbered from one."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from halfbeat.agent.answers import Answer
 from halfbeat.agent.timeline import Stage
@@ -40,7 +40,8 @@ class TranscriptCommitted:
 
 @dataclass(frozen=True)
 class ReplyStarted:
-    tag: object  # Whatever was given to `Conversation.respond`.
+    spoken: bool
+    metadata: dict[str, Any] | None  # As given to `Conversation.respond`.
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,9 @@ class Listener:
             if not (latest and latest.final):
                 self._transcribe(turn, True, Timeline(self._last_sound))
         elif not latest or latest.result:
-            unheard = len(self._frames) - (latest.frames if latest else settings.prefix_padding_ms // FRAME_MS)
+            unheard = len(self._frames) - (
+                latest.frames if latest else settings.prefix_padding_ms // FRAME_MS
+            )
             if unheard * FRAME_MS >= DRAFT_EVERY_MS:
                 self._transcribe(turn, False, Timeline())
         self._end_if_over()
@@ -176,7 +178,9 @@ class Listener:
                     if is_speech:
                         result = self._whisper.transcribe(samples, work.job, draft, lambda: work.final)
                     else:
-                        result = Transcript(text_of(transcribe_segments(self._whisper, Audio(samples, RATE), work.job)))
+                        result = Transcript(
+                            text_of(transcribe_segments(self._whisper, Audio(samples, RATE), work.job))
+                        )
             except Cancelled:
                 return
             except Exception:
@@ -198,5 +202,7 @@ class Listener:
     def _finish_turns(self) -> None:
         while self._ended and (work := self._ended[0].latest) and work.result:
             turn = self._ended.pop(0)
-            self._audience.report(TranscriptCommitted(turn.number, work.result.text, work.frames * FRAME_MS / 1000))
+            self._audience.report(
+                TranscriptCommitted(turn.number, work.result.text, work.frames * FRAME_MS / 1000)
+            )
             self._audience.caller_finished(work.result.text, work.timeline, turn.detected)

@@ -1,5 +1,7 @@
 """Frame by frame: whether the caller is speaking, and how long ago the last sound was."""
 
+from collections import deque
+
 import numpy as np
 
 from halfbeat.speech.audio import Samples
@@ -11,6 +13,9 @@ START_FRAMES = 3
 HYSTERESIS = 0.15
 # Silero stays high for about 100 ms after a word. The level falls at once, so it marks the pause sooner.
 QUIET_BELOW_PEAK = 10 ** (-30 / 20)
+# In a noisy room, quiet is a level near the noise's, up to this far below the peak.
+ABOVE_NOISE, QUIET_AT_MOST = 2.0, 10 ** (-20 / 20)
+NOISE_FRAMES = 100
 PEAK_DECAY = 0.99  # For each frame, so that one bang does not hide the speech after it.
 
 
@@ -19,6 +24,7 @@ class PauseDetector:
         self._vad = Vad()
         self._peak = 0.0
         self._voiced_frames = 0
+        self._recent: deque[float] = deque(maxlen=NOISE_FRAMES)
         self.quiet_ms = 0
 
     @property
@@ -31,7 +37,11 @@ class PauseDetector:
         self._voiced_frames = self._voiced_frames + 1 if voiced else 0
         levels = frame.reshape(FRAME_MS // SLICE_MS, -1).std(axis=1)
         self._peak = max(self._peak * PEAK_DECAY, float(levels.max()) * voiced)
-        loud = np.flatnonzero(levels > self._peak * QUIET_BELOW_PEAK)
+        self._recent.append(float(levels.mean()))
+        noise = sorted(self._recent)[len(self._recent) // 10]
+        loud = np.flatnonzero(
+            levels > np.clip(ABOVE_NOISE * noise, self._peak * QUIET_BELOW_PEAK, self._peak * QUIET_AT_MOST)
+        )
         if voiced and len(loud):
             self.quiet_ms = int(len(levels) - 1 - loud[-1]) * SLICE_MS
         else:

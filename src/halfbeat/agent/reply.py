@@ -5,9 +5,19 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from halfbeat.agent.answers import Answer
-from halfbeat.agent.events import Answered, Ending, Event, ReplyAudio, ReplyEnded, ReplyStarted, ReplyText, ReplyTimed
+from halfbeat.agent.events import (
+    Answered,
+    Ending,
+    Event,
+    ReplyAudio,
+    ReplyEnded,
+    ReplyStarted,
+    ReplyText,
+    ReplyTimed,
+)
 from halfbeat.agent.timeline import Timeline
 from halfbeat.compute import Cancelled, Job, Priority
 from halfbeat.config import Settings
@@ -48,11 +58,11 @@ class Reply:
         for name, stage in (("think", lambda: self._think(think)), ("speak", self._speak)):
             threading.Thread(target=self._guarded, args=(stage,), name=f"halfbeat-{name}").start()
 
-    def confirm(self, tag: object = None) -> None:
+    def confirm(self, metadata: dict[str, Any] | None) -> None:
         self._thinking.promote(Priority.REPLY)
         self._speaking.promote(Priority.AUDIO)
         with self._changed:
-            self._report(ReplyStarted(tag))
+            self._report(ReplyStarted(self._voice is not None, metadata))
             self.confirmed = True
             self._changed.notify_all()
 
@@ -92,7 +102,11 @@ class Reply:
                 self._send(self._held)
         else:
             target = self._settings.latency_optimization.target_ttfa_ms
-            self._play(Speech(self._voice, self._sentences(), self._settings.generation_params, target, self._speaking))
+            self._play(
+                Speech(
+                    self._voice, self._sentences(), self._settings.generation_params, target, self._speaking
+                )
+            )
         self._send(self._held)
         self.end("completed")
 

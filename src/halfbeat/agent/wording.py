@@ -12,7 +12,9 @@ MOST_TITLE_WORDS = 6
 LEAST_CLAUSE_WORDS = 3
 
 _OPEN = r"what|which|who|whom|whose|when|where|why|how"
-_CLOSED = r"is|are|was|were|am|do|does|did|can|could|may|must|will|would|should|has|have|isn't|aren't|don't|doesn't"
+_CLOSED = (
+    r"is|are|was|were|am|do|does|did|can|could|may|must|will|would|should|has|have|isn't|aren't|don't|doesn't"
+)
 _REQUEST = r"tell|name|list|give|describe|explain|define|find|show|remind"
 _LEAD_IN = r"(?:(?:so|and|but|well|ok|okay|yes|no|hi|hey|hello|also|oh|um|uh|please)\b\W*)*"
 _DANGLING = r"a|an|the|and|or|but|because|my|your|our|their|than|um|uh|er"
@@ -30,7 +32,9 @@ def asks_something(text: str) -> bool:
 
 def asks_yes_or_no(text: str) -> bool:
     last = _last_sentence(text)
-    return bool(re.match(rf"{_LEAD_IN}(?:{_CLOSED})\b", last)) and not re.search(rf"\b(?:{_OPEN}|tell me|or)\b", last)
+    return bool(re.match(rf"{_LEAD_IN}(?:{_CLOSED})\b", last)) and not re.search(
+        rf"\b(?:{_OPEN}|tell me|or)\b", last
+    )
 
 
 def sounds_unfinished(text: str) -> bool:
@@ -43,7 +47,9 @@ def as_reply(answer: str, sentence: str, file: str, question: str) -> str:
         # The worker only copies, and a yes or no guessed from a copied phrase could turn its sense around.
         answer = sentence
     elif re.search(r"(?i)\b(when|where|what time)\b", question):
-        led = re.search(rf"(?i)\b(?:in|on|at|by|from|until|before|after|since) (?:the )?{re.escape(answer)}", sentence)
+        led = re.search(
+            rf"(?i)\b(?:in|on|at|by|from|until|before|after|since) (?:the )?{re.escape(answer)}", sentence
+        )
         answer = led[0] if led else answer
     title = re.sub(r"[\W_]+", " ", PurePosixPath(file).stem).strip()
     # A name such as "scan 0042 v3" would only be noise when spoken.
@@ -60,7 +66,9 @@ def clauses(pieces: Iterable[str]) -> Iterator[str]:
     for piece in pieces:
         text += piece
         sentence, *rest = split_sentences(text) or [""]
-        clause = re.match(rf"\s*(?:\S+\s+){{{LEAST_CLAUSE_WORDS - 1},}}?\S+[,;:](?=\s)", text) if first else None
+        clause = (
+            re.match(rf"\s*(?:\S+\s+){{{LEAST_CLAUSE_WORDS - 1},}}?\S+[,;:](?=\s)", text) if first else None
+        )
         if rest:
             yield sentence
             text, first = " ".join(rest) + text[len(text.rstrip()) :], False

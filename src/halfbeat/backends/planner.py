@@ -35,7 +35,12 @@ class Planner:
     def prompt(self, messages: Sequence[Message], next_role: str) -> list[int]:
         tokens = []
         for message in messages:
-            tokens += [self.opens, *self._encode(f"{message.role}\n{message.text}"), self.closes, *self._encode("\n")]
+            tokens += [
+                self.opens,
+                *self._encode(f"{message.role}\n{message.text}"),
+                self.closes,
+                *self._encode("\n"),
+            ]
         return [*tokens, self.opens, *self._encode(f"{next_role}\n")]
 
     def _encode(self, text: str) -> list[int]:
@@ -77,6 +82,8 @@ class Chat:
         """A cache of the prompt's first `at_least` tokens, or of more if they were read before."""
         cache = self.cache.shared_with(prompt[: max(at_least, len(prompt) - 1)])
         while (done := len(cache.tokens)) < at_least:
-            _, cache = self._planner.model.extend(cache, prompt[done : min(done + PASS_TOKENS, at_least)], job)
+            _, cache = self._planner.model.extend(
+                cache, prompt[done : min(done + PASS_TOKENS, at_least)], job
+            )
             self.cache = cache
         return cache

@@ -26,10 +26,14 @@ class Worker:
     def __init__(self, model: str = hub.MODERNBERT, adapter: Path | None = None) -> None:
         self._model = ModernBert(model, adapter or SHIPPED_ADAPTER)
 
-    def read(self, question: str, source: str, job: Job, least_confidence: float = LEAST_CONFIDENCE) -> Reading:
+    def read(
+        self, question: str, source: str, job: Job, least_confidence: float = LEAST_CONFIDENCE
+    ) -> Reading:
         canvas = question_canvas(self._model.vocabulary, source, question)
         if len(canvas.head) + len(canvas.tail()[0]) + GROWN_WIDTH > self._model.window:
-            raise InputError(f"The question and passage pass the worker's {self._model.window} tokens. Shorten them.")
+            raise InputError(
+                f"The question and passage pass the worker's {self._model.window} tokens. Shorten them."
+            )
         result = denoise(canvas, self._model.reader(canvas, job), least_confidence)
         (value,) = result.values
         stretch = canvas.source[slice(*value.span)]

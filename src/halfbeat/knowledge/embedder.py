@@ -21,17 +21,28 @@ def sentence_embedder(config_file: Path, weights_file: Path) -> onnx.ModelProto:
         return graph.linear(x, *weights.pair(name), scaling)
 
     def add_and_norm(x: str, y: str, name: str) -> str:
-        return graph.layer_norm(graph.op("Add", x, y), *weights.pair(f"{name}.LayerNorm"), config["layer_norm_eps"])
+        return graph.layer_norm(
+            graph.op("Add", x, y), *weights.pair(f"{name}.LayerNorm"), config["layer_norm_eps"]
+        )
 
     tokens = graph.input("tokens", 2, np.int64)
-    places = weights["embeddings.position_embeddings.weight"] + weights["embeddings.token_type_embeddings.weight"][0]
+    places = (
+        weights["embeddings.position_embeddings.weight"]
+        + weights["embeddings.token_type_embeddings.weight"][0]
+    )
     words = graph.lookup(graph.table(weights["embeddings.word_embeddings.weight"]), tokens)
-    hidden = add_and_norm(words, graph.op("Slice", places, ints(0), graph.op("Shape", tokens, start=1)), "embeddings")
+    hidden = add_and_norm(
+        words, graph.op("Slice", places, ints(0), graph.op("Shape", tokens, start=1)), "embeddings"
+    )
     for index in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{index}"
-        query, key, value = (linear(hidden, f"{layer}.attention.self.{part}") for part in ("query", "key", "value"))
+        query, key, value = (
+            linear(hidden, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")
+        )
         mixed = graph.attention(query, key, value, config["num_attention_heads"])
-        hidden = add_and_norm(hidden, linear(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
+        hidden = add_and_norm(
+            hidden, linear(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output"
+        )
         widened = graph.op("Gelu", linear(hidden, f"{layer}.intermediate.dense"))
         hidden = add_and_norm(hidden, linear(widened, f"{layer}.output.dense"), f"{layer}.output")
     return graph.finish(graph.op("LpNormalization", graph.op("ReduceMean", hidden, axes=[0, 1], keepdims=0)))

@@ -30,8 +30,12 @@ FEATURE_WEIGHTS = {
     "kind of answer": 1.0,
     "neighbour words": 1.0,
 }
-_WANTS_NUMBER = re.compile(r"(?i)\b(when|how (many|much|long|old|far)|(what|which) (year|date|time|percent\w*|century))\b")
-_HAS_NUMBER = re.compile(r"(?i)\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|hundred|thousand)\b")
+_WANTS_NUMBER = re.compile(
+    r"(?i)\b(when|how (many|much|long|old|far)|(what|which) (year|date|time|percent\w*|century))\b"
+)
+_HAS_NUMBER = re.compile(
+    r"(?i)\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|hundred|thousand)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,17 @@ class Index:
         self.files_read = 0
         entries = self._entries(embedder)
         self.documents = len(entries)
-        self.sources = [Source(name, passage) for name, entry in entries.items() for passage in entry.passages]
+        self.sources = [
+            Source(name, passage) for name, entry in entries.items() for passage in entry.passages
+        ]
         self._passage_vectors = np.vstack([entry.passage_vectors for entry in entries.values()])
         self._sentence_vectors = np.vstack([entry.sentence_vectors for entry in entries.values()])
         self._first_sentence = np.cumsum([0, *(len(source.passage.sentences) for source in self.sources)])
         self._by_meaning = faiss.IndexFlatIP(self._passage_vectors.shape[1])
         self._by_meaning.add(self._passage_vectors)
-        self._lexicon = Lexicon([f"{source.passage.heading} {source.passage.text}" for source in self.sources])
+        self._lexicon = Lexicon(
+            [f"{source.passage.heading} {source.passage.text}" for source in self.sources]
+        )
 
     def _entries(self, embedder: Embedder) -> dict[str, Entry]:
         files, others = find_documents(self.path)
@@ -94,7 +102,9 @@ class Index:
         shares = np.exp(scores - np.logaddexp.reduce(scores))
         return [Hit(*places[i], float(shares[i]), float(features[i, 0])) for i in np.argsort(-scores)]
 
-    def candidates(self, question: str, vector: Floats) -> tuple[list[tuple[Source, int]], NDArray[np.float64]]:
+    def candidates(
+        self, question: str, vector: Floats
+    ) -> tuple[list[tuple[Source, int]], NDArray[np.float64]]:
         """Sentences worth ranking, each with its row of FEATURE_WEIGHTS' features."""
         weights = self._lexicon.weights(question)
         total = sum(weights.values()) + 1

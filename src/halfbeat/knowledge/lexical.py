@@ -14,13 +14,18 @@ from numpy.typing import NDArray
 
 _SATURATION, _LENGTH_WEIGHT = 0.9, 0.4
 _FUNCTION_WORDS = frozenset(
-    "a an the of in on at to for from by with and or is are was were be been do does did has have had "
-    "what which who whom whose when where why how that this these those it its as s i me my we our you your "
-    "can could would should will there about many much tell please".split()
+    ["a", "an", "the", "of", "in", "on", "at", "to", "for", "from", "by", "with", "and", "or", "is", "are", "was", "were", "be", "been", "do", "does", "did", "has", "have", "had", "what", "which", "who", "whom", "whose", "when", "where", "why", "how", "that", "this", "these", "those", "it", "its", "as", "s", "i", "me", "my", "we", "our", "you", "your", "can", "could", "would", "should", "will", "there", "about", "many", "much", "tell", "please"]
 )
 _SOUND_ALIKE = [
     (re.compile(pattern), sound)
-    for pattern, sound in (("ph|v", "f"), ("c(?=[eiy])|z", "s"), ("x", "ks"), ("[cqg]", "k"), ("d", "t"), ("b", "p"))
+    for pattern, sound in (
+        ("ph|v", "f"),
+        ("c(?=[eiy])|z", "s"),
+        ("x", "ks"),
+        ("[cqg]", "k"),
+        ("d", "t"),
+        ("b", "p"),
+    )
 ]
 LEAST_LIKENESS = 0.6
 
@@ -70,7 +75,11 @@ class Lexicon:
     def weights(self, question: str) -> dict[str, float]:
         """The known terms that the question asks for, by rarity. An unknown one stands for its sound-alikes."""
         asked = terms(question)
-        trust = {joined: 1.0 for joined in map("".join, zip(asked, asked[1:], strict=False)) if joined in self._postings}
+        trust = {
+            joined: 1.0
+            for joined in map("".join, zip(asked, asked[1:], strict=False))
+            if joined in self._postings
+        }
         for term in asked:
             trust |= {term: 1.0} if term in self._postings else self._sound_alikes(term) | trust
         return {term: share * self._rarity(term) for term, share in trust.items()}
@@ -90,5 +99,7 @@ class Lexicon:
         if not term.isalpha() or not 3 < len(term) < 30:
             return {}
         alike = {other for sound in _near_sounds(term) for other in self._by_sound.get(sound, ())[:50]}
-        likeness = sorted(((SequenceMatcher(None, term, other).ratio(), other) for other in alike), reverse=True)
+        likeness = sorted(
+            ((SequenceMatcher(None, term, other).ratio(), other) for other in alike), reverse=True
+        )
         return {other: ratio**2 for ratio, other in likeness[:2] if ratio >= LEAST_LIKENESS}

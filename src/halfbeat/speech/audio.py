@@ -39,7 +39,9 @@ class Resampler:
 
     def __init__(self, source_rate: int, rate: int) -> None:
         # Higher qualities hold back tens of milliseconds, for a precision beyond 16-bit speech.
-        self._stream = soxr.ResampleStream(source_rate, rate, 1, quality="LQ") if source_rate != rate else None
+        self._stream = (
+            soxr.ResampleStream(source_rate, rate, 1, quality="LQ") if source_rate != rate else None
+        )
 
     def __call__(self, samples: Samples, last: bool = False) -> Samples:
         return self._stream.resample_chunk(samples, last) if self._stream else samples  # type: ignore[no-any-return]

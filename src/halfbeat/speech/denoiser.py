@@ -34,7 +34,9 @@ class _Layers:
         reach = kernel.shape[-1] // 2
         kernel[..., reach] += 1  # The skip connection around the convolution.
         image = graph.op("Unsqueeze", graph.op("Transpose", hidden, perm=[0, 2, 1]), ints(2))
-        image = graph.op("Conv", image, kernel, self.tensors[f"{name}.mix.bias"], group=self.width, pads=[0, reach] * 2)
+        image = graph.op(
+            "Conv", image, kernel, self.tensors[f"{name}.mix.bias"], group=self.width, pads=[0, reach] * 2
+        )
         mixed = graph.op("Transpose", graph.op("Squeeze", image, ints(2)), perm=[0, 2, 1])
         normed = graph.layer_norm(mixed, np.ones(self.width, np.float32))
         widened = self.linear(self.modulate(normed, *moments) if moments else normed, f"{name}.widen")
@@ -53,14 +55,20 @@ def voice_velocity(voice_file: Path) -> onnx.ModelProto:
     blocks = sum(name.startswith("blocks") and name.endswith("mix.bias") for name in layers.tensors)
     frequencies = np.arange(1, layers.tensors["time_in.weight"].shape[1] // 2 + 1, dtype=np.float32)
     angles = graph.op("Mul", graph.input("time", 1), frequencies)
-    clock = layers.linear(graph.op("Concat", graph.op("Sin", angles), graph.op("Cos", angles), axis=0), "time_in")
-    moments = graph.split(layers.linear(graph.op("Gelu", clock), "time_out"), [layers.width] * 2 * (blocks + 1))
+    clock = layers.linear(
+        graph.op("Concat", graph.op("Sin", angles), graph.op("Cos", angles), axis=0), "time_in"
+    )
+    moments = graph.split(
+        layers.linear(graph.op("Gelu", clock), "time_out"), [layers.width] * 2 * (blocks + 1)
+    )
     latent = graph.input("latent", 3)
     text, gate = graph.split(graph.input("condition", 3), [layers.width, layers.channels])
     hidden = graph.op("Add", layers.linear(layers.modulate(latent, gate), "latent_in"), text)
     for index in range(blocks):
         hidden = layers.block(hidden, f"blocks.{index}", *moments[2 * index : 2 * index + 2])
-    offset, gain = graph.split(layers.linear(layers.modulate(hidden, *moments[-2:]), "out"), [layers.channels] * 2)
+    offset, gain = graph.split(
+        layers.linear(layers.modulate(hidden, *moments[-2:]), "out"), [layers.channels] * 2
+    )
     return graph.finish(graph.op("Add", offset, graph.op("Mul", gain, latent)))
 
 
@@ -73,13 +81,17 @@ class Denoiser:
         self._condition = cached_network(voice_condition, voice_file)
         self._velocity = cached_network(voice_velocity, voice_file)
 
-    def block(self, text: Floats, noise: Floats, before: Floats, steps: int, guidance: float, job: Job) -> Floats:
+    def block(
+        self, text: Floats, noise: Floats, before: Floats, steps: int, guidance: float, job: Job
+    ) -> Floats:
         """Latents for a window of frames whose first ones are `before`, already finished."""
         mean, deviation = self._tensors["latent_mean"], self._tensors["latent_deviation"]
         text = (text - self._tensors["text_mean"]) / self._tensors["text_deviation"]
         (condition,) = self._condition.run(job, {"text": text[None]})
         if guidance != 1:
-            condition = np.concatenate([condition, np.broadcast_to(self._tensors["no_text"], condition.shape)])
+            condition = np.concatenate(
+                [condition, np.broadcast_to(self._tensors["no_text"], condition.shape)]
+            )
         known = len(before)
         latent = noise.copy()
         for now, then in itertools.pairwise(np.linspace(0, 1, steps + 1, dtype=np.float32)):

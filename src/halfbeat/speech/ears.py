@@ -8,7 +8,7 @@ import numpy as np
 from halfbeat.compute import Job
 from halfbeat.errors import InputError
 from halfbeat.speech.audio import Audio, Samples
-from halfbeat.speech.vad import FRAME, RATE, Vad
+from halfbeat.speech.vad import FRAME, RATE, speech_chances
 from halfbeat.speech.whisper import Whisper
 
 LONGEST_PIECE_FRAMES = 27 * RATE // FRAME
@@ -24,8 +24,7 @@ class Segment:
 
 def speech_pieces(samples: Samples) -> Iterator[slice]:
     """Stretches that fit Whisper's window, cut where speech is least likely."""
-    vad = Vad()
-    chances = np.array([vad(frame) for frame in np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)])
+    chances = speech_chances(samples)
     voiced = np.flatnonzero(chances > 0.5)
     end = 0
     while len(voiced := voiced[voiced >= end]):
@@ -40,7 +39,11 @@ def transcribe_segments(whisper: Whisper, audio: Audio, job: Job) -> list[Segmen
     """Empty when the audio holds no speech."""
     samples = audio.at(RATE).samples
     segments = [
-        Segment(piece.start / RATE, min(piece.stop, len(samples)) / RATE, whisper.transcribe(samples[piece], job).text)
+        Segment(
+            piece.start / RATE,
+            min(piece.stop, len(samples)) / RATE,
+            whisper.transcribe(samples[piece], job).text,
+        )
         for piece in speech_pieces(samples)
     ]
     return [segment for segment in segments if segment.text]

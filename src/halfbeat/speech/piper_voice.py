@@ -24,13 +24,17 @@ class PiperVoice:
             self.model_file = hub.model_file(hub.PIPER_VOICES, remote)
             config_file = hub.model_file(hub.PIPER_VOICES, f"{remote}.json")
         else:
-            raise ModelError(f"{name!r} is no Piper voice. Give a name like en_US-john-medium or an .onnx file.")
+            raise ModelError(
+                f"{name!r} is no Piper voice. Give a name like en_US-john-medium or an .onnx file."
+            )
         if not (self.model_file.is_file() and config_file.is_file()):
             raise ModelError(f"A Piper voice needs both {self.model_file} and {config_file}. One is missing.")
         self.config_file = config_file
         config = json.loads(config_file.read_text(encoding="utf-8"))
         if config["num_speakers"] > 1 or config.get("phoneme_type", "espeak") != "espeak":
-            raise ModelError(f"{name} is not a single-speaker voice with espeak phonemes. Choose one that is.")
+            raise ModelError(
+                f"{name} is not a single-speaker voice with espeak phonemes. Choose one that is."
+            )
         self.sample_rate: int = config["audio"]["sample_rate"]
         self.accent: str = config["espeak"]["voice"]
         self._ids: dict[str, list[int]] = config["phoneme_id_map"]

@@ -34,7 +34,9 @@ class TextEncoder:
 class Score:
     """One sentence. A long one starts from its opening alone, so that its length does not delay it."""
 
-    def __init__(self, encoder: TextEncoder, phonemes: str, speed: float, rng: np.random.Generator, hurry: bool) -> None:
+    def __init__(
+        self, encoder: TextEncoder, phonemes: str, speed: float, rng: np.random.Generator, hurry: bool
+    ) -> None:
         self._encoder, self._phonemes, self._speed = encoder, phonemes, speed
         self._noise = rng.standard_normal((2 * len(phonemes) + 3, 2), np.float32)
         cut = phonemes.find(" ", OPENING_PHONEMES)

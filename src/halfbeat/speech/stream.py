@@ -42,7 +42,9 @@ class Word:
 def speakable(text: str) -> list[str]:
     """The text's sentences as they are read aloud; none if it has nothing to say."""
     if len(text) > LONGEST_TEXT:
-        raise InputError(f"The text has {len(text):,} characters and the limit is {LONGEST_TEXT:,}. Split it.")
+        raise InputError(
+            f"The text has {len(text):,} characters and the limit is {LONGEST_TEXT:,}. Split it."
+        )
     pieces = []
     for words in map(str.split, sentences(spoken(text))):
         while len(words) > LONGEST_SENTENCE_WORDS:
@@ -72,14 +74,18 @@ class Speech:
         self.sample_rate = settings.sample_rate or voice.sample_rate
         steps = settings.denoising_steps
         self.first_block = (
-            voice.costs.first_block(target_ttfa_ms, steps) if target_ttfa_ms else FirstBlock(USUAL_FRAMES, steps)
+            voice.costs.first_block(target_ttfa_ms, steps)
+            if target_ttfa_ms
+            else FirstBlock(USUAL_FRAMES, steps)
         )
         self.words: list[Word] = []
         self._fade = np.linspace(0, 1, int(FADE_SECONDS * voice.sample_rate), dtype=np.float32)
         self._chunks = self._even_chunks(self._blocks(texts))
 
     @classmethod
-    def of(cls, voice: Voice, text: str, settings: Generation, target_ttfa_ms: float | None = None) -> "Speech":
+    def of(
+        cls, voice: Voice, text: str, settings: Generation, target_ttfa_ms: float | None = None
+    ) -> "Speech":
         if not (texts := speakable(text)):
             raise InputError("The text has nothing to say aloud. Give at least one word or number.")
         return cls(voice, texts, settings, target_ttfa_ms)
@@ -138,7 +144,9 @@ class Speech:
             opening = np.append(opening, block)
             if (np.abs(block) > AUDIBLE).any():
                 break
-        skipped = max(int((np.abs(opening) > AUDIBLE).argmax() - LEAD_IN_SECONDS * self._voice.sample_rate), 0)
+        skipped = max(
+            int((np.abs(opening) > AUDIBLE).argmax() - LEAD_IN_SECONDS * self._voice.sample_rate), 0
+        )
         opening = opening[skipped:]
         opening[: len(self._fade)] *= self._fade[: len(opening)]
         return skipped, itertools.chain([opening], blocks)

@@ -34,3 +34,9 @@ class Vad:
         probability, self._state = self._network.run_now(inputs)
         self._context = frame[-_CONTEXT:]
         return float(probability[0, 0])
+
+
+def speech_chances(samples: Samples) -> Samples:
+    """One for each frame of a whole recording at 16 kHz."""
+    frames = np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)
+    return np.array(list(map(Vad(), frames)), np.float32)

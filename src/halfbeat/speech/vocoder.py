@@ -46,7 +46,9 @@ def windowed_vocoder(model_file: Path) -> onnx.ModelProto:
     piper = PiperGraph(model_file)
     model = piper.cut({piper.latent: "latent"}, [piper.waveform])
     graph = model.graph
-    graph.input[0].CopyFrom(helper.make_tensor_value_info("latent", onnx.TensorProto.FLOAT, [1, None, 1, None]))
+    graph.input[0].CopyFrom(
+        helper.make_tensor_value_info("latent", onnx.TensorProto.FLOAT, [1, None, 1, None])
+    )
     needs = _margins(graph)
     weights = {weight.name: weight for weight in graph.initializer}
     margin, hop = needs["latent"], 1

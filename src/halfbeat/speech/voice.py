@@ -29,7 +29,11 @@ LARGEST_BLOCK = 128
 class Voice:
     def __init__(self, name: str = "default") -> None:
         """`name` is a shipped voice or a file written by `halfbeat train voice`."""
-        file = hub.SHIPPED_WEIGHTS / f"voice-{SHIPPED_VOICES[name]}.safetensors" if name in SHIPPED_VOICES else Path(name)
+        file = (
+            hub.SHIPPED_WEIGHTS / f"voice-{SHIPPED_VOICES[name]}.safetensors"
+            if name in SHIPPED_VOICES
+            else Path(name)
+        )
         if not file.is_file():
             raise ModelError(
                 f"There is no voice {name!r}. Use {' or '.join(SHIPPED_VOICES)}, "
@@ -64,7 +68,13 @@ class Sentence:
     """A sentence of plain words. `first` hurries its opening, for a listener who is waiting."""
 
     def __init__(
-        self, voice: Voice, text: str, settings: Generation, first: FirstBlock | None, rng: np.random.Generator, job: Job
+        self,
+        voice: Voice,
+        text: str,
+        settings: Generation,
+        first: FirstBlock | None,
+        rng: np.random.Generator,
+        job: Job,
     ) -> None:
         self._voice, self._settings, self._rng, self._job = voice, settings, rng, job
         self._first = first or FirstBlock(LARGEST_BLOCK // 2, settings.denoising_steps)
@@ -92,5 +102,7 @@ class Sentence:
         shape = (max(window.stop - len(self._noise), 0), self._noise.shape[1])
         self._noise = np.vstack([self._noise, self._rng.standard_normal(shape, np.float32)])
         text, noise, before = self.score.frames[window], self._noise[window], self.latents[window.start :]
-        block = self._voice.denoiser.block(text, noise, before, steps, self._settings.guidance_scale, self._job)
+        block = self._voice.denoiser.block(
+            text, noise, before, steps, self._settings.guidance_scale, self._job
+        )
         self.latents = np.vstack([self.latents, block[len(before) : end - window.start]])

@@ -43,7 +43,14 @@ class Whisper:
         self._encoder = cached_network(whisper_encoder, config_file, weights_file)
         self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
 
-    def transcribe(self, samples: Samples, job: Job, draft: Sequence[int] = (), matters: Callable[[], bool] = lambda: True, quick: bool = True) -> Transcript:
+    def transcribe(
+        self,
+        samples: Samples,
+        job: Job,
+        draft: Sequence[int] = (),
+        matters: Callable[[], bool] = lambda: True,
+        quick: bool = True,
+    ) -> Transcript:
         """Transcribe at most 30 s at 16 kHz. A `draft` of the tokens changes only how long that takes.
 
         A window that makes the model loop is tried again longer, while the result `matters`.
@@ -59,7 +66,9 @@ class Whisper:
                 break
         return Transcript(self._tokenizer.decode(tokens).strip(), tuple(tokens))
 
-    def _decode(self, heard: list[Floats], draft: Sequence[int], most: int, job: Job) -> tuple[list[int], bool]:
+    def _decode(
+        self, heard: list[Floats], draft: Sequence[int], most: int, job: Job
+    ) -> tuple[list[int], bool]:
         """Greedy tokens, and whether they came to an end rather than a loop."""
         listening = {f"heard{i}": part for i, part in enumerate(heard)}
         past, pending = self._no_past, self._prompt

@@ -18,7 +18,9 @@ def mel_filters(bands: int) -> Floats:
     mels = np.linspace(0, 15 + np.log(8) / log_step, bands + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))
     bins = np.linspace(0, 8000, FFT_SIZE // 2 + 1)
-    triangles = [np.interp(bins, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(bands)]
+    triangles = [
+        np.interp(bins, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(bands)
+    ]
     return np.array(triangles, np.float32)
 
 
@@ -39,7 +41,9 @@ class _Layers:
         parts = [self.weights.pair(f"{layer}.self_attn.{part}_proj") for part in "qkv"]
         weight = np.vstack([weight for weight, _ in parts])
         bias = np.hstack([np.zeros(len(w), np.float32) if bias is None else bias for w, bias in parts])
-        projected = self.graph.linear(self.norm(hidden, f"{layer}.self_attn_layer_norm"), weight, bias, "tensor")
+        projected = self.graph.linear(
+            self.norm(hidden, f"{layer}.self_attn_layer_norm"), weight, bias, "tensor"
+        )
         return self.graph.split(projected, [self.config["d_model"]] * 3)
 
     def add(self, hidden: str, x: str, name: str, scaling: Scaling = "tensor") -> str:
@@ -72,7 +76,9 @@ def whisper_encoder(config_file: Path, weights_file: Path) -> onnx.ModelProto:
     for index in range(layers.config["encoder_layers"]):
         layer = f"model.encoder.layers.{index}"
         query, key, value = layers.query_key_value(hidden, layer)
-        hidden = layers.add(hidden, graph.attention(query, key, value, layers.heads), f"{layer}.self_attn.out_proj")
+        hidden = layers.add(
+            hidden, graph.attention(query, key, value, layers.heads), f"{layer}.self_attn.out_proj"
+        )
         hidden = layers.feed_forward(hidden, layer)
     hidden = layers.norm(hidden, "model.encoder.layer_norm")
     heard = []
@@ -89,8 +95,12 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
     layers = _Layers(config_file, weights_file)
     graph, weights = layers.graph, layers.weights
     embeddings = weights["model.decoder.embed_tokens.weight"]
-    places = graph.op("Gather", weights["model.decoder.embed_positions.weight"], graph.input("positions", 2, np.int64))
-    hidden = graph.op("Add", graph.lookup(graph.table(embeddings), graph.input("tokens", 2, np.int64)), places)
+    places = graph.op(
+        "Gather", weights["model.decoder.embed_positions.weight"], graph.input("positions", 2, np.int64)
+    )
+    hidden = graph.op(
+        "Add", graph.lookup(graph.table(embeddings), graph.input("tokens", 2, np.int64)), places
+    )
     causal = graph.input("causal", 4)
     cache = []
     for index in range(layers.config["decoder_layers"]):
@@ -102,9 +112,13 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
         cache += [key, value]
         mixed = graph.attention(query, key, value, layers.heads, causal)
         hidden = layers.add(hidden, mixed, f"{layer}.self_attn.out_proj")
-        query = layers.linear(layers.norm(hidden, f"{layer}.encoder_attn_layer_norm"), f"{layer}.encoder_attn.q_proj")
+        query = layers.linear(
+            layers.norm(hidden, f"{layer}.encoder_attn_layer_norm"), f"{layer}.encoder_attn.q_proj"
+        )
         key, value = (graph.input(f"heard{i}", 4) for i in pair)
-        hidden = layers.add(hidden, graph.attention(query, key, value, layers.heads), f"{layer}.encoder_attn.out_proj")
+        hidden = layers.add(
+            hidden, graph.attention(query, key, value, layers.heads), f"{layer}.encoder_attn.out_proj"
+        )
         hidden = layers.feed_forward(hidden, layer)
 
     generation = json.loads(generation_file.read_text())
@@ -112,5 +126,7 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
     barred = np.zeros(sayable, np.float32)
     barred[[token for token in generation["suppress_tokens"] if token < sayable]] = -1e9
     hidden = graph.op("Slice", hidden, graph.input("first_scored", 1, np.int64), ints(2**31), ints(1))
-    logits = graph.linear(layers.norm(hidden, "model.decoder.layer_norm"), embeddings[:sayable], barred, "tensor")
+    logits = graph.linear(
+        layers.norm(hidden, "model.decoder.layer_norm"), embeddings[:sayable], barred, "tensor"
+    )
     return graph.finish(logits, *cache)

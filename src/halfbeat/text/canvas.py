@@ -18,7 +18,9 @@ class Vocabulary:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # "[MASK]" in a user's text stays text.
-        self.start, self.end, self.mask = (self.tokenizer.token_to_id(t) for t in ("[CLS]", "[SEP]", "[MASK]"))
+        self.start, self.end, self.mask = (
+            self.tokenizer.token_to_id(t) for t in ("[CLS]", "[SEP]", "[MASK]")
+        )
         (self.blank,) = self.encode("\n")  # Fills the unused places of a slot.
 
     def encode(self, text: str) -> list[int]:

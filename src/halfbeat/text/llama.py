@@ -20,7 +20,9 @@ def planner_decoder(config_file: Path, weights_file: Path) -> onnx.ModelProto:
     heads = {"num_heads": config["num_attention_heads"], "kv_num_heads": config["num_key_value_heads"]}
 
     def norm(x: str, name: str) -> str:
-        return graph.op("SimplifiedLayerNormalization", x, weights[f"{name}.weight"], epsilon=config["rms_norm_eps"])
+        return graph.op(
+            "SimplifiedLayerNormalization", x, weights[f"{name}.weight"], epsilon=config["rms_norm_eps"]
+        )
 
     def linear(x: str, names: Sequence[str], scaling: Scaling = "block") -> str:
         return graph.linear(x, np.vstack([weights[f"{name}.weight"] for name in names]), scaling=scaling)
@@ -28,21 +30,32 @@ def planner_decoder(config_file: Path, weights_file: Path) -> onnx.ModelProto:
     head_size = config["hidden_size"] // config["num_attention_heads"]
     rotary = graph.rotary_tables(config["rope_theta"], head_size, config["max_position_embeddings"])
     lengths = graph.input("last_position", 1, np.int32), graph.input("total_length", 0, np.int32)
-    hidden = graph.lookup(graph.table(weights["model.embed_tokens.weight"]), graph.input("tokens", 2, np.int64))
+    hidden = graph.lookup(
+        graph.table(weights["model.embed_tokens.weight"]), graph.input("tokens", 2, np.int64)
+    )
     cache = []
     for index in range(config["num_hidden_layers"]):
         layer = f"model.layers.{index}"
-        packed = linear(norm(hidden, f"{layer}.input_layernorm"), [f"{layer}.self_attn.{p}_proj" for p in "qkv"])
+        packed = linear(
+            norm(hidden, f"{layer}.input_layernorm"), [f"{layer}.self_attn.{p}_proj" for p in "qkv"]
+        )
         past = [graph.input(f"past{i}", 4) for i in (2 * index, 2 * index + 1)]
-        mixed, *grown = graph.ops("GroupQueryAttention", 3, packed, None, None, *past, *lengths, *rotary, do_rotary=1, **heads)
+        mixed, *grown = graph.ops(
+            "GroupQueryAttention", 3, packed, None, None, *past, *lengths, *rotary, do_rotary=1, **heads
+        )
         cache += grown
         hidden = graph.op("Add", hidden, linear(mixed, [f"{layer}.self_attn.o_proj"]))
-        widened = linear(norm(hidden, f"{layer}.post_attention_layernorm"), [f"{layer}.mlp.gate_proj", f"{layer}.mlp.up_proj"])
+        widened = linear(
+            norm(hidden, f"{layer}.post_attention_layernorm"),
+            [f"{layer}.mlp.gate_proj", f"{layer}.mlp.up_proj"],
+        )
         gate, signal = graph.split(widened, [config["intermediate_size"]] * 2)
         gated = graph.op("Mul", graph.op("Mul", gate, graph.op("Sigmoid", gate)), signal)
         hidden = graph.op("Add", hidden, linear(gated, [f"{layer}.mlp.down_proj"]))
     last = norm(graph.op("Slice", hidden, ints(-1), ints(2**31), ints(1)), "model.norm")
-    return graph.finish(linear(last, ["model.embed_tokens" if config["tie_word_embeddings"] else "lm_head"]), *cache)
+    return graph.finish(
+        linear(last, ["model.embed_tokens" if config["tie_word_embeddings"] else "lm_head"]), *cache
+    )
 
 
 @dataclass(frozen=True)
@@ -64,10 +77,14 @@ class Llama:
         config_file = hub.model_file(model, "config.json")
         config = json.loads(config_file.read_text())
         if config.get("model_type") != "llama" or config.get("rope_scaling") or config.get("attention_bias"):
-            raise ModelError(f"The planner cannot run {model}. It needs a plain Llama model such as {hub.SMOLLM}.")
+            raise ModelError(
+                f"The planner cannot run {model}. It needs a plain Llama model such as {hub.SMOLLM}."
+            )
         shape = (1, config["num_key_value_heads"], 0, config["hidden_size"] // config["num_attention_heads"])
         self.empty = Cache((), [np.zeros(shape, np.float32)] * 2 * config["num_hidden_layers"])
-        self._network = cached_network(planner_decoder, config_file, hub.model_file(model, "model.safetensors"))
+        self._network = cached_network(
+            planner_decoder, config_file, hub.model_file(model, "model.safetensors")
+        )
 
     def extend(self, cache: Cache, tokens: Sequence[int], job: Job) -> tuple[Floats, Cache]:
         total = len(cache.tokens) + len(tokens)
@@ -76,5 +93,7 @@ class Llama:
             "last_position": np.array([total - 1], np.int32),
             "total_length": np.array(total, np.int32),
         }
-        logits, *parts = self._network.run(job, inputs | {f"past{i}": part for i, part in enumerate(cache.parts)})
+        logits, *parts = self._network.run(
+            job, inputs | {f"past{i}": part for i, part in enumerate(cache.parts)}
+        )
         return logits.ravel(), Cache((*cache.tokens, *tokens), parts)

@@ -17,7 +17,9 @@ from halfbeat.weights_file import TrainedWeights
 SCALING: dict[str, Scaling] = {"attn.Wqkv": "token", "attn.Wo": "token", "mlp.Wi": "token", "mlp.Wo": "block"}
 
 
-def worker_encoder(config_file: Path, weights_file: Path, adapter_file: Path, scalings: dict[str, Scaling]) -> onnx.ModelProto:
+def worker_encoder(
+    config_file: Path, weights_file: Path, adapter_file: Path, scalings: dict[str, Scaling]
+) -> onnx.ModelProto:
     config = json.loads(config_file.read_text())
     base = Checkpoint(weights_file)
     adapter = TrainedWeights.load(adapter_file, "worker").tensors
@@ -37,7 +39,9 @@ def worker_encoder(config_file: Path, weights_file: Path, adapter_file: Path, sc
     table = graph.table(base["model.embeddings.tok_embeddings.weight"])
     positions, window = graph.input("positions", 2, np.int64), graph.input("window", 4)
     tables = {
-        kind: graph.rotary_tables(config[f"{kind}_rope_theta"], width // heads, config["max_position_embeddings"])
+        kind: graph.rotary_tables(
+            config[f"{kind}_rope_theta"], width // heads, config["max_position_embeddings"]
+        )
         for kind in ("global", "local")
     }
     hidden = norm(graph.lookup(table, graph.input("tokens", 2, np.int64)), "model.embeddings.norm")
@@ -78,7 +82,9 @@ class ModernBert:
         self.vocabulary = Vocabulary(hub.model_file(model, "tokenizer.json"))
         self.window: int = config["max_position_embeddings"]
         self._reach = config["local_attention"] // 2
-        self._nothing = [np.zeros((1, 0, config["hidden_size"]), np.float32)] * 2 * config["num_hidden_layers"]
+        self._nothing = (
+            [np.zeros((1, 0, config["hidden_size"]), np.float32)] * 2 * config["num_hidden_layers"]
+        )
         weights_file = hub.model_file(model, "model.safetensors")
         self._network = cached_network(worker_encoder, config_file, weights_file, adapter, SCALING)
 

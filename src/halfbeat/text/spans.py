@@ -62,7 +62,11 @@ class SourceSpans:
         valid = (ends <= count) & self._opens[starts] & closed
         starts, lengths = np.append(0, starts[valid]), np.append(0, lengths[valid])
         places = np.arange(width)
-        return starts, lengths, self._source[np.where(places < lengths[:, None], starts[:, None] + places, -1)]
+        return (
+            starts,
+            lengths,
+            self._source[np.where(places < lengths[:, None], starts[:, None] + places, -1)],
+        )
 
 
 def _inside_word(text: str, index: int) -> bool:

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from halfbeat import hub
-from halfbeat.compute import Job, Network
+from halfbeat.compute import Job, Network, thread_count
+from halfbeat.errors import SettingError
 from halfbeat.speech.phonemes import phonemize
 from halfbeat.speech.piper_voice import PiperGraph, PiperVoice
 from halfbeat.training.checkpoints import train_resumably
@@ -25,11 +26,11 @@ BATCH = 24
 TEXT_DROPOUT = 0.1
 
 
-def teacher_frames(voice: PiperVoice, texts: Sequence[str], frames: int, threads: int) -> dict[str, Tensor]:
+def teacher_frames(voice: PiperVoice, texts: Sequence[str], frames: int) -> dict[str, Tensor]:
     """Per frame: the text's encoding, the noise that Piper drew, and the latent that it made of both."""
     graph = PiperGraph(voice.model_file)
     wanted = [graph.durations, graph.mean, graph.log_scale, graph.latent_noise, graph.latent]
-    teacher = Network(graph.cut({}, wanted).SerializeToString(), threads)
+    teacher = Network(graph.cut({}, wanted).SerializeToString())
     rng = random.Random(0)
     parts: dict[str, list[Tensor]] = {"text": [], "noise": [], "latent": []}
     made = 0
@@ -44,18 +45,21 @@ def teacher_frames(voice: PiperVoice, texts: Sequence[str], frames: int, threads
     return {name: torch.cat(pieces) for name, pieces in parts.items()}
 
 
-def train_voice(
-    piper: str, texts: Sequence[str], out: Path, steps: int, frames: int, threads: int, seed: int = 0
-) -> None:
+def train_voice(piper: str, texts: Sequence[str], out: Path, steps: int, frames: int, seed: int = 0) -> None:
     torch.manual_seed(seed)
-    torch.set_num_threads(threads)
+    torch.set_num_threads(thread_count())
     voice = PiperVoice(piper)
+    source = str(voice.model_file.absolute()) if piper.endswith(".onnx") else piper
+    out.parent.mkdir(parents=True, exist_ok=True)
     # The teacher's noise is random, so a run that resumes needs the very frames that it began with.
     if not (frames_file := out.with_suffix(".frames")).exists():
         log.info("Making %d frames with %s", frames, piper)
         with hub.atomic_write(frames_file) as scratch:
-            torch.save(teacher_frames(voice, texts, frames, threads), scratch)
-    data = torch.load(frames_file)
+            torch.save({"piper": source, "frames": teacher_frames(voice, texts, frames)}, scratch)
+    saved = torch.load(frames_file)
+    if saved["piper"] != source:
+        raise SettingError(f"{frames_file} belongs to a run on {saved['piper']}. Choose another --out.")
+    data = saved["frames"]
     statistics = {}
     for name in ("text", "latent"):
         deviation, mean = torch.std_mean(data[name][:100_000].float(), 0)
@@ -81,11 +85,13 @@ def train_voice(
 
     def export() -> None:
         tensors = {name: value.detach().numpy() for name, value in (parameters | statistics).items()}
-        TrainedWeights("voice", tensors, {"piper": piper}).save(out)
+        TrainedWeights("voice", tensors, {"piper": source}).save(out)
 
     matrices = {name for name, value in parameters.items() if value.ndim == 2 and not name.startswith("time")}
     optimizers = [
         Muon([value for name, value in parameters.items() if name in matrices], lr=0.008),
-        torch.optim.AdamW([v for name, v in parameters.items() if name not in matrices], 2e-3, weight_decay=0),
+        torch.optim.AdamW(
+            [v for name, v in parameters.items() if name not in matrices], 2e-3, weight_decay=0
+        ),
     ]
     train_resumably(parameters, optimizers, backward, steps, out.with_suffix(".checkpoint"), export)

@@ -1,17 +1,31 @@
 """What the teacher voice reads to make training frames."""
 
 import re
-from collections.abc import Sequence
+from pathlib import Path
 
-from halfbeat.squad import Article
+from halfbeat.knowledge.documents import HANDBOOK, find_documents, read_passages
+from halfbeat.speech.stream import speakable
+from halfbeat.squad import read_split
 
 MOST_WORDS = 25
 
 
-def texts_of(articles: Sequence[Article]) -> list[str]:
+def training_texts(data_folder: Path | None, documents: Path | None) -> list[str]:
+    if data_folder and not documents:
+        return _squad_texts(data_folder)
+    passages = (
+        passage for file in find_documents(documents or HANDBOOK)[0] for passage in read_passages(file)
+    )
+    sentences = [sentence for passage in passages for sentence in speakable(passage.text)]
+    return sentences + [sentence.split()[-1] for sentence in sentences]  # One-word replies are learned too.
+
+
+def _squad_texts(data_folder: Path) -> list[str]:
     """Statements, questions and bare answers, so that one-word replies are learned too."""
     texts = []
-    for paragraph in (paragraph for article in articles for paragraph in article.paragraphs):
+    for paragraph in (
+        paragraph for article in read_split(data_folder, "train") for paragraph in article.paragraphs
+    ):
         texts += re.split(r"(?<=[a-z][.?!])\s+", paragraph.text)
         texts += [question.text for question in paragraph.questions[:1]]
         texts += [f"{answer}." for question in paragraph.questions for answer in question.answers[:1]]

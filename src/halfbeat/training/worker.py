@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForMaskedLM
 
 from halfbeat import hub
+from halfbeat.compute import thread_count
 from halfbeat.squad import Article
 from halfbeat.text.canvas import GROWN_WIDTH, SLOT_WIDTH, Vocabulary, question_canvas
 from halfbeat.training.checkpoints import train_resumably
@@ -20,10 +21,13 @@ from halfbeat.training.worker_examples import Example, make_examples
 from halfbeat.weights_file import TrainedWeights
 
 RANK = 16
+COPY_WIDTH = 32
+COPY_WEIGHT = 3.0
 FIRST_ADAPTED_LAYER = 7  # No gradient passes through the layers below, which saves a sixth of the time.
 BATCH = 12
 MICRO_BATCH = 3
 LEARNING_RATE = 2e-4
+COPY_RATE = 1e-3
 UP_RATE_FACTOR = 3  # The matrix that starts at zero learns faster (LoRA+).
 
 
@@ -39,6 +43,27 @@ class LowRank(nn.Module):
         return self.base(rows).addmm_(rows @ self.down.T, self.up.T).view(*x.shape[:-1], -1)  # type: ignore[no-any-return]
 
 
+class CopyHead(nn.Module):
+    """Where in the source a slot's value starts and ends.
+
+    From masks alone, a slot would have to count tokens to know where its blanks begin, which
+    takes far more data to learn than pointing does.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(width, 2 * COPY_WIDTH)
+        self.key = nn.Linear(width, 2 * COPY_WIDTH, bias=False)
+        nn.init.zeros_(self.query.weight)
+        nn.init.ones_(self.query.bias)
+        nn.init.normal_(self.key.weight, std=0.002)
+
+    def forward(self, slot: Tensor, source: Tensor) -> Tensor:
+        """Start and end scores, (2, source tokens)."""
+        products: Tensor = self.key(source) * (self.query(slot) / COPY_WIDTH)
+        return products.view(-1, 2, COPY_WIDTH).sum(-1).T
+
+
 @dataclass(frozen=True)
 class Row:
     """The fully masked canvas, then perhaps a second tail as a later pass would see it."""
@@ -47,16 +72,20 @@ class Row:
     head: int
     first_pass: int
     targets: list[tuple[int, int, float]]  # place, token, weight
+    source_end: int
+    slot_start: int
+    span: tuple[int, int]  # The answer's first and last place; the start token stands for none.
 
 
 def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Row:
     canvas = question_canvas(vocabulary, example.source, example.question)
-    answer: list[int] = []
+    covered: list[int] = []
     if text := " ".join(example.answer.split()):
         whole_words = re.search(rf"(?<!\w){re.escape(text)}(?!\w)", canvas.source)
         start = whole_words.start() if whole_words else canvas.source.index(text)
-        offsets = zip(canvas.source_tokens, canvas.source_offsets, strict=True)
-        answer = [token for token, (left, right) in offsets if right > start and left < start + len(text)]
+        offsets = enumerate(canvas.source_offsets, 1)
+        covered = [place for place, (left, right) in offsets if right > start and left < start + len(text)]
+    answer = [canvas.head[place] for place in covered]
 
     tokens = list(canvas.head)
     targets = []
@@ -64,7 +93,9 @@ def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Ro
     def add_tail(width: int, mask_rate: float, weight: float) -> None:
         wanted = (answer + [vocabulary.blank] * width)[:width]
         known = rng.randint(1, min(len(answer), SLOT_WIDTH)) if mask_rate < 1 and rng.random() < 0.7 else 0
-        shown = [t if i < known or rng.random() > mask_rate else vocabulary.mask for i, t in enumerate(wanted)]
+        shown = [
+            t if i < known or rng.random() > mask_rate else vocabulary.mask for i, t in enumerate(wanted)
+        ]
         canvas.slots[0].tokens = shown
         tail, (place,) = canvas.tail()
         for i, token in enumerate(wanted):
@@ -80,7 +111,10 @@ def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Ro
         add_tail(GROWN_WIDTH, rng.uniform(0.7, 0.99), 0.7)
     elif answer and rng.random() < 0.5:
         add_tail(SLOT_WIDTH, rng.uniform(0.5, 0.99), 0.7)
-    return Row(tokens, len(canvas.head), first_pass, targets)
+    span = (covered[0], covered[-1]) if covered else (0, 0)
+    return Row(
+        tokens, len(canvas.head), first_pass, targets, len(canvas.source_tokens) + 1, targets[0][0], span
+    )
 
 
 def summed_loss(model: Any, rows: Sequence[Row]) -> Tensor:
@@ -102,7 +136,11 @@ def summed_loss(model: Any, rows: Sequence[Row]) -> Tensor:
         *((i, *target) for i, row in enumerate(rows) for target in row.targets), strict=True
     )
     logits = model.decoder(model.head(hidden[list(which), list(places)]))
-    return nn.functional.cross_entropy(logits, torch.tensor(wanted), reduction="none") @ torch.tensor(weights)
+    loss = nn.functional.cross_entropy(logits, torch.tensor(wanted), reduction="none") @ torch.tensor(weights)
+    for states, row in zip(hidden, rows, strict=True):
+        ends = model.copy(states[row.slot_start], states[: row.source_end])
+        loss = loss + COPY_WEIGHT * nn.functional.cross_entropy(ends, torch.tensor(row.span), reduction="sum")
+    return loss
 
 
 def adapted_model(base: str) -> Any:
@@ -114,13 +152,15 @@ def adapted_model(base: str) -> Any:
         layer.attn.Wqkv, layer.attn.Wo = LowRank(layer.attn.Wqkv), LowRank(layer.attn.Wo)
         layer.mlp.Wi, layer.mlp.Wo = LowRank(layer.mlp.Wi), LowRank(layer.mlp.Wo)
     model.head.dense = LowRank(model.head.dense)
+    model.copy = CopyHead(model.config.hidden_size)
     return model
 
 
 def train_worker(
-    articles: Sequence[Article], out: Path, steps: int, threads: int, base: str = hub.MODERNBERT, seed: int = 0
+    articles: Sequence[Article], out: Path, steps: int, base: str = hub.MODERNBERT, seed: int = 0
 ) -> None:
     torch.manual_seed(seed)
+    out.parent.mkdir(parents=True, exist_ok=True)
     # A micro-batch on each core does more arithmetic a second than all the cores on one.
     torch.set_num_threads(1)
     model = adapted_model(base)
@@ -132,7 +172,11 @@ def train_worker(
     parameters = {name: value for name, value in model.named_parameters() if value.requires_grad}
     groups = [
         {"params": [value for name, value in parameters.items() if name.endswith(end)], "lr": rate}
-        for end, rate in (("down", LEARNING_RATE), ("up", LEARNING_RATE * UP_RATE_FACTOR))
+        for end, rate in (
+            ("down", LEARNING_RATE),
+            ("up", LEARNING_RATE * UP_RATE_FACTOR),
+            (("weight", "bias"), COPY_RATE),
+        )
     ]
 
     def gradients(rows: Sequence[Row]) -> tuple[float, tuple[Tensor, ...]]:
@@ -151,7 +195,7 @@ def train_worker(
         tensors = {name: value.detach().numpy() for name, value in parameters.items()}
         TrainedWeights("worker", tensors, {"base": base}).save(out)
 
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0)
         train_resumably(parameters, [optimizer], backward, steps, out.with_suffix(".checkpoint"), export)
 

@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from halfbeat.squad import Article, Question
+from halfbeat.squad import Article, Question, read_articles, read_split
 
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)\]\"][.?!])(?<!\b[A-Z][a-z]\.)\s+(?=[A-Z\"])|\n")
 EXCERPT_WORDS = 62
@@ -21,6 +22,13 @@ class Example:
     source: str
     question: str
     answer: str  # Empty when the source holds none.
+
+
+def training_articles(data_folder: Path | None, more: Sequence[Path]) -> list[Article]:
+    articles = read_split(data_folder, "train") if data_folder else []
+    for file in (Path(__file__).with_name("everyday.json"), *more):
+        articles += read_articles(file)
+    return articles
 
 
 def _stems(text: str) -> set[str]:
@@ -86,7 +94,9 @@ def _example(sentences: _Sentences, paragraph: int, question: Question, rng: ran
             return None
         ranked, first, answer = others, others[0], ""
     else:
-        holding = [i for i in ranked if sentences.items[i][0] == paragraph and answer in sentences.items[i][1]]
+        holding = [
+            i for i in ranked if sentences.items[i][0] == paragraph and answer in sentences.items[i][1]
+        ]
         if not holding:
             return None
         first = holding[0]

@@ -1,0 +1,3 @@
+from halfbeat.cli.main import main
+
+main()

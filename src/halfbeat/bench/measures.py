@@ -1,0 +1,57 @@
+"""Measures that the benchmarks share."""
+
+import platform
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from halfbeat import compute
+from halfbeat.scoring import percentile, word_errors
+from halfbeat.speech.audio import AUDIBLE, Audio, Samples
+from halfbeat.speech.reading import spoken
+from halfbeat.speech.vad import FRAME, RATE, speech_chances
+
+Report = dict[str, Any]
+
+
+def machine() -> str:
+    processor = compute.processor()
+    abilities = [
+        flag
+        for flag in ("avx512f", "avx512_vnni", "avx512_bf16")
+        if flag in processor.get("flags", "").split()
+    ]
+    return ", ".join(
+        [processor.get("model name", platform.processor()), f"{compute.thread_count()} threads", *abilities]
+    )
+
+
+def spread(milliseconds: Sequence[float]) -> Report:
+    """A failure is infinite, and shows as None if a percentile reaches it."""
+    figures = {f"p{share}_ms": percentile(milliseconds, share) for share in (50, 95)}
+    return {name: round(value, 1) if np.isfinite(value) else None for name, value in figures.items()}
+
+
+def word_error_rate(pairs: Iterable[tuple[str, str]]) -> float:
+    """Over (heard, said) pairs, both read aloud first so that "5th" equals "fifth"."""
+    words = [
+        [re.findall(r"[^\W_]+", re.sub("['’]", "", spoken(text).lower())) for text in pair] for pair in pairs
+    ]
+    return round(
+        sum(word_errors(heard, said) for heard, said in words) / sum(len(said) for _, said in words), 4
+    )
+
+
+def first_audible(samples: Samples) -> int | None:
+    loud = np.flatnonzero(np.abs(samples) > AUDIBLE)
+    return int(loud[0]) if len(loud) else None
+
+
+def end_of_speech(audio: Audio) -> float:
+    """The end, in seconds, of the last 10 ms whose RMS is audible, leaving out noises after the speech."""
+    samples, size = audio.at(RATE).samples, RATE // 100
+    samples = samples[: (np.flatnonzero(speech_chances(samples) > 0.5)[-1] + 1) * FRAME]
+    levels = samples[: len(samples) // size * size].reshape(-1, size).std(axis=1)
+    return float(np.flatnonzero(levels > AUDIBLE)[-1] + 1) / 100

@@ -1,0 +1,74 @@
+"""Voice-to-voice time, cut-ins and right answers, measured at a client of a real server."""
+
+import math
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from halfbeat.agent.wording import ATTRIBUTION
+from halfbeat.bench.caller import Exchange, ask_aloud
+from halfbeat.bench.measures import Report, machine, spread, word_error_rate
+from halfbeat.bench.question_sets import QuestionSet
+from halfbeat.bench.server_process import running_server
+from halfbeat.bench.stock_piper import StockPiper
+from halfbeat.scoring import is_right
+from halfbeat.speech.audio import read_audio
+from halfbeat.squad import Question
+
+
+def verdict(exchange: Exchange, question: Question) -> str:
+    if not math.isfinite(exchange.voice_to_voice_ms):
+        return "failed"
+    if exchange.declined:
+        return "declined"
+    if not question.answers:
+        return "unscored"
+    # The source's name is left out: it could match a reference by luck.
+    return "right" if is_right(exchange.reply.rsplit(ATTRIBUTION, 1)[0], question.answers) else "wrong"
+
+
+def bench_voice(asked: QuestionSet, caller: str, config: Path | None, seed: int) -> Report:
+    if asked.recordings:
+        recordings = [read_audio(file) for file in asked.recordings]
+    else:
+        piper = StockPiper(caller, seed)
+        recordings = [piper.audio(question.text) for question in asked.questions]
+    with running_server(
+        ["--docs", str(asked.docs), *(["--config", str(config)] if config else [])]
+    ) as server:
+        progress = track(recordings, "Asking", auto_refresh=False, console=Console(stderr=True))
+        exchanges = [ask_aloud(server.address, recording) for recording in progress]
+        memory = server.peak_resident_mb()
+
+    pairs = list(zip(exchanges, asked.questions, strict=True))
+    verdicts = Counter(verdict(*pair) for pair in pairs)
+    summary = {
+        "n": len(pairs),
+        **spread([exchange.voice_to_voice_ms for exchange in exchanges]),
+        "cut_ins": sum(exchange.cut_in for exchange in exchanges),
+        **{name: verdicts[name] for name in ("right", "declined", "wrong", "unscored", "failed")},
+        "wer": word_error_rate((exchange.heard, question.text) for exchange, question in pairs),
+    }
+    durations: dict[str, list[float]] = {}
+    for stage in (stage for exchange in exchanges for stage in exchange.stages):
+        durations.setdefault(stage["name"], []).append(stage["end_ms"] - stage["start_ms"])
+    turns = [
+        {
+            "question": question.text,
+            "references": question.answers,
+            "verdict": verdict(exchange, question),
+            **asdict(exchange),
+        }
+        | ({} if math.isfinite(exchange.voice_to_voice_ms) else {"voice_to_voice_ms": None})
+        for exchange, question in pairs
+    ]
+    return {
+        "machine": machine(),
+        "voice_to_voice": [summary],
+        "stages": [{"stage": name, "n": len(times), **spread(times)} for name, times in durations.items()],
+        "server": [{"ready_seconds": round(server.ready_seconds, 1), "peak_resident_mb": memory}],
+        "details": turns,
+    }

@@ -1,0 +1,87 @@
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option, Typer
+
+from halfbeat.cli.options import AsJson, Config, Data
+
+app = Typer(help="Measure speed and quality on this machine.", no_args_is_help=True)
+
+Count = Annotated[int, Option(min=1, help="At most this many questions or sentences.")]
+Seed = Annotated[int, Option(min=0, help="Chooses the questions and the voices' noise.")]
+
+
+@app.command()
+def voice(
+    data: Data = None,
+    questions: Annotated[
+        Literal["handbook", "squad", "squad-tune", "conference"] | None,
+        Option(help="What to ask.", show_default="squad with --data, else handbook"),
+    ] = None,
+    count: Count = 60,
+    caller: Annotated[str, Option(help="The Piper voice that asks.")] = "en_US-john-medium",
+    seed: Seed = 0,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Voice-to-voice time, cut-ins and right answers, through a real server."""
+    from halfbeat.bench.question_sets import question_set
+    from halfbeat.bench.voice import bench_voice
+
+    asked = question_set(questions or ("squad" if data else "handbook"), data, count, seed)
+    _print(bench_voice(asked, caller, config, seed), as_json)
+
+
+@app.command()
+def speech(
+    data: Data = None,
+    count: Count = 40,
+    steps: Annotated[
+        list[int] | None, Option(help="Step counts to judge. Repeatable.", show_default="1 2 4 6 8")
+    ] = None,
+    seed: Seed = 0,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """The voice beside Piper, on Harvard sentences with --data and else on the handbook's."""
+    from halfbeat.bench.speech import bench_speech, sentences_of
+    from halfbeat.config import load_settings
+
+    _print(
+        bench_speech(sentences_of(data)[:count], steps or [1, 2, 4, 6, 8], load_settings(config), seed),
+        as_json,
+    )
+
+
+@app.command()
+def worker(
+    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/training.md says.")],
+    split: Annotated[Literal["test", "tune"], Option(help="Which SQuAD articles.")] = "test",
+    count: Count = 300,
+    seed: Seed = 0,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """The worker's F1, passes and declines on SQuAD."""
+    from halfbeat.bench.worker import bench_worker
+    from halfbeat.config import load_settings
+    from halfbeat.squad import read_split
+
+    _print(bench_worker(read_split(data, split), count, load_settings(config), seed), as_json)
+
+
+def _print(report: dict[str, Any], as_json: bool) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    if as_json:
+        print(json.dumps(report))
+        return
+    print(report["machine"])
+    for title, rows in report.items():
+        if title not in ("machine", "details") and rows:
+            table = Table(*(name.replace("_", " ") for name in rows[0]), title=title.replace("_", " "))
+            for row in rows:
+                table.add_row(*map(str, row.values()))
+            Console(markup=False).print(table)

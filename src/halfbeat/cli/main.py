@@ -1,0 +1,31 @@
+"""The `halfbeat` command. Commands import what they need when they run, so that help is quick."""
+
+import logging
+import sys
+
+import typer
+
+from halfbeat.cli import ask, bench, demo, say, serve, talk, train
+from halfbeat.errors import HalfbeatError
+
+app = typer.Typer(
+    help="Answers inside a latency budget, in text and in speech.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve.serve, talk.talk, ask.ask, say.say, demo.demo):
+    app.command()(command)
+app.add_typer(bench.app, name="bench")
+app.add_typer(train.app, name="train")
+
+
+def main() -> None:
+    log = logging.getLogger("halfbeat")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="halfbeat")
+    except HalfbeatError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from halfbeat.errors import SettingError
+
+if TYPE_CHECKING:
+    from halfbeat.agent.agent import Agent
+
+Docs = Annotated[
+    Path | None, Option(help="A file or folder of documents.", show_default="the bundled handbook")
+]
+NoDocs = Annotated[bool, Option("--no-docs", help="Load no documents: the planner answers everything.")]
+Config = Annotated[
+    Path | None, Option(help="Settings, as TOML or JSON.", show_default="halfbeat.toml, if there is one")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Data = Annotated[Path | None, Option(help="A folder of public data, laid out as docs/training.md says.")]
+
+
+def agent_for(docs: Path | None, no_docs: bool, config: Path | None) -> "Agent":
+    from halfbeat.agent.agent import Agent
+    from halfbeat.config import load_settings
+    from halfbeat.knowledge.documents import HANDBOOK
+
+    if docs and no_docs:
+        raise SettingError("--docs and --no-docs contradict each other. Give one of them.")
+    return Agent(None if no_docs else docs or HANDBOOK, load_settings(config))

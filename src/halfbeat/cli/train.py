@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from halfbeat.cli.options import Data
+
+app = Typer(help="Train the voice or the worker. Run the same command again to resume.", no_args_is_help=True)
+
+Out = Annotated[Path, Option(help="The .safetensors file to write. Its checkpoint goes beside it.")]
+Steps = Annotated[int, Option(min=1, help="Optimiser steps.")]
+
+
+@app.command()
+def voice(
+    piper: Annotated[
+        str, Option(help="A single-speaker Piper voice: its name or its .onnx file.")
+    ] = "en_US-ljspeech-medium",
+    out: Out = Path("runs/voice.safetensors"),
+    data: Data = None,
+    text: Annotated[
+        Path | None, Option(help="Documents for the teacher to read, in place of --data.")
+    ] = None,
+    steps: Steps = 1_200,
+    frames: Annotated[int, Option(min=1_000, help="Frames of teacher speech; 86 make a second.")] = 300_000,
+) -> None:
+    """Train a diffusion voice from a Piper voice. With neither --data nor --text, it reads the handbook."""
+    from halfbeat.training.voice import train_voice
+    from halfbeat.training.voice_texts import training_texts
+
+    train_voice(piper, training_texts(data, text), out, steps, frames)
+    print(f"Wrote {out}. Try it: halfbeat say Hello --voice {out} --out hello.wav")
+
+
+@app.command()
+def worker(
+    data: Data = None,
+    questions: Annotated[list[Path] | None, Option(help="More questions, as SQuAD JSON. Repeatable.")] = None,
+    out: Out = Path("runs/worker.safetensors"),
+    steps: Steps = 640,
+) -> None:
+    """Train the worker's adapter, on SQuAD's training articles and the bundled everyday questions."""
+    from halfbeat.training.worker import train_worker
+    from halfbeat.training.worker_examples import training_articles
+
+    train_worker(training_articles(data, questions or []), out, steps)
+    print(f'Wrote {out}. To use it, put adapter = "{out}" under [models] in halfbeat.toml.')
