@@ -28,7 +28,7 @@ def speak(
     speed: float | None = None,
     seed: int | None = None,
 ) -> Speech:
-    """Stream `text` as 40 ms chunks of 16-bit PCM: by default in 6 steps, at guidance 1.8 and the voice's own rate."""
+    """Stream `text` as 40 ms chunks of 16-bit PCM. The defaults are those of `halfbeat say`."""
     changes = {
         "denoising_steps": steps,
         "guidance_scale": guidance,

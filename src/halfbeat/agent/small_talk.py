@@ -10,10 +10,12 @@ from halfbeat.knowledge.embedder import Embedder, similarities
 EXAMPLES = """
 Hello. | Hi there! | Hey. | Good morning. | Good evening. | Hello, how are you? | How are you doing today?
 How's it going? | What's up? | How was your day? | Nice to meet you. | Thank you. | Thanks a lot, that helps.
-Great, thanks. | Okay. | Yes. | No. | Sorry. | Never mind. | That's all, I have nothing else. | Goodbye.
+Great, thanks. | Okay. | Yes. | No. | Sorry. | Never mind. | That's all, I have nothing else.
+Goodbye.
 Bye, see you later. | Have a nice day. | Who are you? | What's your name? | Are you a robot? | Who made you?
 Are you a real person? | What can you do? | Can you help me? | Can you hear me? | Are you still there?
-Tell me a joke. | Tell me about yourself. | Tell me a story. | Do you like music? | What's your favorite color?
+Tell me a joke. | Tell me about yourself. | Tell me a story. | Do you like music?
+What's your favorite color?
 I'm fine, and you? | I'm having a bad day. | You're very helpful. | My name is Sam. | What is my name?
 Can you repeat that? | What did I just say? | What did you say? | I have a question.
 """

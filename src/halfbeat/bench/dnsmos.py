@@ -19,7 +19,7 @@ class Dnsmos:
         self._network = Network(Path(str(model)))
 
     def overall(self, audio: Audio) -> float:
-        """The score of one window, filled by repeating the clip. Level affects it, so peaks are made equal."""
+        """One window's score, with the clip repeated to fill it and its peak at full scale."""
         window = np.resize(audio.at(RATE).samples, WINDOW)
         (scores,) = self._network.run(Job(), {"input_1": window[None] / np.abs(window).max()})
         return float(np.polyval(_OVERALL_CALIBRATION, scores[0, 2]))

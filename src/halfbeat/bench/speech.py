@@ -100,7 +100,7 @@ def _first_audio(speakers: dict[str, Speaker], sentences: Sequence[str], rate: i
             for i in range(min(len(sentences), MOST_TIMED))
         )
         texts = [", ".join(text.rstrip(".?!") for text in group) + "." for group in groups]
-        # The contenders take turns on each text, so that a busy moment costs them alike. The first round warms them.
+        # Taking turns makes a busy moment cost all alike. The first round only warms them.
         times = [
             [first_audio_ms(speaker, text, rate) for speaker in speakers.values()]
             for text in texts[:1] + texts

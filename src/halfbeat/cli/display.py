@@ -22,7 +22,7 @@ def timeline_lines(timed: events.ReplyTimed, budget_ms: float) -> list[str]:
     verdict = "within" if timed.first_audio_ms <= budget_ms else "over"
     return [
         *lines,
-        f"  First audio {timed.first_audio_ms:.0f} ms after the question, {verdict} the {budget_ms:.0f} ms budget (|)",
+        f"  First audio {timed.first_audio_ms:.0f} ms later, {verdict} the {budget_ms:.0f} ms budget (|)",
     ]
 
 

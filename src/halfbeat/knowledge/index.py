@@ -22,13 +22,13 @@ log = logging.getLogger(__name__)
 CANDIDATE_PASSAGES = 8  # From each of the two searches.
 # A softmax over the candidate sentences, fitted on SQuAD's training articles.
 FEATURE_WEIGHTS = {
-    "sentence meaning": 8.0,
-    "passage meaning": 3.0,
-    "sentence words": 4.0,
-    "passage words": 4.0,
-    "word pairs": 2.0,
-    "kind of answer": 1.0,
-    "neighbour words": 1.0,
+    "sentence meaning": 8.4,
+    "passage meaning": 8.1,
+    "sentence words": 7.8,
+    "passage words": 4.7,
+    "word pairs": 3.8,
+    "kind of answer": 2.1,
+    "neighbour words": 1.9,
 }
 _WANTS_NUMBER = re.compile(
     r"(?i)\b(when|how (many|much|long|old|far)|(what|which) (year|date|time|percent\w*|century))\b"

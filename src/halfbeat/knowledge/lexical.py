@@ -1,5 +1,6 @@
 """Search by shared words (BM25), forgiving the way that recognition spells rare ones."""
 
+import itertools
 import math
 import re
 import unicodedata
@@ -13,8 +14,10 @@ import snowballstemmer
 from numpy.typing import NDArray
 
 _SATURATION, _LENGTH_WEIGHT = 0.9, 0.4
-_FUNCTION_WORDS = frozenset(
-    ["a", "an", "the", "of", "in", "on", "at", "to", "for", "from", "by", "with", "and", "or", "is", "are", "was", "were", "be", "been", "do", "does", "did", "has", "have", "had", "what", "which", "who", "whom", "whose", "when", "where", "why", "how", "that", "this", "these", "those", "it", "its", "as", "s", "i", "me", "my", "we", "our", "you", "your", "can", "could", "would", "should", "will", "there", "about", "many", "much", "tell", "please"]
+_FUNCTION_WORD = re.compile(
+    "an?|the|of|in|on|at|to|for|from|by|with|and|or|is|are|was|were|be|been|do|does|did|has|have|had|what"
+    "|which|who|whom|whose|when|where|why|how|that|this|these|those|its?|as|s|i|me|my|we|our|your?|can"
+    "|could|would|should|will|there|about|many|much|tell|please"
 )
 _SOUND_ALIKE = [
     (re.compile(pattern), sound)
@@ -38,7 +41,7 @@ def _stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.lower()))
     plain = re.sub(r"(?<=\d)(?:,(?=\d{3})|(?:st|nd|rd|th)\b)", "", plain)
-    return [_stem(word) for word in re.findall(r"\d+|[^\W\d_]+", plain) if word not in _FUNCTION_WORDS]
+    return [_stem(word) for word in re.findall(r"\d+|[^\W\d_]+", plain) if not _FUNCTION_WORD.fullmatch(word)]
 
 
 def _sound(term: str) -> str:
@@ -73,12 +76,10 @@ class Lexicon:
                 self._by_sound[sound].append(term)
 
     def weights(self, question: str) -> dict[str, float]:
-        """The known terms that the question asks for, by rarity. An unknown one stands for its sound-alikes."""
+        """The question's terms, weighted by rarity. An unknown one stands for its sound-alikes."""
         asked = terms(question)
         trust = {
-            joined: 1.0
-            for joined in map("".join, zip(asked, asked[1:], strict=False))
-            if joined in self._postings
+            joined: 1.0 for joined in map("".join, itertools.pairwise(asked)) if joined in self._postings
         }
         for term in asked:
             trust |= {term: 1.0} if term in self._postings else self._sound_alikes(term) | trust

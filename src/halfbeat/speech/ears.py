@@ -52,7 +52,7 @@ def transcribe_segments(whisper: Whisper, audio: Audio, job: Job) -> list[Segmen
 def heard_segments(whisper: Whisper, audio: Audio, name: str) -> list[Segment]:
     if not (segments := transcribe_segments(whisper, audio, Job())):
         raise InputError(
-            f"There is no speech in {name}, only silence or noise. Check the microphone's level and record again."
+            f"There is no speech in {name}, only silence or noise. Check the microphone and record again."
         )
     return segments
 

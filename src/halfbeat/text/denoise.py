@@ -1,19 +1,26 @@
 """The denoising loop: every pass commits, in all slots at once, the tokens that it is sure of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from halfbeat.text.canvas import GROWN_WIDTH, Canvas
-from halfbeat.text.spans import Belief, SourceSpans
-
-# A model family gives only this: the tail's logits over the candidate tokens.
-Logits = Callable[[Sequence[int], Sequence[int]], NDArray[np.float32]]
+from halfbeat.text.spans import Scores, SpanBelief, candidate_tokens
 
 SURE = 0.9
-MOST_PASSES = 4
+MOST_PASSES = 3
+
+
+class Reader(Protocol):
+    """All that a model family gives the loop, for one canvas."""
+
+    def logits(self, tail: Sequence[int], candidates: Sequence[int]) -> Scores:
+        """One pass: a row for each token of the tail, and a column for each candidate."""
+
+    def pointers(self, place: int) -> Scores:
+        """Where the slot at `place` of the first pass's tail would copy from. See SpanBelief."""
 
 
 @dataclass(frozen=True)
@@ -29,31 +36,31 @@ class Denoised:
     passes: int
 
 
-def denoise(canvas: Canvas, logits_of: Logits, least_confidence: float) -> Denoised:
+def denoise(canvas: Canvas, reader: Reader, least_confidence: float) -> Denoised:
     """Fill the canvas in place. A slot whose first guess is below `least_confidence` is left blank."""
     mask, blank = canvas.vocabulary.mask, canvas.vocabulary.blank
-    spans = SourceSpans(canvas)
-    first: dict[int, Belief] = {}
+    candidates = candidate_tokens(canvas).tolist()
+    beliefs: dict[int, SpanBelief] = {}
     values: dict[int, Value] = {}
     passes = 0
     while open_slots := [(i, slot) for i, slot in enumerate(canvas.slots) if mask in slot.tokens]:
         tail, places = canvas.tail()
-        logits = logits_of(tail, spans.candidates.tolist())
+        logits = reader.logits(tail, candidates)
         passes += 1
         for index, slot in open_slots:
-            may_grow = len(slot.tokens) < GROWN_WIDTH
-            belief = spans.best(slot, logits[places[index]], may_grow)
+            if index not in beliefs:
+                beliefs[index] = SpanBelief(canvas, reader.pointers(places[index].start))
+            guess = beliefs[index].update(slot.tokens, logits[places[index]])
             # Later passes take the committed tokens on trust, so only the first says how sure we are.
-            confidence = first.setdefault(index, belief).overlap
+            confidence = values[index].confidence if index in values else guess.confidence
             if confidence < least_confidence or not confidence:
                 slot.tokens = [blank] * len(slot.tokens)
                 values[index] = Value(slot.label, (0, 0), confidence)
                 continue
-            values[index] = Value(slot.label, belief.span, confidence)
-            is_open = np.array(slot.tokens) == mask
-            commit = (belief.confidences >= SURE) | (passes >= MOST_PASSES)
-            commit[is_open.argmax()] = True
-            slot.tokens = np.where(commit, belief.tokens, slot.tokens).tolist()
-            if may_grow and belief.tokens[-1] != blank and mask not in slot.tokens:
+            values[index] = Value(slot.label, guess.span, confidence)
+            commit = (guess.confidences >= SURE) | (passes >= MOST_PASSES)
+            commit[slot.tokens.index(mask)] = True
+            slot.tokens = np.where(commit, guess.tokens, slot.tokens).tolist()
+            if guess.tokens[-1] != blank:
                 slot.tokens += [mask] * (GROWN_WIDTH - len(slot.tokens))
     return Denoised([values[index] for index in range(len(canvas.slots))], passes)

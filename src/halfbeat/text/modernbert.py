@@ -62,14 +62,17 @@ def worker_encoder(
         gated = graph.op("Mul", graph.op("Gelu", signal), gate)
         hidden = graph.op("Add", hidden, linear(gated, layer, "mlp.Wo"))
 
+    hidden = norm(hidden, "model.final_norm")
+    copy_keys = graph.linear(hidden, adapter["copy.key.weight"])
     tail = graph.op("Slice", hidden, graph.input("tail_start", 1, np.int64), ints(2**31), ints(1))
-    tail = graph.linear(norm(tail, "model.final_norm"), merged("head.dense"))
+    copy_queries = graph.linear(tail, adapter["copy.query.weight"], adapter["copy.query.bias"])
+    tail = graph.linear(tail, merged("head.dense"))
     tail = norm(graph.op("Gelu", tail), "head.norm")
     # Only the tokens that a slot may take are scored, not the whole vocabulary.
     candidates = graph.lookup(table, graph.input("candidates", 1, np.int64))
     logits = graph.op("MatMul", tail, graph.op("Transpose", candidates, perm=[1, 0]))
     logits = graph.op("Add", logits, graph.op("Gather", base["decoder.bias"], "candidates"))
-    return graph.finish(logits, *memory)
+    return graph.finish(logits, copy_queries, copy_keys, *memory)
 
 
 class ModernBert:
@@ -101,9 +104,10 @@ class _Reader:
 
     def __init__(self, model: ModernBert, canvas: Canvas, job: Job) -> None:
         self._model, self._head, self._job = model, canvas.head, job
+        self._source_end = len(canvas.source_tokens) + 1
         self._memory: list[Floats] | None = None
 
-    def __call__(self, tail: Sequence[int], candidates: Sequence[int]) -> Floats:
+    def logits(self, tail: Sequence[int], candidates: Sequence[int]) -> Floats:
         tokens = [*tail] if self._memory else [*self._head, *tail]
         everywhere = np.arange(len(self._head) + len(tail))
         positions = everywhere[-len(tokens) :]
@@ -115,6 +119,12 @@ class _Reader:
             "candidates": ints(*candidates),
         }
         memory = {f"memory{i}": part for i, part in enumerate(self._memory or self._model._nothing)}
-        logits, *made = self._model._network.run(self._job, inputs | memory)
-        self._memory = self._memory or [part[:, : len(self._head)] for part in made]
+        logits, queries, keys, *made = self._model._network.run(self._job, inputs | memory)
+        if not self._memory:
+            self._memory = [part[:, : len(self._head)] for part in made]
+            self._queries, self._keys = queries[0], keys[0, : self._source_end]
         return logits[0]  # type: ignore[no-any-return]
+
+    def pointers(self, place: int) -> Floats:
+        products = (self._keys * self._queries[place]).reshape(self._source_end, 2, -1)
+        return products.mean(axis=2).T  # type: ignore[no-any-return]

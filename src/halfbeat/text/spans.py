@@ -1,78 +1,88 @@
 """The constraint on a copied slot: its tokens are one stretch of the source, then blanks.
 
-Tokens that are likely one by one can be nonsense together, so whole spans are scored, and a
-place's confidence is the share of their probability that agrees on it.
+Tokens that are likely one by one can be nonsense together, so belief is kept over whole spans,
+and a place's confidence is the share of that belief which agrees on its token.
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from halfbeat.text.canvas import Canvas, Slot
+from halfbeat.text.canvas import GROWN_WIDTH, Canvas
+
+Scores = NDArray[np.floating]
+_WORD_OR_NUMBER = re.compile(r"(?:[^\W_]|(?<=\d)[,.:](?=\d))+")
+FITTING_ROUNDS = 3
+CONTENDERS = 200
 
 
 @dataclass(frozen=True)
-class Belief:
-    """The likeliest filling of a slot."""
-
+class Guess:
     tokens: list[int]
-    confidences: NDArray[np.float64]  # One for each place.
-    span: tuple[int, int]  # Characters of the canvas's source; empty for no value.
-    overlap: float  # The probability of all fillings that share a token with this one.
-    absent: float  # The probability that the source holds no value.
+    confidences: Scores  # One for each place.
+    span: tuple[int, int]  # Characters of the canvas's source.
+    confidence: float  # The probability that the true value shares a token with this one.
 
 
-class SourceSpans:
-    def __init__(self, canvas: Canvas) -> None:
-        self._blank, self._mask = canvas.vocabulary.blank, canvas.vocabulary.mask
-        self._offsets = canvas.source_offsets
-        self._source = np.array([*canvas.source_tokens, self._blank])
-        self.candidates = np.unique(self._source)
-        text = canvas.source
-        self._opens = np.array([not _inside_word(text, start) for start, _ in self._offsets], bool)
-        self._closes = np.array([not _inside_word(text, end) for _, end in self._offsets], bool)
+def candidate_tokens(canvas: Canvas) -> NDArray[np.int64]:
+    """All that a slot may hold, in rising order."""
+    return np.unique([*canvas.source_tokens, canvas.vocabulary.blank])
 
-    def best(self, slot: Slot, logits: NDArray[np.float32], may_overflow: bool) -> Belief:
-        """`logits` has a row for each place of the slot and a column for each candidate."""
-        starts, lengths, fillings = self._fillings(len(slot.tokens), may_overflow)
-        shown = np.array(slot.tokens)
-        open_places = np.flatnonzero(shown == self._mask)
-        fits = ((fillings == shown) | (shown == self._mask)).all(axis=1)
-        starts, lengths, fillings = starts[fits], lengths[fits], fillings[fits]
-        columns = np.searchsorted(self.candidates, fillings[:, open_places])
-        chosen = (logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))[open_places, columns]
-        # Once a span has ended, the blanks that follow are certain, and are not counted again.
-        scores = (chosen * (open_places <= lengths[:, None])).sum(axis=1, dtype=np.float64)
-        shares = np.exp(scores - np.logaddexp.reduce(scores))
-        best = int(np.where(lengths > 0, shares, -1).argmax())
-        start, end = starts[best], starts[best] + lengths[best]
-        span = (self._offsets[start][0], self._offsets[end - 1][1]) if end > start else (0, 0)
-        present = shares * (lengths > 0)
-        overlap = shares[(starts < end) & (starts + lengths > start)].sum()
-        agreement = present @ (fillings == fillings[best]) / max(present.sum(), 1e-300)
-        return Belief(fillings[best].tolist(), agreement, span, overlap, 1 - present.sum())
 
-    def _fillings(self, width: int, may_overflow: bool) -> tuple[NDArray[np.int64], ...]:
-        """Every span that starts and ends with a word, after the empty one."""
-        count = len(self._offsets)
-        starts, lengths = (grid.ravel() for grid in np.mgrid[:count, 1 : width + 1])
+class SpanBelief:
+    """One slot's probabilities over the source's spans, and over there being no value."""
+
+    def __init__(self, canvas: Canvas, pointers: Scores) -> None:
+        """`pointers` scores each source token as the first and as the last. Column 0 is for no value."""
+        self._canvas, self._candidates = canvas, candidate_tokens(canvas)
+        inside = np.zeros(len(canvas.source) + 1, bool)
+        for word in _WORD_OR_NUMBER.finditer(canvas.source):
+            inside[word.start() + 1 : word.end()] = True
+        lefts, rights = np.array(canvas.source_offsets, int).reshape(-1, 2).T
+        starts, lengths = (grid.ravel() for grid in np.mgrid[: len(lefts), 1 : GROWN_WIDTH + 1])
+        valid = starts + lengths <= len(lefts)
+        starts, lengths = starts[valid], lengths[valid]
+        whole_words = ~inside[lefts[starts]] & ~inside[rights[starts + lengths - 1]]
+        starts, lengths = starts[whole_words], lengths[whole_words]
+        scores = pointers[0, starts + 1] + pointers[1, starts + lengths]
+        kept = np.argsort(-scores)[:CONTENDERS]
+        self._starts, self._lengths = np.append(0, starts[kept]), np.append(0, lengths[kept])
+        self._shares = _softmax(np.append(pointers[:, 0].sum(), scores[kept]).astype(np.float64)) + 1e-12
+
+    def update(self, shown: list[int], logits: Scores) -> Guess:
+        """Take in a pass's logits, a row for each place and a column for each candidate token."""
+        vocabulary, places = self._canvas.vocabulary, np.arange(len(shown))
+        source = np.array([*self._canvas.source_tokens, vocabulary.blank])
+        fillings = source[np.where(places < self._lengths[:, None], self._starts[:, None] + places, -1)]
+        is_open = np.array(shown) == vocabulary.mask
+        shares = self._shares * ((fillings == shown) | is_open).all(axis=1)
+        # The logits are marginals. Multiplying them would count one doubt at every place, so the
+        # shares are instead moved toward a mixture of spans that has those marginals.
+        cells = (np.searchsorted(self._candidates, fillings) + places * len(self._candidates))[:, is_open]
+        wanted = _softmax(logits).ravel()[cells] + 1e-12
+        for _ in range(FITTING_ROUNDS):
+            implied = np.bincount(cells.ravel(), np.repeat(shares, cells.shape[1]))[cells]
+            shares = shares * (wanted / (implied + 1e-30)).sum(axis=1)
+            shares /= shares.sum()
+        self._shares = shares
+        return self._guess(fillings)
+
+    def _guess(self, fillings: NDArray[np.int64]) -> Guess:
+        """The span with the most expected overlap, which settles near ties between its ends."""
+        starts, lengths, shares = self._starts, self._lengths, self._shares
         ends = starts + lengths
-        closed = self._closes[ends.clip(max=count) - 1] | ((lengths == width) & may_overflow)
-        valid = (ends <= count) & self._opens[starts] & closed
-        starts, lengths = np.append(0, starts[valid]), np.append(0, lengths[valid])
-        places = np.arange(width)
-        return (
-            starts,
-            lengths,
-            self._source[np.where(places < lengths[:, None], starts[:, None] + places, -1)],
-        )
+        shared = (np.minimum(ends[:, None], ends) - np.maximum(starts[:, None], starts)).clip(min=0)
+        expected = (2 * shared / np.maximum(lengths[:, None] + lengths, 1) * shares).sum(axis=1)
+        best = int((expected * (shares > 0)).argmax())
+        overlapping = shares * (shared[best] > 0)
+        present = shares * (lengths > 0)
+        agreement = (present[:, None] * (fillings == fillings[best])).sum(axis=0) / max(present.sum(), 1e-300)
+        offsets = self._canvas.source_offsets
+        span = (offsets[starts[best]][0], offsets[ends[best] - 1][1]) if best else (0, 0)
+        return Guess(fillings[best].tolist(), agreement, span, float(overlapping.sum()))
 
 
-def _inside_word(text: str, index: int) -> bool:
-    """Whether a cut before `index` would split a word or a number such as 1,250.50 or 9:30."""
-    before, after = text[:index][-2:], text[index : index + 2]
-    if before[-1:].isalnum() and after[:1].isalnum():
-        return True
-    pairs = ((before[-1:], after[:1], after[1:]), (before[-2:-1], before[-1:], after[:1]))
-    return any(left.isdigit() and mark in ",.:" and right.isdigit() for left, mark, right in pairs)
+def _softmax(scores: Scores) -> Scores:
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))  # type: ignore[no-any-return]

@@ -1,0 +1,35 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from halfbeat import Agent
+from halfbeat.bench.server_process import running_server
+from halfbeat.bench.stock_piper import StockPiper
+
+
+@pytest.fixture(scope="session")
+def agent():
+    agent = Agent()
+    agent.warm()
+    return agent
+
+
+@pytest.fixture(scope="session")
+def caller():
+    """Says a text in another voice than the agent's, the same way whichever tests ran before."""
+    return cache(lambda text: StockPiper("en_US-john-medium", seed=1).audio(text))
+
+
+@pytest.fixture(scope="session")
+def server():
+    with running_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("HALFBEAT_DATA"):
+        pytest.skip("set HALFBEAT_DATA to the public data folder that docs/training.md describes")
+    return Path(os.environ["HALFBEAT_DATA"])

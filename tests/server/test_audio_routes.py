@@ -1,0 +1,80 @@
+import base64
+import io
+import json
+import urllib.request
+
+import openai
+import pytest
+
+from halfbeat.speech.audio import Audio, decode_audio, from_pcm
+
+TEXT = "Your order is ready."
+SPEECH = {
+    "model": "gpt-4o-mini-tts",
+    "voice": "alloy",
+    "input": TEXT,
+    "extra_body": {"generation_params": {"seed": 1}},
+}
+
+
+def test_health(server):
+    with urllib.request.urlopen(f"http://{server.address}/healthz") as response:
+        assert json.load(response) == {"status": "ok"}
+
+
+@pytest.mark.parametrize("name", ["mp3", "opus", "aac", "flac", "wav"])
+def test_speech_comes_back_through_transcriptions(client, name):
+    encoded = client.audio.speech.create(**SPEECH, response_format=name).content
+    assert client.audio.transcriptions.create(model="whisper-1", file=(f"order.{name}", encoded)).text == TEXT
+
+
+def test_pcm_streams_at_24_khz_plain_or_as_events(client):
+    with client.audio.speech.with_streaming_response.create(**SPEECH, response_format="pcm") as response:
+        assert response.headers["transfer-encoding"] == "chunked"
+        pcm = response.read()
+    wav = decode_audio(io.BytesIO(client.audio.speech.create(**SPEECH, response_format="wav").content), "wav")
+    assert (wav.rate, wav.samples.tolist()) == (24_000, from_pcm(pcm).tolist())
+    lines = client.audio.speech.create(**SPEECH, response_format="pcm", stream_format="sse").text.split(
+        "\n\n"
+    )
+    *deltas, done = (json.loads(line.removeprefix("data: ")) for line in lines if line)
+    assert (b"".join(base64.b64decode(delta["audio"]) for delta in deltas), done["type"]) == (
+        pcm,
+        "speech.audio.done",
+    )
+
+
+def test_transcript_formats(client, caller):
+    request = {"model": "whisper-1", "file": ("order.wav", caller(TEXT).encode("wav"))}
+    assert client.audio.transcriptions.create(**request, response_format="text") == TEXT
+    assert (
+        client.audio.transcriptions.create(**request, response_format="verbose_json").segments[0].text == TEXT
+    )
+    assert list(client.audio.transcriptions.create(**request, stream=True))[-1].text == TEXT
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"input": " "}, "nothing to say"),
+        ({"input": "a" * 5_000}, "4096"),
+        ({"speed": 9}, "speed cannot be 9"),
+    ],
+)
+def test_a_bad_speech_request_is_a_400(client, changes, message):
+    with pytest.raises(openai.BadRequestError, match=message):
+        client.audio.speech.create(**SPEECH | changes)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (b"junk" * 99, "damaged"),
+        (Audio(from_pcm(bytes(32_000)), 16_000).encode("wav"), "no speech"),
+    ],
+    ids=["empty", "damaged", "silent"],
+)
+def test_bad_audio_is_a_400(client, content, message):
+    with pytest.raises(openai.BadRequestError, match=message):
+        client.audio.transcriptions.create(model="whisper-1", file=("question.wav", content))

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import halfbeat
+
+
+def modules_after(code):
+    script = f"import sys; {code}; print(*sys.modules)"
+    return set(
+        subprocess.run(
+            [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        ).stdout.split()
+    )
+
+
+def test_importing_loads_no_model_library():
+    assert not {"torch", "onnxruntime", "numpy"} & modules_after("import halfbeat, halfbeat.cli.main")
+
+
+def test_answering_and_speaking_need_no_torch():
+    used = modules_after(
+        "import halfbeat; list(halfbeat.speak(halfbeat.ask('How much is a day pass?').reply))"
+    )
+    assert "onnxruntime" in used
+    assert not {"torch", "transformers"} & used
+
+
+def test_the_library_calls_work_together(tmp_path):
+    halfbeat.speak("How much is a day pass?", seed=1).audio().save(file := tmp_path / "question.flac")
+    answer = halfbeat.ask(halfbeat.transcribe(file))
+    assert isinstance(answer, halfbeat.Answer)
+    assert (answer.answer, answer.sources[0].file) == ("$28", "membership-plans.md")

@@ -1,0 +1,81 @@
+"""Each hand-written graph agrees with the reference implementation of its model."""
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer, WhisperFeatureExtractor
+
+from halfbeat import hub
+from halfbeat.backends.planner import Message, Planner
+from halfbeat.backends.worker import SHIPPED_ADAPTER
+from halfbeat.compute import Job
+from halfbeat.knowledge.embedder import Embedder
+from halfbeat.speech.whisper import power_spectrogram
+from halfbeat.speech.whisper_graphs import mel_filters
+from halfbeat.text.canvas import question_canvas
+from halfbeat.text.modernbert import ModernBert
+from halfbeat.text.spans import candidate_tokens
+from halfbeat.training.worker import adapted_model
+from halfbeat.weights_file import TrainedWeights
+
+
+def folder_of(model):
+    return hub.model_file(model, "model.safetensors").parent
+
+
+def correlation(ours, theirs):
+    return np.corrcoef(np.ravel(ours), np.ravel(theirs))[0, 1]
+
+
+@torch.no_grad()
+def test_the_worker_with_its_adapter_past_the_local_window():
+    ours, theirs = ModernBert(hub.MODERNBERT, SHIPPED_ADAPTER), adapted_model(hub.MODERNBERT)
+    adapter = TrainedWeights.load(SHIPPED_ADAPTER, "worker").tensors
+    assert not theirs.load_state_dict(
+        {k: torch.tensor(v) for k, v in adapter.items()}, strict=False
+    ).unexpected_keys
+    source = "The ferry to Skye leaves at 9 am. " + " ".join(
+        f"Bus {n} stops at gate {n + 3}." for n in range(12)
+    )
+    canvas = question_canvas(ours.vocabulary, source, "When does the ferry leave?")
+    (tail, (slot,)), candidates = canvas.tail(), candidate_tokens(canvas).tolist()
+    hidden = theirs.model(torch.tensor([canvas.head + tail])).last_hidden_state[0]
+    logits = theirs.decoder(theirs.head(hidden[-len(tail) :]))[:, candidates]
+    pointers = theirs.copy(hidden[len(canvas.head) + slot.start], hidden[: len(canvas.source_tokens) + 1])
+    reader = ours.reader(canvas, Job())
+    assert correlation(reader.logits(tail, candidates)[slot], logits[slot]) > 0.98
+    assert correlation(reader.pointers(slot.start), pointers) > 0.98
+    # The same tail again, now against the cached head.
+    assert correlation(reader.logits(tail, candidates)[slot], logits[slot]) > 0.98
+
+
+@torch.no_grad()
+def test_the_planner_across_a_cache_boundary():
+    planner = Planner()
+    messages = [Message("system", "Be brief."), Message("user", "What is the capital of France?")]
+    prompt = planner.prompt(messages, "assistant")
+    hub.model_file(hub.SMOLLM, "tokenizer_config.json")
+    tokenizer = AutoTokenizer.from_pretrained(folder_of(hub.SMOLLM))
+    turns = [{"role": message.role, "content": message.text} for message in messages]
+    assert prompt == tokenizer.apply_chat_template(turns, add_generation_prompt=True)["input_ids"]
+    theirs = AutoModelForCausalLM.from_pretrained(folder_of(hub.SMOLLM), dtype=torch.float32)
+    expected = theirs(torch.tensor([prompt])).logits[0, -1].numpy()
+    _, cache = planner.model.extend(planner.model.empty, prompt[:10], Job())
+    logits, _ = planner.model.extend(cache, prompt[10:], Job())
+    assert logits.argmax() == expected.argmax()
+    assert correlation(logits, expected) > 0.99
+
+
+@torch.no_grad()
+def test_the_embedder():
+    text = "Guests must sign in at the front desk."
+    hub.model_file(hub.MINILM, "tokenizer_config.json")
+    ours = Embedder()(text, Job())
+    tokens = AutoTokenizer.from_pretrained(folder_of(hub.MINILM))(text, return_tensors="pt")
+    assert correlation(ours, AutoModel.from_pretrained(folder_of(hub.MINILM))(**tokens)[0].mean(1)) > 0.99
+
+
+def test_whispers_spectrogram(caller):
+    samples = caller("How much is a day pass?").at(16_000).samples
+    decades = np.log10((power_spectrogram(samples, 30) @ mel_filters(80).T).clip(min=1e-10))
+    expected = WhisperFeatureExtractor()(samples, sampling_rate=16_000).input_features[0].T
+    np.testing.assert_allclose(decades.clip(min=decades.max() - 8)[0] / 4 + 1, expected, atol=2e-3)
