@@ -52,7 +52,7 @@ class Latency(_Section):
 
 class Turns(_Section):
     threshold: float = Field(0.5, gt=0, lt=1)
-    prefix_padding_ms: int = Field(300, ge=0, le=2_000)
+    prefix_padding_ms: int = Field(200, ge=0, le=2_000)
     silence_duration_ms: int | None = Field(None, ge=0, le=10_000)  # None: judged from the transcript.
     create_response: bool = True
     interrupt_response: bool = True

@@ -76,7 +76,8 @@ def test_a_spoken_turn_from_first_event_to_last(call):
         )
     )
     assert " ".join(order) == (
-        "SpeechStarted TurnEnded TranscriptCommitted ReplyStarted Answered ReplyText ReplyAudio ReplyTimed ReplyEnded"
+        "SpeechStarted TurnEnded TranscriptCommitted ReplyStarted "
+        "Answered ReplyText ReplyAudio ReplyTimed ReplyEnded"
     )
     stages = {stage.name for stage in line.seen(events.ReplyTimed)[0].stages}
     assert stages == {"end of turn", "transcribe", "retrieve", "worker", "voice"}

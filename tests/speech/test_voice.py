@@ -8,8 +8,9 @@ from halfbeat.compute import Job, Network
 from halfbeat.config import Generation
 from halfbeat.speech.audio import Audio
 from halfbeat.speech.first_block import Costs, FirstBlock
-from halfbeat.speech.piper_voice import PiperGraph
+from halfbeat.speech.piper_voice import PiperGraph, PiperVoice
 from halfbeat.speech.stream import LONGEST_SENTENCE_WORDS, Speech, speakable
+from halfbeat.speech.text_encoder import TextEncoder
 from halfbeat.speech.voice import Sentence
 from halfbeat.training.voice_model import Denoiser
 from halfbeat.weights_file import TrainedWeights
@@ -70,6 +71,19 @@ def test_blocks_render_what_pipers_vocoder_renders_at_once(agent):
     np.testing.assert_allclose(samples[edge:-edge], whole[edge:-edge], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["en_US-ljspeech-medium", "en_US-john-medium"])
+@pytest.mark.parametrize("phonemes", ["ɐ", "jʊɹ ˈɔːɹdɚɹ ɪz ɹˈɛdi, θˈæŋk juː."])
+def test_the_text_encoder_computes_what_pipers_does(name, phonemes):
+    graph = PiperGraph((voice := PiperVoice(name)).model_file)
+    original = graph.cut({graph.duration_noise: "noise"}, [graph.durations, graph.mean, graph.log_scale])
+    noise = np.random.default_rng(0).standard_normal((2 * len(phonemes) + 3, 2), np.float32)
+    inputs = voice.inputs(phonemes, 0.3) | {"noise": noise.T[None]}
+    durations, *encodings = Network(original.SerializeToString()).run(Job(), inputs)
+    ours = TextEncoder(voice)(phonemes, 0.3, noise, Job())
+    assert ours[0].tolist() == durations.ravel().tolist()
+    np.testing.assert_allclose(ours[1], np.hstack(encodings)[0].T, atol=1e-3)
+
+
 def test_small_blocks_denoise_to_the_latents_of_one_large_block(agent):
     small, large = (
         sentence(agent.voice, FirstBlock(size, 6), "Your order is ready.")[0] for size in (8, 500)
@@ -81,11 +95,8 @@ def test_small_blocks_denoise_to_the_latents_of_one_large_block(agent):
 @torch.no_grad()
 def test_the_graph_computes_what_was_trained(agent):
     tensors = TrainedWeights.load(hub.SHIPPED_WEIGHTS / "voice-ljspeech.safetensors", "voice").tensors
-    assert (
-        not (model := Denoiser(192))
-        .load_state_dict({k: torch.tensor(v) for k, v in tensors.items()}, False)
-        .missing_keys
-    )
+    model = Denoiser(192)
+    assert not model.load_state_dict({k: torch.tensor(v) for k, v in tensors.items()}, False).missing_keys
     text = sentence(agent.voice, None)[0].score.frames[:40]
     noise = np.random.default_rng(0).standard_normal((40, 192), np.float32)
     standard = torch.tensor((text - tensors["text_mean"]) / tensors["text_deviation"]).expand(2, -1, -1)

@@ -50,16 +50,19 @@ def test_sure_slots_are_all_filled_in_one_pass(vocabulary):
 
 
 def test_unsure_places_wait_while_sure_ones_are_committed(vocabulary):
-    _, passes, seen = fill(vocabulary, ["Dana"], ["the big team", "the big team meeting"])
+    _, passes, seen = fill(vocabulary, ["Dana"], ["the big", "the big team meeting on the second"])
     assert passes == 2
     assert vocabulary.mask not in seen[1][0]
-    assert [token == vocabulary.mask for token in seen[1][1][:5]] == [False, False, False, True, False]
+    assert [token == vocabulary.mask for token in seen[1][1][:5]] == [False, False, True, True, True]
 
 
 def test_a_slot_grows_for_a_long_value(vocabulary):
     long = "the big team meeting on the second floor of the old mill"
-    values, _, seen = fill(vocabulary, [long])
-    assert values == [long]
+    assert fill(vocabulary, [long])[:2] == ([long], 1)
+
+
+def test_a_grown_slot_is_denoised_again_while_its_end_is_in_doubt(vocabulary):
+    _, _, seen = fill(vocabulary, ["Dana ordered 1,250 oat lattes", SOURCE.removesuffix(" at noon.")])
     assert [len(slots[0]) for slots in seen] == [SLOT_WIDTH, GROWN_WIDTH]
 
 
@@ -80,7 +83,7 @@ def test_any_logits_give_whole_words_of_the_source(vocabulary):
     for _ in range(100):
         canvas = Canvas(vocabulary, SOURCE, "", ["a", "b"])
         result = denoise(canvas, Noise(), 0)
-        assert result.passes <= MOST_PASSES + 1
+        assert result.passes <= MOST_PASSES
         for value in result.values:
             assert set(canvas.source[slice(*value.span)].rstrip(".").split()) <= set(
                 SOURCE.rstrip(".").split()

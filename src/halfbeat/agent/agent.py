@@ -11,6 +11,7 @@ from halfbeat.agent.brain import Brain
 from halfbeat.agent.conversation import Conversation
 from halfbeat.agent.events import Event
 from halfbeat.agent.history import LONGEST_QUESTION
+from halfbeat.agent.listener import LONGEST_TURN_MS
 from halfbeat.agent.timeline import Timeline
 from halfbeat.backends.worker import Worker
 from halfbeat.compute import Job
@@ -20,7 +21,7 @@ from halfbeat.knowledge.documents import HANDBOOK, find_documents
 from halfbeat.knowledge.embedder import Embedder
 from halfbeat.knowledge.index import Index
 from halfbeat.speech.audio import Audio, read_audio
-from halfbeat.speech.ears import heard_segments, text_of
+from halfbeat.speech.ears import heard_segments, text_of, transcribe_segments
 from halfbeat.speech.stream import Speech
 from halfbeat.speech.vad import RATE
 from halfbeat.speech.voice import Voice
@@ -68,7 +69,13 @@ class Agent:
         recording, name = (
             (audio, "the audio") if isinstance(audio, Audio) else (read_audio(Path(audio)), str(audio))
         )
-        return text_of(heard_segments(self.ears, recording, name))
+        text = text_of(heard_segments(self.ears, recording, name))
+        if recording.seconds <= LONGEST_TURN_MS / 1000 and (
+            expected := self._brain.expected_words(text, Job())
+        ):
+            # A question is heard again, knowing the words of the passages that it is about.
+            text = text_of(transcribe_segments(self.ears, recording, Job(), expected))
+        return text
 
     def speak(self, text: str) -> Speech:
         target = self.settings.latency_optimization.target_ttfa_ms

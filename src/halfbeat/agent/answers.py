@@ -12,9 +12,12 @@ from halfbeat.backends.worker import Worker
 from halfbeat.compute import Job
 from halfbeat.knowledge.embedder import Embedder
 from halfbeat.knowledge.excerpts import excerpts, sentence_of
+from halfbeat.knowledge.glossary import Glossary
 from halfbeat.knowledge.index import Hit, Index, Source
 
 MOST_READINGS = 2
+ON_TOPIC = 0.5
+MOST_PHRASE_WORDS = 12
 LEAST_CONFIDENCE = 0.4
 
 
@@ -53,6 +56,7 @@ class Answer:
 class DocumentAnswers:
     def __init__(self, index: Index, embedder: Embedder, worker: Worker) -> None:
         self.index = index
+        self.glossary = Glossary(index, embedder)
         self._embedder, self._worker = embedder, worker
         self._small_talk = SmallTalk(embedder)
 
@@ -61,11 +65,13 @@ class DocumentAnswers:
         with timeline.stage("retrieve"):
             vector = self._embedder(question, job)
             hits = self.index.search(question, vector)
-        if self._small_talk.matches(vector, max(hit.similarity for hit in hits)):
+        likeness = max(hit.similarity for hit in hits)
+        if self._small_talk.matches(vector, likeness):
             return None
         with timeline.stage("worker"):
             answer = self._read(question, hits, job)
-        if answer or general_answers or not wording.asks_something(question):
+        # The planner has not read the documents, so it is kept from remarks on their subject too.
+        if answer or general_answers or not (wording.asks_something(question) or likeness >= ON_TOPIC):
             return answer
         return Answer("worker", wording.DONT_KNOW)
 
@@ -74,6 +80,8 @@ class DocumentAnswers:
             reading = self._worker.read(question, excerpt.text, job, LEAST_CONFIDENCE)
             if reading.answer:
                 hit = excerpt.hit_at(reading.start)
-                reply = wording.as_reply(reading.answer, sentence_of(hit), hit.source.file, question)
+                # Aloud, a word too many does no harm and a word too few does.
+                said = reading.phrase if len(reading.phrase.split()) <= MOST_PHRASE_WORDS else reading.answer
+                reply = wording.as_reply(said, sentence_of(hit), hit.source.file, question)
                 return Answer("worker", reply, reading.answer, (hit.source,), round(reading.confidence, 3))
         return None

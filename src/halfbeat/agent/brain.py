@@ -36,6 +36,9 @@ class Brain:
             self._opening = chat.cache
         return chat
 
+    def expected_words(self, so_far: str, job: Job) -> list[str]:
+        return self.documents.glossary.expected(so_far, job) if self.documents else []
+
     def prompt(self, history: Sequence[Message], settings: Settings) -> list[Message]:
         bound = self.documents and not settings.general_answers
         parts = [settings.instructions or PERSONA, WITH_DOCUMENTS if bound else ""]

@@ -50,7 +50,7 @@ class Conversation:
     ) -> None:
         self._brain, self._voice, self._settings, self._on_event = brain, voice, settings, on_event
         self._spoken = True
-        self._listener = Listener(ears, self, settings.turn_detection)
+        self._listener = Listener(ears, brain.expected_words, self, settings.turn_detection)
         self._resamplers: dict[int, Resampler] = {}
         self._history = History()
         self._chat = brain.chat()

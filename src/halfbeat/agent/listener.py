@@ -11,13 +11,13 @@ import numpy as np
 
 from halfbeat.agent import wording
 from halfbeat.agent.events import Event, SpeechStarted, TranscriptCommitted, TranscriptRevised, TurnEnded
-from halfbeat.agent.pauses import FRAME_MS, START_FRAMES, PauseDetector
+from halfbeat.agent.pauses import START_MS, STEP, STEP_MS, PauseDetector
 from halfbeat.agent.timeline import Timeline
 from halfbeat.compute import Cancelled, Job, Priority
 from halfbeat.config import Turns
 from halfbeat.speech.audio import Audio, Samples
 from halfbeat.speech.ears import text_of, transcribe_segments
-from halfbeat.speech.vad import FRAME, RATE
+from halfbeat.speech.vad import RATE
 from halfbeat.speech.whisper import Transcript, Whisper
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Audience(Protocol):
 
 @dataclass(eq=False)
 class _Transcription:
-    frames: int
+    steps: int
     final: bool  # It covers all the speech so far.
     timeline: Timeline
     job: Job = field(default_factory=lambda: Job(Priority.SPECULATION))
@@ -55,6 +55,7 @@ class _Transcription:
 class _Turn:
     number: int
     draft: Transcript = field(default_factory=Transcript)
+    expected: list[str] = field(default_factory=list)  # Words of the passages that the draft finds.
     latest: _Transcription | None = None
     detected: bool = True
 
@@ -68,13 +69,19 @@ def silence_needed_ms(text: str) -> int:
 class Listener:
     """Used from one thread. Transcriptions run on their own and come back through `audience.post`."""
 
-    def __init__(self, whisper: Whisper, audience: Audience, settings: Turns | None) -> None:
+    def __init__(
+        self,
+        whisper: Whisper,
+        expect: Callable[[str, Job], list[str]],
+        audience: Audience,
+        settings: Turns | None,
+    ) -> None:
         self.settings = settings  # None: only `commit` ends a turn.
-        self._whisper, self._audience = whisper, audience
+        self._whisper, self._expect, self._audience = whisper, expect, audience
         self._pauses = PauseDetector()
         self._numbers = itertools.count(1)
         self._remainder = np.zeros(0, np.float32)
-        self._frames: list[Samples] = []
+        self._steps: list[Samples] = []
         self._heard_ms = 0
         self._last_sound = 0.0
         self._turn: _Turn | None = None
@@ -90,19 +97,19 @@ class Listener:
 
     @property
     def buffered_ms(self) -> int:
-        return len(self._frames) * FRAME_MS
+        return len(self._steps) * STEP_MS
 
     def hear(self, samples: Samples, arrived: float) -> None:
         """Take 16 kHz audio whose last sample arrived at `arrived` on the monotonic clock."""
         self._remainder = np.concatenate([self._remainder, samples])
-        while len(self._remainder) >= FRAME:
-            frame, self._remainder = self._remainder[:FRAME], self._remainder[FRAME:]
-            self._frames.append(frame)
-            self._heard_ms += FRAME_MS
+        while len(self._remainder) >= STEP:
+            step, self._remainder = self._remainder[:STEP], self._remainder[STEP:]
+            self._steps.append(step)
+            self._heard_ms += STEP_MS
             if self.settings:
-                self._pauses.hear(frame, self.settings.threshold)
-                if self._pauses.quiet_ms < FRAME_MS:
-                    self._last_sound = arrived - len(self._remainder) / RATE - self._pauses.quiet_ms / 1000
+                self._pauses.hear(step, self.settings.threshold)
+                if not self._pauses.quiet_ms:
+                    self._last_sound = arrived - len(self._remainder) / RATE
                 self._follow(self.settings, more_waiting=len(self._remainder) > RATE // 2)
 
     def commit(self, detected: bool = False) -> None:
@@ -114,7 +121,7 @@ class Listener:
         turn.latest.job.promote(Priority.REPLY)
         turn.latest.timeline.add("end of turn", 0)
         turn.detected = detected
-        self._turn, self._frames = None, []
+        self._turn, self._steps = None, []
         self._ended.append(turn)
         self._audience.report(TurnEnded(turn.number, self._heard_ms, was_heard))
         self._finish_turns()
@@ -123,7 +130,7 @@ class Listener:
         if self._turn and self._turn.latest:
             self._turn.latest.job.cancel()
             self._audience.caller_resumed()
-        self._turn, self._frames = None, []
+        self._turn, self._steps = None, []
 
     def close(self) -> None:
         self.clear()
@@ -133,14 +140,14 @@ class Listener:
 
     def _follow(self, settings: Turns, more_waiting: bool) -> None:
         if not (turn := self._turn):
-            del self._frames[: -(settings.prefix_padding_ms // FRAME_MS + START_FRAMES)]
+            del self._steps[: -((settings.prefix_padding_ms + START_MS) // STEP_MS)]
             if self._pauses.speech_began:
                 self._turn = _Turn(next(self._numbers))
                 self._audience.report(SpeechStarted(self._turn.number, self._heard_ms - self.buffered_ms))
                 self._audience.caller_began()
             return
         latest = turn.latest
-        if self._pauses.quiet_ms < FRAME_MS and latest and latest.final:
+        if not self._pauses.quiet_ms and latest and latest.final:
             latest.final = False  # It runs on, and serves as the next draft.
             self._audience.caller_resumed()
         elif more_waiting:
@@ -149,10 +156,8 @@ class Listener:
             if not (latest and latest.final):
                 self._transcribe(turn, True, Timeline(self._last_sound))
         elif not latest or latest.result:
-            unheard = len(self._frames) - (
-                latest.frames if latest else settings.prefix_padding_ms // FRAME_MS
-            )
-            if unheard * FRAME_MS >= DRAFT_EVERY_MS:
+            unheard = len(self._steps) - (latest.steps if latest else settings.prefix_padding_ms // STEP_MS)
+            if unheard * STEP_MS >= DRAFT_EVERY_MS:
                 self._transcribe(turn, False, Timeline())
         self._end_if_over()
 
@@ -169,26 +174,32 @@ class Listener:
     def _transcribe(self, turn: _Turn, final: bool, timeline: Timeline, is_speech: bool = True) -> None:
         if turn.latest:
             turn.latest.job.cancel()
-        turn.latest = work = _Transcription(len(self._frames), final, timeline)
-        samples, draft = np.concatenate(self._frames), turn.draft.tokens
+        turn.latest = work = _Transcription(len(self._steps), final, timeline)
+        arguments = (turn, work, np.concatenate(self._steps), is_speech)
+        threading.Thread(target=self._run_transcription, args=arguments, name="halfbeat-ears").start()
 
-        def run() -> None:
-            try:
-                with timeline.stage("transcribe"):
-                    if is_speech:
-                        result = self._whisper.transcribe(samples, work.job, draft, lambda: work.final)
-                    else:
-                        result = Transcript(
-                            text_of(transcribe_segments(self._whisper, Audio(samples, RATE), work.job))
-                        )
-            except Cancelled:
-                return
-            except Exception:
-                log.exception("Transcription failed")
-                result = Transcript()
-            self._audience.post(lambda: self._transcribed(turn, work, result))
-
-        threading.Thread(target=run, name="halfbeat-ears").start()
+    def _run_transcription(
+        self, turn: _Turn, work: _Transcription, samples: Samples, is_speech: bool
+    ) -> None:
+        result = Transcript()
+        try:
+            with work.timeline.stage("transcribe"):
+                expected = turn.expected or self._expect("", work.job)
+                if is_speech:
+                    result = self._whisper.transcribe(
+                        samples, work.job, turn.draft.tokens, expected, lambda: work.final
+                    )
+                else:
+                    segments = transcribe_segments(self._whisper, Audio(samples, RATE), work.job, expected)
+                    result = Transcript(text_of(segments))
+            if not work.final:
+                turn.draft = result
+                turn.expected = self._expect(result.text, work.job)
+        except Cancelled:
+            return
+        except Exception:
+            log.exception("Transcription failed")
+        self._audience.post(lambda: self._transcribed(turn, work, result))
 
     def _transcribed(self, turn: _Turn, work: _Transcription, result: Transcript) -> None:
         work.result = turn.draft = result
@@ -203,6 +214,6 @@ class Listener:
         while self._ended and (work := self._ended[0].latest) and work.result:
             turn = self._ended.pop(0)
             self._audience.report(
-                TranscriptCommitted(turn.number, work.result.text, work.frames * FRAME_MS / 1000)
+                TranscriptCommitted(turn.number, work.result.text, work.steps * STEP_MS / 1000)
             )
             self._audience.caller_finished(work.result.text, work.timeline, turn.detected)

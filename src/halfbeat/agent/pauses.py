@@ -1,4 +1,4 @@
-"""Frame by frame: whether the caller is speaking, and how long ago the last sound was."""
+"""Step by step: whether the caller is speaking, and how long ago the last sound was."""
 
 from collections import deque
 
@@ -7,42 +7,44 @@ import numpy as np
 from halfbeat.speech.audio import Samples
 from halfbeat.speech.vad import FRAME, RATE, Vad
 
-FRAME_MS = 1000 * FRAME // RATE
-SLICE_MS = 8
+STEP_MS = 8
+STEP = RATE * STEP_MS // 1000
 START_FRAMES = 3
+START_MS = 1000 * START_FRAMES * FRAME // RATE
 HYSTERESIS = 0.15
 # Silero stays high for about 100 ms after a word. The level falls at once, so it marks the pause sooner.
 QUIET_BELOW_PEAK = 10 ** (-30 / 20)
 # In a noisy room, quiet is a level near the noise's, up to this far below the peak.
 ABOVE_NOISE, QUIET_AT_MOST = 2.0, 10 ** (-20 / 20)
 NOISE_FRAMES = 100
-PEAK_DECAY = 0.99  # For each frame, so that one bang does not hide the speech after it.
+PEAK_DECAY = 0.9975  # For each step, so that one bang does not hide the speech after it.
 
 
 class PauseDetector:
     def __init__(self) -> None:
         self._vad = Vad()
-        self._peak = 0.0
+        self._steps: list[Samples] = []
         self._voiced_frames = 0
         self._recent: deque[float] = deque(maxlen=NOISE_FRAMES)
+        self._peak = self._noise = 0.0
         self.quiet_ms = 0
 
     @property
     def speech_began(self) -> bool:
-        return self._voiced_frames >= START_FRAMES and self.quiet_ms < FRAME_MS
+        return self._voiced_frames >= START_FRAMES and not self.quiet_ms
 
-    def hear(self, frame: Samples, threshold: float) -> None:
+    def hear(self, step: Samples, threshold: float) -> None:
+        self._steps.append(step)
+        if len(self._steps) * STEP == FRAME:
+            self._judge(np.concatenate(self._steps), threshold)
+            self._steps = []
+        level = float(step.std()) if self._voiced_frames else 0.0
+        self._peak = max(self._peak * PEAK_DECAY, level)
+        quiet = min(max(ABOVE_NOISE * self._noise, self._peak * QUIET_BELOW_PEAK), self._peak * QUIET_AT_MOST)
+        self.quiet_ms = 0 if level > quiet else self.quiet_ms + STEP_MS
+
+    def _judge(self, frame: Samples, threshold: float) -> None:
         least = max(threshold - HYSTERESIS, threshold / 2) if self._voiced_frames else threshold
-        voiced = self._vad(frame) >= least
-        self._voiced_frames = self._voiced_frames + 1 if voiced else 0
-        levels = frame.reshape(FRAME_MS // SLICE_MS, -1).std(axis=1)
-        self._peak = max(self._peak * PEAK_DECAY, float(levels.max()) * voiced)
-        self._recent.append(float(levels.mean()))
-        noise = sorted(self._recent)[len(self._recent) // 10]
-        loud = np.flatnonzero(
-            levels > np.clip(ABOVE_NOISE * noise, self._peak * QUIET_BELOW_PEAK, self._peak * QUIET_AT_MOST)
-        )
-        if voiced and len(loud):
-            self.quiet_ms = int(len(levels) - 1 - loud[-1]) * SLICE_MS
-        else:
-            self.quiet_ms += FRAME_MS
+        self._voiced_frames = self._voiced_frames + 1 if self._vad(frame) >= least else 0
+        self._recent.append(float(frame.std()))
+        self._noise = sorted(self._recent)[len(self._recent) // 10]

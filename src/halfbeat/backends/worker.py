@@ -17,6 +17,7 @@ LEAST_CONFIDENCE = 0.4  # Set on the SQuAD tuning articles.
 @dataclass(frozen=True)
 class Reading:
     answer: str  # In the source's own spelling; empty when it holds no answer.
+    phrase: str  # The answer with any neighbouring words that may belong to it.
     start: int  # Where the answer begins in the source, once its white space is collapsed.
     confidence: float
     passes: int
@@ -39,4 +40,5 @@ class Worker:
         stretch = canvas.source[slice(*value.span)]
         answer = stretch.lstrip(" ,;:")
         start = value.span[0] + len(stretch) - len(answer) - 1  # The canvas puts a space before the source.
-        return Reading(answer.rstrip(" ,;:"), max(start, 0), value.confidence, result.passes)
+        phrase = canvas.source[slice(*value.wide_span)].strip(" ,;:")
+        return Reading(answer.rstrip(" ,;:"), phrase, max(start, 0), value.confidence, result.passes)

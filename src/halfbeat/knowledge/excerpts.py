@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from halfbeat.knowledge.index import Hit, Source
 
-MOST_WORDS = 60
-ENOUGH_SHARE = 0.85  # Of the likelihood that is still unread.
+MOST_WORDS = 50
+ENOUGH_SHARE = 0.8  # Of the likelihood that is still unread.
 LEAST_UNREAD_SHARE = 0.05
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import av
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from halfbeat.errors import InputError
@@ -38,13 +38,26 @@ class Resampler:
     """Keeps its state, so that resampling in pieces equals resampling at once."""
 
     def __init__(self, source_rate: int, rate: int) -> None:
-        # Higher qualities hold back tens of milliseconds, for a precision beyond 16-bit speech.
-        self._stream = (
-            soxr.ResampleStream(source_rate, rate, 1, quality="LQ") if source_rate != rate else None
-        )
+        self._source_rate = source_rate
+        # FFmpeg's filter holds back about 1 ms, where soxr's holds back 20 or more.
+        self._stream = av.AudioResampler("flt", "mono", rate) if source_rate != rate else None
 
     def __call__(self, samples: Samples, last: bool = False) -> Samples:
-        return self._stream.resample_chunk(samples, last) if self._stream else samples  # type: ignore[no-any-return]
+        if not self._stream:
+            return samples
+        frames = (
+            self._stream.resample(_frame(samples.astype(np.float32), "flt", self._source_rate))
+            if len(samples)
+            else []
+        )
+        frames += self._stream.resample(None) if last else []
+        return np.concatenate([samples[:0], *(frame.to_ndarray()[0] for frame in frames)])
+
+
+def _frame(samples: NDArray[Any], sample_format: str, rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples)[None], sample_format, "mono")
+    frame.sample_rate = rate
+    return frame
 
 
 @dataclass(frozen=True)
@@ -57,16 +70,13 @@ class Audio:
         return len(self.samples) / self.rate
 
     def at(self, rate: int) -> "Audio":
-        return self if rate == self.rate else Audio(soxr.resample(self.samples, self.rate, rate), rate)
+        return Audio(Resampler(self.rate, rate)(self.samples, last=True), rate)
 
     def encode(self, format_name: str) -> bytes:
-        import av
-
         container_name, codec, _ = FORMATS[format_name]
         rates = av.Codec(codec, "w").audio_rates or [self.rate]
         audio = self.at(min((rate for rate in rates if rate >= self.rate), default=max(rates)))
-        frame = av.AudioFrame.from_ndarray(np.frombuffer(to_pcm(audio.samples), "<i2")[None], "s16", "mono")
-        frame.sample_rate = audio.rate
+        frame = _frame(np.frombuffer(to_pcm(audio.samples), "<i2"), "s16", audio.rate)
         with av.open(file := io.BytesIO(), "w", container_name) as container:
             stream: Any = container.add_stream(codec, audio.rate, layout="mono")
             container.mux([*stream.encode(frame), *stream.encode(None)])
@@ -95,8 +105,6 @@ def read_audio(path: Path) -> Audio:
 
 
 def decode_audio(file: BinaryIO, name: str) -> Audio:
-    import av
-
     remedy = "Record or export it again as WAV, FLAC, MP3, Ogg or M4A."
     if not file.read(1):
         raise InputError(f"{name} is empty. {remedy}")

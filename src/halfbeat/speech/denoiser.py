@@ -11,8 +11,8 @@ from halfbeat.graphs import Floats, Graph, cached_network, ints
 from halfbeat.weights_file import TrainedWeights
 
 # Frames denoised beside a block: finished ones before it, and throwaway ones after it.
-BEHIND = 8
-AHEAD = 6
+BEHIND = 6
+AHEAD = 4
 
 
 class _Layers:

@@ -1,6 +1,6 @@
 """Transcribing a whole recording: the speech is found first, since Whisper invents words for silence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,14 +35,16 @@ def speech_pieces(samples: Samples) -> Iterator[slice]:
         yield slice(start * FRAME, min(voiced[voiced < end][-1] + PADDING_FRAMES, end) * FRAME)
 
 
-def transcribe_segments(whisper: Whisper, audio: Audio, job: Job) -> list[Segment]:
+def transcribe_segments(
+    whisper: Whisper, audio: Audio, job: Job, expected: Sequence[str] = ()
+) -> list[Segment]:
     """Empty when the audio holds no speech."""
     samples = audio.at(RATE).samples
     segments = [
         Segment(
             piece.start / RATE,
             min(piece.stop, len(samples)) / RATE,
-            whisper.transcribe(samples[piece], job).text,
+            whisper.transcribe(samples[piece], job, expected=expected).text,
         )
         for piece in speech_pieces(samples)
     ]

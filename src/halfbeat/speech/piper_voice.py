@@ -3,12 +3,14 @@
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 
 from halfbeat import hub
+from halfbeat.compute import Network
 from halfbeat.errors import ModelError
 
 
@@ -43,7 +45,7 @@ class PiperVoice:
     def known(self, phonemes: str) -> str:
         return "".join(phoneme for phoneme in phonemes if phoneme in self._ids)
 
-    def inputs(self, phonemes: str, speed: float = 1.0) -> dict[str, NDArray[np.generic]]:
+    def inputs(self, phonemes: str, speed: float = 1.0) -> dict[str, NDArray[Any]]:
         """Piper's inputs for known phonemes. Phoneme `i` is symbol `2 * i + 2`, and a gap follows each."""
         symbols = [self._ids[symbol][0] for symbol in "_".join(f"^{phonemes}$")]
         noise, length, duration_noise = self._scales
@@ -63,6 +65,9 @@ class PiperGraph:
             nodes = list(self._model.graph.node)
             projection = next(i for i, node in enumerate(nodes) if "enc_p.proj.weight" in node.input)
             self.mean, self.log_scale = next(n for n in nodes[projection:] if n.op_type == "Split").output
+            self.embedding = next(n for n in nodes if n.op_type == "Gather" and n.input[1] == "input").input[
+                0
+            ]
             self.durations = next(node for node in nodes if node.op_type == "Ceil").output[0]
             self.latent = next(node for node in nodes if "dec.conv_pre.weight" in node.input).input[0]
             self.duration_noise, self.latent_noise = (
@@ -71,6 +76,16 @@ class PiperGraph:
             self.waveform = [node for node in nodes if node.op_type == "Tanh"][-1].output[0]
         except Exception as error:
             raise ModelError(f"{model_file} is not a Piper voice as Piper exports them.") from error
+
+    def weights(self) -> dict[str, NDArray[np.float32]]:
+        return {weight.name: onnx.numpy_helper.to_array(weight) for weight in self._model.graph.initializer}
+
+    def duration_scale(self) -> float:
+        """The duration model's last factor. Exports fold it into a constant with no fixed name."""
+        nodes = self._model.graph.node
+        shifted = next(node for node in nodes if "dp.flows.0.m" in node.input).output[0]
+        factor = next(node for node in nodes if node.op_type == "Mul" and shifted in node.input).input[1]
+        return float(Network(self.cut({}, [factor]).SerializeToString(), 1).run_now({})[0].flat[0])
 
     def cut(self, new_inputs: dict[str, str], outputs: list[str]) -> onnx.ModelProto:
         """The part that computes `outputs`, with the tensors in `new_inputs` fed under the given names."""

@@ -1,34 +1,12 @@
 """What the voice is to say, frame by frame: Piper's text encoding, stretched by its durations."""
 
-from pathlib import Path
-
 import numpy as np
-import onnx
 
 from halfbeat.compute import Job
-from halfbeat.graphs import Floats, cached_network
-from halfbeat.speech.piper_voice import PiperGraph, PiperVoice
+from halfbeat.speech.text_encoder import TextEncoder
 
 OPENING_PHONEMES = 32
 OPENING_LOOKAHEAD = 10  # The last phonemes of an opening sound like a sentence's end, and are not used.
-
-
-def text_encoder(model_file: Path) -> onnx.ModelProto:
-    piper = PiperGraph(model_file)
-    return piper.cut({piper.duration_noise: "noise"}, [piper.durations, piper.mean, piper.log_scale])
-
-
-class TextEncoder:
-    def __init__(self, voice: PiperVoice) -> None:
-        self._voice = voice
-        self._network = cached_network(text_encoder, voice.model_file)
-
-    def __call__(self, phonemes: str, speed: float, noise: Floats, job: Job) -> tuple[Floats, Floats]:
-        """Each symbol's duration in frames, and its encoding."""
-        inputs = self._voice.inputs(phonemes, speed)
-        inputs["noise"] = noise[: inputs["input"].shape[1]].T[None]
-        durations, mean, log_scale = self._network.run(job, inputs)
-        return durations.ravel(), np.hstack([mean[0].T, log_scale[0].T])
 
 
 class Score:

@@ -18,7 +18,8 @@ from halfbeat.speech.denoiser import AHEAD, BEHIND, Denoiser
 from halfbeat.speech.first_block import Costs, FirstBlock
 from halfbeat.speech.phonemes import phonemize
 from halfbeat.speech.piper_voice import PiperVoice
-from halfbeat.speech.score import Score, TextEncoder
+from halfbeat.speech.score import Score
+from halfbeat.speech.text_encoder import TextEncoder
 from halfbeat.speech.vocoder import Vocoder
 from halfbeat.weights_file import TrainedWeights
 

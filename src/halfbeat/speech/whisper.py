@@ -1,7 +1,8 @@
 """Recognition with Whisper: a window cut to the clip, and an earlier transcript checked in one pass."""
 
+import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +18,12 @@ from halfbeat.speech.whisper_graphs import FFT_SIZE, whisper_decoder, whisper_en
 HOP = 160
 FULL_WINDOW_SECONDS = 30
 # Whisper learned on 30 s windows, and repeats itself unless some silence follows the speech.
-TRAILING_SECONDS = 2.0
-LEAST_WINDOW_SECONDS = 5.0
+TRAILING_SECONDS = 1.0
+LEAST_WINDOW_SECONDS = 4.0
 MOST_TOKENS_A_SECOND = 8
+GLOSSARY_TOKENS = 30
+MOST_GLOSSARY_CANDIDATES = 400
+COMMON_TOKENS = 12_000  # A byte-pair vocabulary starts with its commonest tokens, which need no help.
 _HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
@@ -39,6 +43,7 @@ class Whisper:
         opening = ["<|startoftranscript|>", *language, "<|notimestamps|>"]
         self._prompt = [self._tokenizer.token_to_id(token) for token in opening]
         self._end = generation["eos_token_id"]
+        self._question_mark = self._tokenizer.token_to_id("?")
         self._no_past = [np.zeros((1, 0, config["d_model"]), np.float32)] * 2 * config["decoder_layers"]
         self._encoder = cached_network(whisper_encoder, config_file, weights_file)
         self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
@@ -48,30 +53,46 @@ class Whisper:
         samples: Samples,
         job: Job,
         draft: Sequence[int] = (),
+        expected: Iterable[str] = (),
         matters: Callable[[], bool] = lambda: True,
-        quick: bool = True,
     ) -> Transcript:
         """Transcribe at most 30 s at 16 kHz. A `draft` of the tokens changes only how long that takes.
 
         A window that makes the model loop is tried again longer, while the result `matters`.
-        Without `quick` the full window is used, as Whisper's makers do.
+        The first rare words of `expected` become the prompt, so that they are spelled right.
         """
         seconds = len(samples) / RATE
         short = max(seconds + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
-        windows = [short, 2 * short] if quick else []
+        prompt = self._glossary(expected) + self._prompt
+        windows = [short, 2 * short]
         for window in [*(w for w in windows if w < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]:
             heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
-            tokens, ended = self._decode(heard, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
+            tokens, ended = self._decode(heard, prompt, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
             if (ended and not _repeated_tail(tokens, 2)) or not matters():
                 break
         return Transcript(self._tokenizer.decode(tokens).strip(), tuple(tokens))
 
+    def _likely_end(self, tokens: Sequence[int]) -> list[int]:
+        """Guessing that the question ends here costs next to nothing, and saves a pass when it does."""
+        return [] if tokens[-1] == self._question_mark else [self._question_mark]
+
+    def _glossary(self, words: Iterable[str]) -> list[int]:
+        tokens: list[int] = []
+        for word in itertools.islice(dict.fromkeys(words), MOST_GLOSSARY_CANDIDATES):
+            spelling = self._tokenizer.encode(f" {word}", add_special_tokens=False).ids
+            if len(spelling) > 1 or spelling[0] > COMMON_TOKENS:
+                if len(tokens) + len(spelling) > GLOSSARY_TOKENS:
+                    break
+                tokens += spelling
+        opening, stop = map(self._tokenizer.token_to_id, ("<|startofprev|>", "."))
+        return [opening, *tokens, stop] if tokens else []
+
     def _decode(
-        self, heard: list[Floats], draft: Sequence[int], most: int, job: Job
+        self, heard: list[Floats], prompt: list[int], draft: Sequence[int], most: int, job: Job
     ) -> tuple[list[int], bool]:
         """Greedy tokens, and whether they came to an end rather than a loop."""
         listening = {f"heard{i}": part for i, part in enumerate(heard)}
-        past, pending = self._no_past, self._prompt
+        past, pending = self._no_past, prompt
         tokens: list[int] = []
         guess = list(draft[:most])
         while len(tokens) < most:
@@ -93,8 +114,8 @@ class Whisper:
                 return tokens[:-1], True
             if period := _repeated_tail(tokens, 3):
                 return tokens[: -2 * period], False
-            past = [part[:, : len(self._prompt) + len(tokens) - 1] for part in past]
-            pending, guess = tokens[-1:], _resumed(draft, tokens)
+            past = [part[:, : len(prompt) + len(tokens) - 1] for part in past]
+            pending, guess = tokens[-1:], _resumed(draft, tokens) or self._likely_end(tokens)
         return tokens, False
 
 

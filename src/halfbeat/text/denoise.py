@@ -10,6 +10,7 @@ from halfbeat.text.canvas import GROWN_WIDTH, Canvas
 from halfbeat.text.spans import Scores, SpanBelief, candidate_tokens
 
 SURE = 0.9
+SETTLED = 0.8
 MOST_PASSES = 3
 
 
@@ -27,6 +28,7 @@ class Reader(Protocol):
 class Value:
     label: str
     span: tuple[int, int]  # Characters of the canvas's source; empty when it holds no value.
+    wide_span: tuple[int, int]
     confidence: float
 
 
@@ -55,12 +57,17 @@ def denoise(canvas: Canvas, reader: Reader, least_confidence: float) -> Denoised
             confidence = values[index].confidence if index in values else guess.confidence
             if confidence < least_confidence or not confidence:
                 slot.tokens = [blank] * len(slot.tokens)
-                values[index] = Value(slot.label, (0, 0), confidence)
+                values[index] = Value(slot.label, (0, 0), (0, 0), confidence)
                 continue
-            values[index] = Value(slot.label, guess.span, confidence)
-            commit = (guess.confidences >= SURE) | (passes >= MOST_PASSES)
-            commit[slot.tokens.index(mask)] = True
-            slot.tokens = np.where(commit, guess.tokens, slot.tokens).tolist()
-            if guess.tokens[-1] != blank:
+            values[index] = Value(slot.label, guess.span, guess.wide_span, confidence)
+            if guess.tokens[len(slot.tokens) - 1] != blank:
                 slot.tokens += [mask] * (GROWN_WIDTH - len(slot.tokens))
+            width = len(slot.tokens)
+            commit = guess.confidences[:width] >= SURE
+            # Another pass is worth its time only if the value is in doubt and the pass has news to read.
+            news = (
+                commit & (np.array(slot.tokens) == mask) & (np.array(guess.tokens[:width]) != blank)
+            ).any()
+            commit |= guess.expected_overlap >= SETTLED or not news or passes >= MOST_PASSES
+            slot.tokens = np.where(commit, guess.tokens[:width], slot.tokens).tolist()
     return Denoised([values[index] for index in range(len(canvas.slots))], passes)

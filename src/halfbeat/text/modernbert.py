@@ -14,7 +14,13 @@ from halfbeat.graphs import Checkpoint, Floats, Graph, Scaling, attention_bias, 
 from halfbeat.text.canvas import Canvas, Vocabulary
 from halfbeat.weights_file import TrainedWeights
 
-SCALING: dict[str, Scaling] = {"attn.Wqkv": "token", "attn.Wo": "token", "mlp.Wi": "token", "mlp.Wo": "block"}
+# Only the feed-forward output sees activations so large that each token needs its own scale.
+SCALING: dict[str, Scaling] = {
+    "attn.Wqkv": "tensor",
+    "attn.Wo": "tensor",
+    "mlp.Wi": "tensor",
+    "mlp.Wo": "token",
+}
 
 
 def worker_encoder(

@@ -14,16 +14,19 @@ from halfbeat.text.canvas import GROWN_WIDTH, Canvas
 
 Scores = NDArray[np.floating]
 _WORD_OR_NUMBER = re.compile(r"(?:[^\W_]|(?<=\d)[,.:](?=\d))+")
-FITTING_ROUNDS = 3
+FITTING_ROUNDS = 5
 CONTENDERS = 200
+PLAUSIBLE = 0.15
 
 
 @dataclass(frozen=True)
 class Guess:
-    tokens: list[int]
+    tokens: list[int]  # For a slot of the greatest width.
     confidences: Scores  # One for each place.
     span: tuple[int, int]  # Characters of the canvas's source.
+    wide_span: tuple[int, int]  # Out to the farthest ends that are still plausible.
     confidence: float  # The probability that the true value shares a token with this one.
+    expected_overlap: float  # Its expected F1, if there is a value.
 
 
 def candidate_tokens(canvas: Canvas) -> NDArray[np.int64]:
@@ -53,14 +56,16 @@ class SpanBelief:
 
     def update(self, shown: list[int], logits: Scores) -> Guess:
         """Take in a pass's logits, a row for each place and a column for each candidate token."""
-        vocabulary, places = self._canvas.vocabulary, np.arange(len(shown))
+        vocabulary, places = self._canvas.vocabulary, np.arange(GROWN_WIDTH)
         source = np.array([*self._canvas.source_tokens, vocabulary.blank])
         fillings = source[np.where(places < self._lengths[:, None], self._starts[:, None] + places, -1)]
-        is_open = np.array(shown) == vocabulary.mask
-        shares = self._shares * ((fillings == shown) | is_open).all(axis=1)
+        visible, is_open = fillings[:, : len(shown)], np.array(shown) == vocabulary.mask
+        shares = self._shares * ((visible == shown) | is_open).all(axis=1)
         # The logits are marginals. Multiplying them would count one doubt at every place, so the
         # shares are instead moved toward a mixture of spans that has those marginals.
-        cells = (np.searchsorted(self._candidates, fillings) + places * len(self._candidates))[:, is_open]
+        cells = (np.searchsorted(self._candidates, visible) + places[: len(shown)] * len(self._candidates))[
+            :, is_open
+        ]
         wanted = _softmax(logits).ravel()[cells] + 1e-12
         for _ in range(FITTING_ROUNDS):
             implied = np.bincount(cells.ravel(), np.repeat(shares, cells.shape[1]))[cells]
@@ -79,9 +84,25 @@ class SpanBelief:
         overlapping = shares * (shared[best] > 0)
         present = shares * (lengths > 0)
         agreement = (present[:, None] * (fillings == fillings[best])).sum(axis=0) / max(present.sum(), 1e-300)
-        offsets = self._canvas.source_offsets
-        span = (offsets[starts[best]][0], offsets[ends[best] - 1][1]) if best else (0, 0)
-        return Guess(fillings[best].tolist(), agreement, span, float(overlapping.sum()))
+        if not best:
+            return Guess(fillings[best].tolist(), agreement, (0, 0), (0, 0), 0.0, 0.0)
+        first = np.quantile(starts, PLAUSIBLE, weights=overlapping, method="inverted_cdf")
+        end = np.quantile(ends, 1 - PLAUSIBLE, weights=overlapping, method="inverted_cdf")
+        span, wide_span = (
+            self._characters(starts[best], ends[best]),
+            self._characters(min(first, starts[best]), max(end, ends[best])),
+        )
+        return Guess(
+            fillings[best].tolist(),
+            agreement,
+            span,
+            wide_span,
+            float(overlapping.sum()),
+            expected[best] / max(present.sum(), 1e-300),
+        )
+
+    def _characters(self, start: int, end: int) -> tuple[int, int]:
+        return self._canvas.source_offsets[start][0], self._canvas.source_offsets[end - 1][1]
 
 
 def _softmax(scores: Scores) -> Scores:

@@ -92,7 +92,8 @@ def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Ro
 
     def add_tail(width: int, mask_rate: float, weight: float) -> None:
         wanted = (answer + [vocabulary.blank] * width)[:width]
-        known = rng.randint(1, min(len(answer), SLOT_WIDTH)) if mask_rate < 1 and rng.random() < 0.7 else 0
+        # How many are shown must not depend on the answer's length, or it would give that length away.
+        known = rng.randint(0, width // 3) if mask_rate < 1 else 0
         shown = [
             t if i < known or rng.random() > mask_rate else vocabulary.mask for i, t in enumerate(wanted)
         ]
