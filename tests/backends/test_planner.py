@@ -21,7 +21,7 @@ def test_history_is_remembered_and_read_only_once(planner, monkeypatch):
         planner.model, "extend", lambda cache, new, job: fed.append(new) or extend(cache, new, job)
     )
     assert "Dana" in "".join(chat.reply([*history, Message("user", "What is my name?")], Job()))
-    assert planner.tokenizer.decode(fed[0]) == "What is my name?\nassistant\n"
+    assert planner.tokens.tokenizer.decode(fed[0]) == "What is my name?\nassistant\n"
 
 
 def test_an_abandoned_reply_leaves_no_trace(planner):

@@ -7,6 +7,7 @@ from halfbeat.bench.measures import word_error_rate
 from halfbeat.compute import Job, Network
 from halfbeat.config import Generation
 from halfbeat.speech.audio import Audio
+from halfbeat.speech.denoiser import TEMPERATURE
 from halfbeat.speech.first_block import Costs, FirstBlock
 from halfbeat.speech.piper_voice import PiperGraph, PiperVoice
 from halfbeat.speech.stream import LONGEST_SENTENCE_WORDS, Speech, speakable
@@ -100,12 +101,12 @@ def test_the_graph_computes_what_was_trained(agent):
     text = sentence(agent.voice, None)[0].score.frames[:40]
     noise = np.random.default_rng(0).standard_normal((40, 192), np.float32)
     standard = torch.tensor((text - tensors["text_mean"]) / tensors["text_deviation"]).expand(2, -1, -1)
-    latent = torch.tensor(noise)
+    latent = torch.tensor(noise) * TEMPERATURE
     for time in (0.0, 0.5):
         guided, free = model(
             latent.expand(2, -1, -1), torch.full((2,), time), standard, torch.tensor([True, False])
         )
-        latent = latent + (free + 1.8 * (guided - free)) / 2
+        latent = latent + guided / 2 + 0.8 * (guided - free) / 6  # A third of each step is guided.
     ours = agent.voice.denoiser.block(text, noise, noise[:0], 2, 1.8, Job())
     assert (
         np.abs((ours - tensors["latent_mean"]) / tensors["latent_deviation"] - latent.numpy()).mean() < 0.05

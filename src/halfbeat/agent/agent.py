@@ -74,7 +74,7 @@ class Agent:
             expected := self._brain.expected_words(text, Job())
         ):
             # A question is heard again, knowing the words of the passages that it is about.
-            text = text_of(transcribe_segments(self.ears, recording, Job(), expected))
+            text = text_of(transcribe_segments(self.ears, recording, Job(), expected)) or text
         return text
 
     def speak(self, text: str) -> Speech:

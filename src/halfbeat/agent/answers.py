@@ -55,7 +55,7 @@ class Answer:
 
 class DocumentAnswers:
     def __init__(self, index: Index, embedder: Embedder, worker: Worker) -> None:
-        self.index = index
+        self._index = index
         self.glossary = Glossary(index, embedder)
         self._embedder, self._worker = embedder, worker
         self._small_talk = SmallTalk(embedder)
@@ -64,7 +64,7 @@ class DocumentAnswers:
         """The worker's answer or its "I don't know"; None when the planner should reply."""
         with timeline.stage("retrieve"):
             vector = self._embedder(question, job)
-            hits = self.index.search(question, vector)
+            hits = self._index.search(question, vector)
         likeness = max(hit.similarity for hit in hits)
         if self._small_talk.matches(vector, likeness):
             return None

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
 from halfbeat import hub
 from halfbeat.compute import Job
-from halfbeat.errors import ModelError
 from halfbeat.text.llama import Cache, Llama
+from halfbeat.tokens import Tokens
 
 PASS_TOKENS = 32  # A prompt is read in short passes, so that little is lost when one is pushed aside.
 USUAL_REPLY_TOKENS = 36  # Past this, the reply ends with its sentence.
@@ -26,25 +25,19 @@ class Message:
 class Planner:
     def __init__(self, model: str = hub.SMOLLM) -> None:
         self.model = Llama(model)
-        self.tokenizer = Tokenizer.from_file(str(hub.model_file(model, "tokenizer.json")))
-        self.tokenizer.encode_special_tokens = True  # A chat marker in a user's text stays text.
-        self.opens, self.closes = map(self.tokenizer.token_to_id, ("<|im_start|>", "<|im_end|>"))
-        if self.opens is None or self.closes is None:
-            raise ModelError(f"{model} does not use the ChatML format. Choose a model such as {hub.SMOLLM}.")
+        self.tokens = Tokens(hub.model_file(model, "tokenizer.json"))
+        self.opens, self.closes = map(self.tokens.id_of, ("<|im_start|>", "<|im_end|>"))
 
     def prompt(self, messages: Sequence[Message], next_role: str) -> list[int]:
         tokens = []
         for message in messages:
             tokens += [
                 self.opens,
-                *self._encode(f"{message.role}\n{message.text}"),
+                *self.tokens.encode(f"{message.role}\n{message.text}"),
                 self.closes,
-                *self._encode("\n"),
+                *self.tokens.encode("\n"),
             ]
-        return [*tokens, self.opens, *self._encode(f"{next_role}\n")]
-
-    def _encode(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+        return [*tokens, self.opens, *self.tokens.encode(f"{next_role}\n")]
 
 
 class Chat:
@@ -73,7 +66,7 @@ class Chat:
             if pending[0] == planner.closes:
                 return
             after_stop = piece.endswith((".", "!", "?"))
-            piece = decoder.step(planner.tokenizer, pending[0]) or ""
+            piece = decoder.step(planner.tokens.tokenizer, pending[0]) or ""
             if count >= USUAL_REPLY_TOKENS and after_stop and piece[:1].isspace():
                 return
             yield piece

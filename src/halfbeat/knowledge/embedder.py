@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from tokenizers import Tokenizer
 
 from halfbeat import hub
 from halfbeat.compute import Job
 from halfbeat.graphs import Checkpoint, Floats, Graph, Scaling, cached_network, ints
+from halfbeat.tokens import Tokens
 
 MOST_TOKENS = 256
 
@@ -51,10 +51,8 @@ def sentence_embedder(config_file: Path, weights_file: Path) -> onnx.ModelProto:
 class Embedder:
     def __init__(self, model: str = hub.MINILM) -> None:
         self.name = model
-        self._tokenizer = Tokenizer.from_file(str(hub.model_file(model, "tokenizer.json")))
-        self._tokenizer.no_padding()
+        self._tokenizer = Tokens(hub.model_file(model, "tokenizer.json")).tokenizer
         self._tokenizer.enable_truncation(MOST_TOKENS)
-        self._tokenizer.encode_special_tokens = True
         files = (hub.model_file(model, name) for name in ("config.json", "model.safetensors"))
         self._network = cached_network(sentence_embedder, *files)
 

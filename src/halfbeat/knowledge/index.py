@@ -100,7 +100,11 @@ class Index:
         places, features = self.candidates(question, vector)
         scores = (features * list(FEATURE_WEIGHTS.values())).sum(axis=1)
         shares = np.exp(scores - np.logaddexp.reduce(scores))
-        return [Hit(*places[i], float(shares[i]), float(features[i, 0])) for i in np.argsort(-scores)]
+        hits = [
+            Hit(*place, float(share), float(row[0]))
+            for place, share, row in zip(places, shares, features, strict=True)
+        ]
+        return sorted(hits, key=lambda hit: -hit.share)
 
     def candidates(
         self, question: str, vector: Floats

@@ -7,12 +7,16 @@ import numpy as np
 import onnx
 
 from halfbeat.compute import Job
-from halfbeat.graphs import Floats, Graph, cached_network, ints
+from halfbeat.graphs import Floats, Graph, Scaling, cached_network, ints
 from halfbeat.weights_file import TrainedWeights
 
 # Frames denoised beside a block: finished ones before it, and throwaway ones after it.
 BEHIND = 6
 AHEAD = 4
+TEMPERATURE = 0.75  # The starting noise's deviation. Below 1, the voice is cleaner.
+# Guidance acts over this part of the path only (Kynkäänniemi et al., 2024). Earlier it overdrives
+# the latents, and every guided step costs two.
+GUIDED = (1 / 3, 2 / 3)
 
 
 class _Layers:
@@ -22,7 +26,7 @@ class _Layers:
         self.graph = Graph()
 
     def linear(self, x: str, name: str) -> str:
-        scaling = "tensor" if name.startswith("blocks") else "float"
+        scaling: Scaling = "tensor" if name.startswith("blocks") else "float"
         return self.graph.linear(x, self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"], scaling)
 
     def modulate(self, x: str, scale: str, shift: str | None = None) -> str:
@@ -88,16 +92,14 @@ class Denoiser:
         mean, deviation = self._tensors["latent_mean"], self._tensors["latent_deviation"]
         text = (text - self._tensors["text_mean"]) / self._tensors["text_deviation"]
         (condition,) = self._condition.run(job, {"text": text[None]})
-        if guidance != 1:
-            condition = np.concatenate(
-                [condition, np.broadcast_to(self._tensors["no_text"], condition.shape)]
-            )
-        known = len(before)
+        both = np.concatenate([condition, np.broadcast_to(self._tensors["no_text"], condition.shape)])
+        known, noise = len(before), noise * np.float32(TEMPERATURE)
         latent = noise.copy()
-        for now, then in itertools.pairwise(np.linspace(0, 1, steps + 1, dtype=np.float32)):
-            inputs = {"latent": latent[None], "condition": condition, "time": np.array([now])}
-            (velocities,) = self._velocity.run(job, inputs)
-            velocity = velocities[-1] + np.float32(guidance) * (velocities[0] - velocities[-1])
+        for now, then in itertools.pairwise(step / steps for step in range(steps + 1)):
+            push = (guidance - 1) * max(min(then, GUIDED[1]) - max(now, GUIDED[0]), 0) * steps
+            inputs = {"latent": latent[None], "time": np.array([now], np.float32)}
+            (velocities,) = self._velocity.run(job, inputs | {"condition": both if push else condition})
+            velocity = velocities[0] + push * (velocities[0] - velocities[-1])
             # Finished frames go straight to where they ended, so that the new ones continue them.
             velocity[:known] = (before - mean) / deviation - noise[:known]
             latent += (then - now) * velocity

@@ -31,7 +31,7 @@ def word_spans(words: list[str], phonemes: str, accent: str) -> list[tuple[int, 
     for _, left, right, start, end in SequenceMatcher(None, joined, phonemes, autojunk=False).get_opcodes():
         for index in range(left, right):
             place[index] = start + (index - left) * (end - start) // (right - left)
-    spans = []
+    spans: list[tuple[int, int]] = []
     start = 0
     for word in alone:
         first = place[start]

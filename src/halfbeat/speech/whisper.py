@@ -2,11 +2,11 @@
 
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from halfbeat import hub
 from halfbeat.compute import Job
@@ -14,6 +14,7 @@ from halfbeat.graphs import Floats, attention_bias, cached_network, ints
 from halfbeat.speech.audio import Samples
 from halfbeat.speech.vad import RATE
 from halfbeat.speech.whisper_graphs import FFT_SIZE, whisper_decoder, whisper_encoder
+from halfbeat.tokens import Tokens
 
 HOP = 160
 FULL_WINDOW_SECONDS = 30
@@ -38,12 +39,12 @@ class Whisper:
         names = ("config.json", "model.safetensors", "generation_config.json", "tokenizer.json")
         config_file, weights_file, generation_file, tokenizer_file = (hub.model_file(model, n) for n in names)
         config, generation = json.loads(config_file.read_text()), json.loads(generation_file.read_text())
-        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        self._tokens = Tokens(tokenizer_file)
         language = ["<|en|>", "<|transcribe|>"] if generation["is_multilingual"] else []
         opening = ["<|startoftranscript|>", *language, "<|notimestamps|>"]
-        self._prompt = [self._tokenizer.token_to_id(token) for token in opening]
+        self._prompt = [self._tokens.id_of(token) for token in opening]
         self._end = generation["eos_token_id"]
-        self._question_mark = self._tokenizer.token_to_id("?")
+        self._question_mark = self._tokens.id_of("?")
         self._no_past = [np.zeros((1, 0, config["d_model"]), np.float32)] * 2 * config["decoder_layers"]
         self._encoder = cached_network(whisper_encoder, config_file, weights_file)
         self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
@@ -68,9 +69,10 @@ class Whisper:
         for window in [*(w for w in windows if w < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]:
             heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
             tokens, ended = self._decode(heard, prompt, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
-            if (ended and not _repeated_tail(tokens, 2)) or not matters():
+            text = self._tokens.tokenizer.decode(tokens).strip()
+            if (ended and not _repeated_tail(tokens, 2) and not _says_it_again(text)) or not matters():
                 break
-        return Transcript(self._tokenizer.decode(tokens).strip(), tuple(tokens))
+        return Transcript(text, tuple(tokens))
 
     def _likely_end(self, tokens: Sequence[int]) -> list[int]:
         """Guessing that the question ends here costs next to nothing, and saves a pass when it does."""
@@ -79,12 +81,12 @@ class Whisper:
     def _glossary(self, words: Iterable[str]) -> list[int]:
         tokens: list[int] = []
         for word in itertools.islice(dict.fromkeys(words), MOST_GLOSSARY_CANDIDATES):
-            spelling = self._tokenizer.encode(f" {word}", add_special_tokens=False).ids
+            spelling = self._tokens.encode(f" {word}")
             if len(spelling) > 1 or spelling[0] > COMMON_TOKENS:
                 if len(tokens) + len(spelling) > GLOSSARY_TOKENS:
                     break
                 tokens += spelling
-        opening, stop = map(self._tokenizer.token_to_id, ("<|startofprev|>", "."))
+        opening, stop = map(self._tokens.id_of, ("<|startofprev|>", "."))
         return [opening, *tokens, stop] if tokens else []
 
     def _decode(
@@ -131,6 +133,12 @@ def _resumed(draft: Sequence[int], tokens: Sequence[int]) -> list[int]:
     """The rest of the draft, if the newest token shows where the two agree again."""
     nearby = range(max(len(tokens) - 4, 0), min(len(tokens) + 3, len(draft)))
     return next((list(draft[i + 1 :]) for i in nearby if draft[i] == tokens[-1]), [])
+
+
+def _says_it_again(text: str) -> bool:
+    """Whether the text is its own opening over again, as a short window makes of a short reply."""
+    words = re.findall(r"\w+", text.lower())
+    return any(words[period:] == words[:-period] for period in range(1, len(words) // 2 + 1))
 
 
 def _repeated_tail(tokens: list[int], times: int) -> int:

@@ -4,27 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tokenizers import Tokenizer
+from halfbeat.tokens import Tokens
 
 SLOT_WIDTH = 8
 GROWN_WIDTH = 24
 
 
-class Vocabulary:
+class Vocabulary(Tokens):
     """A tokenizer and the few tokens that have a meaning on the canvas."""
 
     def __init__(self, tokenizer_file: Path) -> None:
-        self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # "[MASK]" in a user's text stays text.
-        self.start, self.end, self.mask = (
-            self.tokenizer.token_to_id(t) for t in ("[CLS]", "[SEP]", "[MASK]")
-        )
+        super().__init__(tokenizer_file)
+        self.start, self.end, self.mask = map(self.id_of, ("[CLS]", "[SEP]", "[MASK]"))
         (self.blank,) = self.encode("\n")  # Fills the unused places of a slot.
-
-    def encode(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
 
 @dataclass

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -88,7 +89,7 @@ class Llama:
 
     def extend(self, cache: Cache, tokens: Sequence[int], job: Job) -> tuple[Floats, Cache]:
         total = len(cache.tokens) + len(tokens)
-        inputs = {
+        inputs: dict[str, Any] = {
             "tokens": ints(*tokens)[None],
             "last_position": np.array([total - 1], np.int32),
             "total_length": np.array(total, np.int32),

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -117,7 +118,7 @@ class _Reader:
         tokens = [*tail] if self._memory else [*self._head, *tail]
         everywhere = np.arange(len(self._head) + len(tail))
         positions = everywhere[-len(tokens) :]
-        inputs = {
+        inputs: dict[str, Any] = {
             "tokens": ints(*tokens)[None],
             "positions": positions[None],
             "window": attention_bias(abs(positions[:, None] - everywhere) <= self._model._reach),

@@ -106,4 +106,4 @@ class SpanBelief:
 
 
 def _softmax(scores: Scores) -> Scores:
-    return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))  # type: ignore[no-any-return]
+    return np.exp(scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True))

@@ -60,7 +60,7 @@ def train_voice(piper: str, texts: Sequence[str], out: Path, steps: int, frames:
     if saved["piper"] != source:
         raise SettingError(f"{frames_file} belongs to a run on {saved['piper']}. Choose another --out.")
     data = saved["frames"]
-    statistics = {}
+    statistics: dict[str, Tensor] = {}
     for name in ("text", "latent"):
         deviation, mean = torch.std_mean(data[name][:100_000].float(), 0)
         statistics |= {f"{name}_mean": mean, f"{name}_deviation": deviation.clamp(min=0.05)}
