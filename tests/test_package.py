@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import halfbeat
 
@@ -30,3 +32,12 @@ def test_the_library_calls_work_together(tmp_path):
     answer = halfbeat.ask(halfbeat.transcribe(file))
     assert isinstance(answer, halfbeat.Answer)
     assert (answer.answer, answer.sources[0].file) == ("$28", "membership-plans.md")
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
+    manual = Path(__file__).parents[1]
+    monkeypatch.chdir(tmp_path)
+    for page in (manual / "README.md", manual / "docs" / "api.md"):
+        for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+            exec(example, {})
+        assert "$28" in capsys.readouterr().out

@@ -21,6 +21,6 @@ class Tokens:
     def id_of(self, token: str) -> int:
         if (number := self.tokenizer.token_to_id(token)) is None:
             raise ModelError(
-                f"{self._file} has no {token} token. Choose a model of the default one's family."
+                f"{self._file} has no {token} token. Choose one of the default model's family."
             )
         return int(number)

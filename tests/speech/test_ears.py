@@ -9,7 +9,7 @@ from halfbeat.bench.measures import word_error_rate
 from halfbeat.compute import Job
 from halfbeat.speech.audio import FORMATS, Audio, Resampler, decode_audio, read_audio, to_pcm
 
-QUESTION = "What time does the building open on weekdays?"
+QUESTION = "What time does the building open in the morning?"
 
 
 def wav(pcm, rate=16_000, channels=1):
@@ -45,7 +45,7 @@ def test_a_recording_longer_than_the_window_is_heard_whole(agent, caller):
     assert word_error_rate([(agent.transcribe(audio), " ".join(texts))]) < 0.06
 
 
-def test_a_draft_never_changes_the_transcript(agent, caller):
+def test_a_right_or_wrong_draft_gives_the_same_transcript(agent, caller):
     samples = caller(QUESTION).at(16_000).samples
     plain = agent.ears.transcribe(samples, Job())
     tokens = list(plain.tokens)

@@ -29,7 +29,7 @@ def sentence(voice, first, text=TEXT, **settings):
     [
         TEXT,
         "The total is $45.50, due on June 3rd.",
-        "We open at 9:30 and close at 5.",
+        "Take 25% off the 3rd item.",
         "Yes.",
         "No",
         "Seven.",

@@ -62,7 +62,7 @@ def test_a_slot_grows_for_a_long_value(vocabulary):
 
 
 def test_a_grown_slot_is_denoised_again_while_its_end_is_in_doubt(vocabulary):
-    _, _, seen = fill(vocabulary, ["Dana ordered 1,250 oat lattes", SOURCE.removesuffix(" at noon.")])
+    _, _, seen = fill(vocabulary, [SOURCE[: SOURCE.index(end)] for end in (" oat", " the big", " of the")])
     assert [len(slots[0]) for slots in seen] == [SLOT_WIDTH, GROWN_WIDTH]
 
 

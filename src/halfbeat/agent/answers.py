@@ -16,7 +16,8 @@ from halfbeat.knowledge.glossary import Glossary
 from halfbeat.knowledge.index import Hit, Index, Source
 
 MOST_READINGS = 2
-ON_TOPIC = 0.5
+# Cosine similarities between the question and the nearest sentence.
+WORTH_READING, ON_TOPIC = 0.2, 0.42
 MOST_PHRASE_WORDS = 12
 LEAST_CONFIDENCE = 0.4
 
@@ -66,14 +67,13 @@ class DocumentAnswers:
             vector = self._embedder(question, job)
             hits = self._index.search(question, vector)
         likeness = max(hit.similarity for hit in hits)
-        if self._small_talk.matches(vector, likeness):
+        # The planner has not read the documents, so remarks on their subject are not left to it.
+        is_remark = not wording.asks_something(question) and likeness < ON_TOPIC
+        if is_remark or self._small_talk.matches(question, vector, likeness):
             return None
         with timeline.stage("worker"):
-            answer = self._read(question, hits, job)
-        # The planner has not read the documents, so it is kept from remarks on their subject too.
-        if answer or general_answers or not (wording.asks_something(question) or likeness >= ON_TOPIC):
-            return answer
-        return Answer("worker", wording.DONT_KNOW)
+            answer = self._read(question, hits, job) if likeness >= WORTH_READING else None
+        return answer if answer or general_answers else Answer("worker", wording.DONT_KNOW)
 
     def _read(self, question: str, hits: Sequence[Hit], job: Job) -> Answer | None:
         for excerpt in itertools.islice(excerpts(hits), MOST_READINGS):

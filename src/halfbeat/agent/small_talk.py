@@ -1,7 +1,10 @@
 """Tells small talk from questions about the documents, by likeness to examples."""
 
+import re
+
 import numpy as np
 
+from halfbeat.agent.wording import asks_something
 from halfbeat.compute import Job
 from halfbeat.graphs import Floats
 from halfbeat.knowledge.embedder import Embedder, similarities
@@ -20,6 +23,8 @@ I'm fine, and you? | I'm having a bad day. | You're very helpful. | My name is S
 Can you repeat that? | What did I just say? | What did you say? | I have a question.
 """
 LEAST_LIKENESS = 0.6
+# Remarks, and questions put to the agent itself, need less: a fact is unlikely to be at stake.
+LEAST_PERSONAL_LIKENESS, PERSONAL_MARGIN = 0.42, 0.1
 
 
 class SmallTalk:
@@ -27,5 +32,8 @@ class SmallTalk:
         examples = [example.strip() for line in EXAMPLES.strip().splitlines() for example in line.split("|")]
         self._vectors = np.array([embedder(example, Job()) for example in examples])
 
-    def matches(self, vector: Floats, likeness_to_documents: float) -> bool:
-        return bool(similarities(self._vectors, vector).max() >= max(LEAST_LIKENESS, likeness_to_documents))
+    def matches(self, text: str, vector: Floats, likeness_to_documents: float) -> bool:
+        likeness = float(similarities(self._vectors, vector).max())
+        if not asks_something(text) or re.search(r"(?i)\byou(r|rself)?\b", text):
+            return likeness >= max(LEAST_PERSONAL_LIKENESS, likeness_to_documents + PERSONAL_MARGIN)
+        return likeness >= max(LEAST_LIKENESS, likeness_to_documents)
