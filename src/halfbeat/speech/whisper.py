@@ -57,7 +57,7 @@ class Whisper:
         expected: Iterable[str] = (),
         matters: Callable[[], bool] = lambda: True,
     ) -> Transcript:
-        """Transcribe at most 30 s at 16 kHz. A `draft` saves passes, and is kept only where it is agreed with.
+        """Transcribe at most 30 s at 16 kHz. A `draft` saves passes, as far as the model agrees with it.
 
         A window that makes the model loop is tried again longer, while the result `matters`.
         The first rare words of `expected` become the prompt, so that they are spelled right.
