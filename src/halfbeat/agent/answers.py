@@ -19,7 +19,8 @@ MOST_READINGS = 2
 # Cosine similarities between the question and the nearest sentence.
 WORTH_READING, ON_TOPIC = 0.2, 0.42
 MOST_PHRASE_WORDS = 12
-LEAST_CONFIDENCE = 0.4
+# Above the worker's own, since search and recognition err too. Set on SQuAD's tuning articles.
+LEAST_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from halfbeat.text.denoise import denoise
 from halfbeat.text.modernbert import ModernBert
 
 SHIPPED_ADAPTER = hub.SHIPPED_WEIGHTS / "worker.safetensors"
-LEAST_CONFIDENCE = 0.4  # Set on the SQuAD tuning articles.
+LEAST_CONFIDENCE = 0.25  # Set on the SQuAD tuning articles.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from halfbeat.text.canvas import GROWN_WIDTH, Canvas
 
 Scores = NDArray[np.floating]
 _WORD_OR_NUMBER = re.compile(r"(?:[^\W_]|(?<=\d)[,.:](?=\d))+")
-FITTING_ROUNDS = 5
+FITTING_ROUNDS = 2
 CONTENDERS = 200
 PLAUSIBLE = 0.15
 
