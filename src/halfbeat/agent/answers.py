@@ -20,7 +20,7 @@ MOST_READINGS = 2
 WORTH_READING, ON_TOPIC = 0.2, 0.42
 MOST_PHRASE_WORDS = 12
 # Above the worker's own, since search and recognition err too. Set on SQuAD's tuning articles.
-LEAST_CONFIDENCE = 0.5
+LEAST_CONFIDENCE = 0.55
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,9 @@ from halfbeat.speech.whisper import Transcript, Whisper
 log = logging.getLogger(__name__)
 
 PAUSE_HINT_MS = 40
-DRAFT_EVERY_MS = 500
+# A hint cancels the draft in progress. With a fresh one in hand, a false hint costs nothing.
+EAGER_HINT_MS, FRESH_DRAFT_MS = 16, 700
+DRAFT_EVERY_MS = 320
 LONGEST_TURN_MS = 28_000  # Whisper's window. A longer speech is heard as several turns and answered as one.
 # The silence that ends a turn, by how finished its transcript sounds.
 AFTER_QUESTION_MS = 280
@@ -56,6 +58,7 @@ class _Turn:
     number: int
     draft: Transcript = field(default_factory=Transcript)
     expected: list[str] = field(default_factory=list)  # Words of the passages that the draft finds.
+    drafted_steps: int = 0
     latest: _Transcription | None = None
     detected: bool = True
 
@@ -147,12 +150,13 @@ class Listener:
                 self._audience.caller_began()
             return
         latest = turn.latest
+        fresh = (len(self._steps) - turn.drafted_steps) * STEP_MS <= FRESH_DRAFT_MS
         if not self._pauses.quiet_ms and latest and latest.final:
             latest.final = False  # It runs on, and serves as the next draft.
             self._audience.caller_resumed()
         elif more_waiting:
             pass  # Audio sent faster than it was spoken needs no drafts.
-        elif self._pauses.quiet_ms >= PAUSE_HINT_MS:
+        elif self._pauses.quiet_ms >= (EAGER_HINT_MS if fresh else PAUSE_HINT_MS):
             if not (latest and latest.final):
                 self._transcribe(turn, True, Timeline(self._last_sound))
         elif not latest or latest.result:
@@ -203,6 +207,7 @@ class Listener:
 
     def _transcribed(self, turn: _Turn, work: _Transcription, result: Transcript) -> None:
         work.result = turn.draft = result
+        turn.drafted_steps = work.steps
         if turn is self._turn:
             self._audience.report(TranscriptRevised(turn.number, result.text))
             if work is turn.latest and work.final and result.text:

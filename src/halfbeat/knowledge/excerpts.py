@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from halfbeat.knowledge.index import Hit, Source
 
-MOST_WORDS = 50
+MOST_WORDS = 32
 ENOUGH_SHARE = 0.8  # Of the likelihood that is still unread.
 LEAST_UNREAD_SHARE = 0.05
 

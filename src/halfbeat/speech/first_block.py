@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-USUAL_FRAMES = 12
+USUAL_FRAMES = 10
 SIZES = (32, 24, 16, 12, 8)
 FEWEST_STEPS = 2
 

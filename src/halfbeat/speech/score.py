@@ -6,7 +6,7 @@ from halfbeat.compute import Job
 from halfbeat.graphs import Floats
 from halfbeat.speech.text_encoder import TextEncoder
 
-OPENING_PHONEMES = 32
+OPENING_PHONEMES = 26
 OPENING_LOOKAHEAD = 10  # The last phonemes of an opening sound like a sentence's end, and are not used.
 # Piper's voices never learned to say a word by itself, and slur it. It is encoded after "he said",
 # which is then left out.
