@@ -7,6 +7,7 @@ from halfbeat.agent.agent import Agent
 from halfbeat.agent.answers import Answer
 from halfbeat.config import Generation
 from halfbeat.knowledge.documents import HANDBOOK
+from halfbeat.speech.audio import Audio
 from halfbeat.speech.stream import Speech
 from halfbeat.speech.voice import Voice
 
@@ -45,6 +46,6 @@ def ask(question: str, docs: str | Path | None = HANDBOOK) -> Answer:
     return Agent(docs).ask(question)
 
 
-def transcribe(audio: str | Path) -> str:
+def transcribe(audio: str | Path | Audio) -> str:
     """The English speech in an audio file."""
     return _plain_agent().transcribe(audio)

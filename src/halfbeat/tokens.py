@@ -20,7 +20,5 @@ class Tokens:
 
     def id_of(self, token: str) -> int:
         if (number := self.tokenizer.token_to_id(token)) is None:
-            raise ModelError(
-                f"{self._file} has no {token} token. Choose one of the default model's family."
-            )
+            raise ModelError(f"{self._file} has no {token} token. Choose one of the default model's family.")
         return int(number)

@@ -33,7 +33,13 @@ def test_a_fact_that_the_documents_lack_is_declined(agent, question):
 
 
 @pytest.mark.parametrize(
-    "text", ["Hello there, how are you today?", "Thanks so much!", "What are you called?"]
+    "text",
+    [
+        "Hello there, how are you today?",
+        "Thanks so much!",
+        "What are you called?",
+        "I really enjoyed my time in the meeting room.",
+    ],
 )
 def test_small_talk_goes_to_the_planner(agent, text):
     answer = agent.ask(text)
@@ -74,6 +80,11 @@ def test_a_bad_question_is_refused(agent, question, message):
 )
 def test_reply_wording(question, answer, file, reply):
     assert wording.as_reply(answer, "Bikes, not cars, go in the basement.", file, question) == reply
+
+
+def test_a_yes_or_no_question_gets_the_sentence_that_settles_it(agent):
+    assert agent.ask("Is the building closed on Sundays?").reply.startswith("It is closed on Sundays, except")
+    assert agent.ask("Does the building have a swimming pool?").declined
 
 
 def test_the_first_clause_leaves_before_the_rest_is_written():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+import halfbeat
 from halfbeat import InputError, ModelError, hub, speak
 from halfbeat.bench.measures import word_error_rate
 from halfbeat.compute import Job, Network
@@ -37,8 +38,9 @@ def sentence(voice, first, text=TEXT, **settings):
         "1850",
     ],
 )
-def test_speech_is_heard_as_it_was_written(agent, text):
-    assert word_error_rate([(agent.transcribe(speak(text, seed=1).audio()), text)]) == 0
+def test_speech_is_heard_as_it_was_written(text):
+    heard = halfbeat.transcribe(speak(text, seed=1).audio())
+    assert word_error_rate([(heard, text)]) == 0
 
 
 @pytest.mark.parametrize("rate", [8_000, 16_000, 22_050, 24_000, 44_100, 48_000])

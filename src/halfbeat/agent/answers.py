@@ -11,7 +11,7 @@ from halfbeat.agent.timeline import Timeline
 from halfbeat.backends.worker import Worker
 from halfbeat.compute import Job
 from halfbeat.knowledge.embedder import Embedder
-from halfbeat.knowledge.excerpts import excerpts, sentence_of
+from halfbeat.knowledge.excerpts import excerpts, mentions_all, sentence_of
 from halfbeat.knowledge.glossary import Glossary
 from halfbeat.knowledge.index import Hit, Index, Source
 
@@ -68,13 +68,27 @@ class DocumentAnswers:
             vector = self._embedder(question, job)
             hits = self._index.search(question, vector)
         likeness = max(hit.similarity for hit in hits)
-        # The planner has not read the documents, so remarks on their subject are not left to it.
-        is_remark = not wording.asks_something(question) and likeness < ON_TOPIC
-        if is_remark or self._small_talk.matches(question, vector, likeness):
+        asks = "?" in question or wording.asks_something(question)
+        # "I lost my key card" asks nothing, but the documents may well have a reply to it.
+        if (not asks and likeness < ON_TOPIC) or self._small_talk.matches(question, vector, likeness):
             return None
+        if quoted := self._quote(question, hits[0]):
+            return quoted
         with timeline.stage("worker"):
             answer = self._read(question, hits, job) if likeness >= WORTH_READING else None
-        return answer if answer or general_answers else Answer("worker", wording.DONT_KNOW)
+        if answer or general_answers or (wording.is_personal(question) and not asks):
+            return answer
+        return Answer("worker", wording.DONT_KNOW)
+
+    def _quote(self, question: str, hit: Hit) -> Answer | None:
+        """A yes-or-no question gets a whole sentence, so one with all its words needs no reading."""
+        sentence = sentence_of(hit)
+        settles = sentence.endswith(".") and mentions_all(hit, wording.last_sentence(question))
+        if not (settles and wording.asks_yes_or_no(question)):
+            return None
+        return Answer(
+            "worker", wording.as_reply(sentence, sentence, hit.source.file, question), sentence, (hit.source,)
+        )
 
     def _read(self, question: str, hits: Sequence[Hit], job: Job) -> Answer | None:
         for excerpt in itertools.islice(excerpts(hits), MOST_READINGS):

@@ -11,7 +11,7 @@ from halfbeat.compute import Job
 from halfbeat.config import Settings
 from halfbeat.text.llama import Cache
 
-PERSONA = "You are halfbeat, a friendly voice assistant. Reply in one or two short sentences of plain speech."
+PERSONA = "You are a friendly voice assistant named Halfbeat. Reply in one or two short, plain sentences."
 WITH_DOCUMENTS = (
     "All that you can do is chat and answer questions about the user's documents. Never make up facts."
 )

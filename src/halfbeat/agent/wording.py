@@ -20,21 +20,25 @@ _LEAD_IN = r"(?:(?:so|and|but|well|ok|okay|yes|no|hi|hey|hello|also|oh|um|uh|ple
 _DANGLING = r"a|an|the|and|or|but|because|my|your|our|their|than|um|uh|er"
 
 
-def _last_sentence(text: str) -> str:
+def last_sentence(text: str) -> str:
     return (split_sentences(text) or [""])[-1].lower()
 
 
 def asks_something(text: str) -> bool:
     opening = rf"{_LEAD_IN}(?:(?:in|on|at|to|for|by|from|of) )?(?:{_OPEN}|{_CLOSED}|{_REQUEST})\b"
-    last = _last_sentence(text)
+    last = last_sentence(text)
     return last.endswith("?") or bool(re.match(opening, last) or re.search(r"\b(to know|wondering)\b", last))
 
 
 def asks_yes_or_no(text: str) -> bool:
-    last = _last_sentence(text)
+    last = last_sentence(text)
     return bool(re.match(rf"{_LEAD_IN}(?:{_CLOSED})\b", last)) and not re.search(
         rf"\b(?:{_OPEN}|tell me|or)\b", last
     )
+
+
+def is_personal(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(i|my|we|our|you|your|yourself|thanks)\b", text))
 
 
 def sounds_unfinished(text: str) -> bool:

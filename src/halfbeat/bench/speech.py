@@ -25,7 +25,7 @@ from halfbeat.speech.whisper import Whisper
 
 Speaker = Callable[[str], Iterator[Samples]]
 JOINED = (1, 2, 4)  # Sentences joined by commas into one, to vary the length.
-MOST_TIMED = 40
+MOST_TIMED = 20
 
 
 def sentences_of(data: Path | None) -> list[str]:

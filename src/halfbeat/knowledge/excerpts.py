@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from halfbeat.knowledge.index import Hit, Source
+from halfbeat.knowledge.lexical import terms
 
 MOST_WORDS = 32
 ENOUGH_SHARE = 0.8  # Of the likelihood that is still unread.
-LEAST_UNREAD_SHARE = 0.05
+LEAST_UNREAD_SHARE = 0.2  # Below it, a second reading was wrong twice as often as right.
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class Excerpt:
 
 def sentence_of(hit: Hit) -> str:
     return hit.source.passage.sentences[hit.sentence]
+
+
+def mentions_all(hit: Hit, text: str) -> bool:
+    """Whether the sentence, with its heading, has every content word of `text`, and those are several."""
+    wanted = set(terms(text))
+    return len(wanted) > 1 and wanted <= {*terms(hit.source.passage.heading), *terms(sentence_of(hit))}
 
 
 def excerpts(hits: Sequence[Hit]) -> Iterator[Excerpt]:

@@ -17,7 +17,7 @@ _SATURATION, _LENGTH_WEIGHT = 0.9, 0.4
 _FUNCTION_WORD = re.compile(
     "an?|the|of|in|on|at|to|for|from|by|with|and|or|is|are|was|were|be|been|do|does|did|has|have|had|what"
     "|which|who|whom|whose|when|where|why|how|that|this|these|those|its?|as|s|i|me|my|we|our|your?|can"
-    "|could|would|should|will|there|about|many|much|tell|please"
+    "|could|would|should|will|there|about|many|much|tell|please|any"
 )
 _SOUND_ALIKE = [
     (re.compile(pattern), sound)
