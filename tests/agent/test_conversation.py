@@ -171,6 +171,8 @@ def test_closing_a_call_ends_its_threads(call):
         (PRICE, AFTER_QUESTION_MS),
         ("Okay, tell me the wifi password.", AFTER_QUESTION_MS),
         ("What is it for?", AFTER_QUESTION_MS),
+        ("The river ends in what sea.", AFTER_QUESTION_MS),
+        ("That's what I thought.", AFTER_STATEMENT_MS),
         ("I'm coming on Tuesday.", AFTER_STATEMENT_MS),
         ("How much is the?", AFTER_UNFINISHED_MS),
         ("When I arrive,", AFTER_UNFINISHED_MS),

@@ -17,6 +17,7 @@ QUIET_BELOW_PEAK = 10 ** (-30 / 20)
 # In a noisy room, quiet is a level near the noise's, up to this far below the peak.
 ABOVE_NOISE, QUIET_AT_MOST = 2.0, 10 ** (-20 / 20)
 NOISE_FRAMES = 100
+LONGEST_BACKLOG_MS = 640
 PEAK_DECAY = 0.9975  # For each step, so that one bang does not hide the speech after it.
 
 
@@ -35,12 +36,15 @@ class PauseDetector:
 
     def hear(self, step: Samples, threshold: float) -> None:
         self._steps.append(step)
-        if len(self._steps) * STEP == FRAME:
-            self._judge(np.concatenate(self._steps), threshold)
-            self._steps = []
-        level = float(step.std()) if self._voiced_frames else 0.0
-        self._peak = max(self._peak * PEAK_DECAY, level)
+        level = float(step.std())
         quiet = min(max(ABOVE_NOISE * self._noise, self._peak * QUIET_BELOW_PEAK), self._peak * QUIET_AT_MOST)
+        # A quiet step is a pause whatever Silero says, so it catches up later: the reply needs the cores.
+        if level > quiet or len(self._steps) * STEP_MS >= LONGEST_BACKLOG_MS:
+            while len(self._steps) * STEP >= FRAME:
+                self._judge(np.concatenate(self._steps[: FRAME // STEP]), threshold)
+                del self._steps[: FRAME // STEP]
+        level = level if self._voiced_frames else 0.0
+        self._peak = max(self._peak * PEAK_DECAY, level)
         self.quiet_ms = 0 if level > quiet else self.quiet_ms + STEP_MS
 
     def _judge(self, frame: Samples, threshold: float) -> None:

@@ -27,6 +27,8 @@ def last_sentence(text: str) -> str:
 def asks_something(text: str) -> bool:
     opening = rf"{_LEAD_IN}(?:(?:in|on|at|to|for|by|from|of) )?(?:{_OPEN}|{_CLOSED}|{_REQUEST})\b"
     last = last_sentence(text)
+    if re.search(r"\bwhat\b", last) and not is_personal(last):  # "The river ends in what sea."
+        return True
     return last.endswith("?") or bool(re.match(opening, last) or re.search(r"\b(to know|wondering)\b", last))
 
 

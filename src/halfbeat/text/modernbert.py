@@ -24,9 +24,7 @@ SCALING: dict[str, Scaling] = {
 }
 
 
-def worker_encoder(
-    config_file: Path, weights_file: Path, adapter_file: Path, scalings: dict[str, Scaling]
-) -> onnx.ModelProto:
+def worker_encoder(config_file: Path, weights_file: Path, adapter_file: Path) -> onnx.ModelProto:
     config = json.loads(config_file.read_text())
     base = Checkpoint(weights_file)
     adapter = TrainedWeights.load(adapter_file, "worker").tensors
@@ -40,8 +38,12 @@ def worker_encoder(
     def norm(x: str, name: str) -> str:
         return graph.layer_norm(x, *base.pair(name), epsilon)
 
-    def linear(x: str, layer: str, part: str) -> str:
-        return graph.linear(x, merged(f"{layer}.{part}"), scaling=scalings[part])
+    def linears(x: str, layer: str, part: str, count: int = 1) -> list[str]:
+        """Splitting the matrix is free. Splitting its product would copy it, on one thread."""
+        return [
+            graph.linear(x, rows, scaling=SCALING[part])
+            for rows in np.split(merged(f"{layer}.{part}"), count)
+        ]
 
     table = graph.table(base["model.embeddings.tok_embeddings.weight"])
     positions, window = graph.input("positions", 2, np.int64), graph.input("window", 4)
@@ -57,17 +59,16 @@ def worker_encoder(
         layer = f"model.layers.{index}"
         kind = "local" if index % config["global_attn_every_n_layers"] else "global"
         normed = norm(hidden, f"{layer}.attn_norm") if index else hidden
-        query, key, value = graph.split(linear(normed, layer, "attn.Wqkv"), [width] * 3)
+        query, key, value = linears(normed, layer, "attn.Wqkv", 3)
         query, key = (graph.op("RotaryEmbedding", x, positions, *tables[kind]) for x in (query, key))
         memory += [key, value]
         key = graph.op("Concat", graph.input(f"memory{2 * index}", 3), key, axis=1)
         value = graph.op("Concat", graph.input(f"memory{2 * index + 1}", 3), value, axis=1)
         mixed = graph.attention(query, key, value, heads, window if kind == "local" else None)
-        hidden = graph.op("Add", hidden, linear(mixed, layer, "attn.Wo"))
-        widened = linear(norm(hidden, f"{layer}.mlp_norm"), layer, "mlp.Wi")
-        signal, gate = graph.split(widened, [config["intermediate_size"]] * 2)
+        hidden = graph.op("Add", hidden, *linears(mixed, layer, "attn.Wo"))
+        signal, gate = linears(norm(hidden, f"{layer}.mlp_norm"), layer, "mlp.Wi", 2)
         gated = graph.op("Mul", graph.op("Gelu", signal), gate)
-        hidden = graph.op("Add", hidden, linear(gated, layer, "mlp.Wo"))
+        hidden = graph.op("Add", hidden, *linears(gated, layer, "mlp.Wo"))
 
     hidden = norm(hidden, "model.final_norm")
     copy_keys = graph.linear(hidden, adapter["copy.key.weight"])
@@ -96,7 +97,7 @@ class ModernBert:
             [np.zeros((1, 0, config["hidden_size"]), np.float32)] * 2 * config["num_hidden_layers"]
         )
         weights_file = hub.model_file(model, "model.safetensors")
-        self._network = cached_network(worker_encoder, config_file, weights_file, adapter, SCALING)
+        self._network = cached_network(worker_encoder, config_file, weights_file, adapter)
 
     def reader(self, canvas: Canvas, job: Job) -> "_Reader":
         return _Reader(self, canvas, job)
