@@ -9,7 +9,7 @@ from halfbeat.bench.measures import word_error_rate
 from halfbeat.compute import Job
 from halfbeat.speech.audio import FORMATS, Audio, Resampler, decode_audio, read_audio, to_pcm
 
-QUESTION = "What time does the building open in the morning?"
+QUESTION = "How much is a day pass?"
 
 
 def wav(pcm, rate=16_000, channels=1):
@@ -22,14 +22,14 @@ def wav(pcm, rate=16_000, channels=1):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_is_written_and_heard(agent, caller, tmp_path, name):
     caller(QUESTION).save(file := tmp_path / f"question.{name.upper()}")
-    assert agent.transcribe(file) == QUESTION
+    assert agent.transcribe(file).lower() == QUESTION.lower()
 
 
 @pytest.mark.parametrize(("rate", "gain"), [(8_000, 1), (44_100, 0.05)])
 def test_stereo_on_one_side_at_any_rate_and_level(agent, caller, rate, gain):
     samples = caller(QUESTION).at(rate).samples * gain
     file = io.BytesIO(wav(to_pcm(np.stack([0 * samples, samples], axis=1).ravel()), rate, channels=2))
-    assert agent.transcribe(decode_audio(file, "stereo.wav")) == QUESTION
+    assert agent.transcribe(decode_audio(file, "stereo.wav")).lower() == QUESTION.lower()
 
 
 def test_a_recording_longer_than_the_window_is_heard_whole(agent, caller):

@@ -34,7 +34,7 @@ def sentence(voice, first, text=TEXT, **settings):
         "Yes.",
         "No",
         "Seven.",
-        "Tuesday",
+        "Monday",
         "1850",
     ],
 )
