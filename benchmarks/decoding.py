@@ -13,11 +13,11 @@ import llama_cpp
 import numpy as np
 from page import command_line, ms, publish
 
-from halfbeat.backends.planner import Planner
-from halfbeat.bench.draft.decoding import decoded, prompt_of
-from halfbeat.bench.draft.prompts import unseen_prompts
-from halfbeat.bench.measures import progress
-from halfbeat.compute import thread_count
+from halfbeat.evaluate.measures import progress
+from halfbeat.lab.bench.draft.decoding import decoded, prompt_of
+from halfbeat.lab.bench.draft.prompts import unseen_prompts
+from halfbeat.models.planner.backend import Planner
+from halfbeat.runtime.scheduler import thread_count
 
 SETTLE_SECONDS = 0.25  # OpenMP's threads spin for up to 0.2 s, and would slow the other side.
 

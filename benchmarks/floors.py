@@ -23,14 +23,14 @@ import onnxruntime
 from page import command_line, ms, publish
 
 from halfbeat import Agent
-from halfbeat.bench.stock_piper import StockPiper
-from halfbeat.compute import Job
-from halfbeat.graphs import Graph, Scaling
-from halfbeat.knowledge.embedder import Embedder
-from halfbeat.knowledge.excerpts import excerpts
-from halfbeat.network import Arrays, Network
+from halfbeat.answers.excerpts import excerpts
+from halfbeat.documents.embedder import Embedder
+from halfbeat.lab.bench.stock_piper import StockPiper
+from halfbeat.runtime.graphs import Graph, Scaling
+from halfbeat.runtime.network import Arrays, Network
+from halfbeat.runtime.scheduler import Job
 from halfbeat.server.capacity import UNDRAFTED_TOKENS
-from halfbeat.speech.vad import RATE
+from halfbeat.speech.hearing.vad import RATE
 
 QUESTION = "What time does the front desk open on weekdays?"
 ROUNDS = 30

@@ -23,10 +23,10 @@ from urllib.parse import urlsplit
 
 from page import command_line, ms, publish
 
-from halfbeat.bench.measures import Report, spread
-from halfbeat.bench.server_process import running_server
-from halfbeat.bench.stand_in import stand_in
-from halfbeat.scoring import percentile
+from halfbeat.evaluate.measures import Report, spread
+from halfbeat.lab.bench.server_process import running_server
+from halfbeat.lab.bench.stand_in import stand_in
+from halfbeat.routing.scoring import percentile
 
 PROMPT = "The front desk is open from eight until six on weekdays, and guests sign in there. " * 24
 REPLY = (

@@ -12,16 +12,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Message, Request, gather
-from halfbeat.bench.measures import machine
-from halfbeat.bench.rag.material import material
-from halfbeat.bench.rag.run import Run
-from halfbeat.bench.rag.terminal import Files, conduct
-from halfbeat.bench.stand_in import Stall, stand_in
-from halfbeat.config import Settings
 from halfbeat.deadline import Deadline
 from halfbeat.errors import DeadlineError
+from halfbeat.evaluate.measures import machine
+from halfbeat.evaluate.rag.material import material
+from halfbeat.evaluate.rag.run import Run
+from halfbeat.evaluate.rag.terminal import Files, conduct
+from halfbeat.lab.bench.stand_in import Stall, stand_in
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Message, Request, gather
+from halfbeat.settings import Settings
 
 FLAT_MS, FLAT_SLOPE = 500, 0.017
 STEEP_MS, STEEP_SLOPE = 100, 0.07

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx2
 
-from halfbeat.compute import thread_count
+from halfbeat.runtime.scheduler import thread_count
 
 START_SECONDS = 120
 

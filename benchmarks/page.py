@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from halfbeat.bench.measures import machine
+from halfbeat.evaluate.measures import machine
 
 PAGE = Path(__file__).parents[1] / "docs" / "comparisons.md"
 

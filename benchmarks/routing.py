@@ -29,20 +29,20 @@ from pathlib import Path
 import numpy as np
 from gateway import LITELLM_VARIABLES
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Backend, Request, gather
-from halfbeat.bench.measures import Report, machine, spread
-from halfbeat.bench.rag.prompts import messages
-from halfbeat.bench.stand_in import CHARACTERS_PER_TOKEN, Received, stand_in
-from halfbeat.config import Settings, load_settings
 from halfbeat.deadline import Deadline
+from halfbeat.documents.squad import read_split
 from halfbeat.errors import HalfbeatError
+from halfbeat.evaluate.measures import Report, machine, spread
+from halfbeat.evaluate.rag.prompts import messages
+from halfbeat.lab.bench.stand_in import CHARACTERS_PER_TOKEN, Received, stand_in
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Backend, Request, gather
 from halfbeat.routing.needs import needs_of
 from halfbeat.routing.profile import SELECTION, Profile, Trial, load_profile
 from halfbeat.routing.router import Router
+from halfbeat.routing.scoring import is_right
 from halfbeat.routing.summaries import mean_of
-from halfbeat.scoring import is_right
-from halfbeat.squad import read_split
+from halfbeat.settings import Settings, load_settings
 
 DEADLINES_MS = 1_000, 1_500, 2_000, 3_000, 5_000
 JITTER = 0.1  # The standard deviation of a delay's logarithm.

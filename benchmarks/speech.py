@@ -7,9 +7,9 @@ from pathlib import Path
 
 from page import command_line, ms, publish
 
-from halfbeat.bench.speech import first_audio, sentences_of, timed_speakers
-from halfbeat.config import Settings
-from halfbeat.speech.voice import Voice
+from halfbeat.lab.bench.speech import first_audio, sentences_of, timed_speakers
+from halfbeat.settings import Settings
+from halfbeat.speech.synthesis.voice import Voice
 
 
 def main() -> None:

@@ -16,12 +16,12 @@ import torch
 from page import command_line, ms, publish
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-from halfbeat import compute
-from halfbeat.backends.catalog import Catalog
-from halfbeat.bench.measures import progress, spread
-from halfbeat.config import load_settings
-from halfbeat.scoring import token_f1
-from halfbeat.squad import read_split
+from halfbeat.documents.squad import read_split
+from halfbeat.evaluate.measures import progress, spread
+from halfbeat.models.catalog import Catalog
+from halfbeat.routing.scoring import token_f1
+from halfbeat.runtime import scheduler
+from halfbeat.settings import load_settings
 
 PEER = "distilbert/distilbert-base-cased-distilled-squad"
 PRECISIONS = "float32", "bfloat16", "int8"
@@ -53,7 +53,7 @@ class SpanReader:
 
 def main() -> None:
     parser = command_line(__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="Laid out as docs/training.md says.")
+    parser.add_argument("--data", type=Path, required=True, help="Laid out as docs/reference/data.md says.")
     parser.add_argument("--split", choices=["test", "tune"], default="test")
     parser.add_argument("--count", type=int, help="At most this many questions. Default: all.")
     parser.add_argument("--seed", type=int, default=0)
@@ -64,10 +64,10 @@ def main() -> None:
     asked = [(question, paragraph.text) for paragraph in paragraphs for question in paragraph.questions]
     random.Random(options.seed).shuffle(asked)
 
-    torch.set_num_threads(compute.thread_count())
+    torch.set_num_threads(scheduler.thread_count())
     worker = Catalog(load_settings(options.config)).worker
     readers: dict[str, Callable[[str, str], str]] = {
-        "worker": lambda question, passage: worker.read(question, passage, compute.Job()).answer,
+        "worker": lambda question, passage: worker.read(question, passage, scheduler.Job()).answer,
         **{f"{PEER}, {precision}": SpanReader(PEER, precision).answer for precision in PRECISIONS},
     }
     for read in readers.values():

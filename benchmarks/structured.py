@@ -21,15 +21,15 @@ import httpx2
 from llama_server import add_llama_options, running_llama
 from page import command_line, ms, publish
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.bench.fill import summary
-from halfbeat.bench.fill.attempts import Contestant, failure, judged_loosely, timed
-from halfbeat.bench.fill.cases import Case, Outcome
-from halfbeat.bench.fill.sets import chosen_sets
-from halfbeat.bench.fill.step_by_step import field_list
-from halfbeat.bench.fill.tally import leaves
-from halfbeat.bench.measures import Report, progress, spread
-from halfbeat.config import load_settings
+from halfbeat.evaluate.measures import Report, progress, spread
+from halfbeat.lab.bench.fill import summary
+from halfbeat.lab.bench.fill.attempts import Contestant, failure, judged_loosely, timed
+from halfbeat.lab.bench.fill.cases import Case, Outcome
+from halfbeat.lab.bench.fill.sets import chosen_sets
+from halfbeat.lab.bench.fill.step_by_step import field_list
+from halfbeat.lab.bench.fill.tally import leaves
+from halfbeat.models.catalog import Catalog
+from halfbeat.settings import load_settings
 from halfbeat.skeleton.slots import Kind, Slot
 
 PEER = "llama.cpp"
@@ -128,7 +128,9 @@ def compared(
 def main() -> None:
     parser = command_line(__doc__)
     add_llama_options(parser)
-    parser.add_argument("--data", type=Path, help="Laid out as docs/training.md says. Needed for SNIPS.")
+    parser.add_argument(
+        "--data", type=Path, help="Laid out as docs/reference/data.md says. Needed for SNIPS."
+    )
     parser.add_argument("--snips", type=int, default=25, help="Requests of the trained intents.")
     parser.add_argument("--snips-unseen", type=int, default=10, help="These have no worked example.")
     parser.add_argument("--records", type=int, default=10, help="Emails and invoices.")

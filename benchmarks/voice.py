@@ -19,18 +19,18 @@ from pathlib import Path
 from llama_server import add_llama_options, running_llama
 from page import command_line, ms, publish
 
-from halfbeat.bench.caller import Exchange, ask_aloud
-from halfbeat.bench.measures import progress, spread
-from halfbeat.bench.question_sets import question_set
-from halfbeat.bench.server_process import running_server
-from halfbeat.bench.stock_piper import StockPiper
-from halfbeat.bench.voice import verdict
-from halfbeat.compute import Job, thread_count
-from halfbeat.knowledge.embedder import Embedder
-from halfbeat.knowledge.excerpts import excerpts
-from halfbeat.knowledge.index import Index
-from halfbeat.speech.voice import Voice
-from halfbeat.squad import Question
+from halfbeat.answers.excerpts import excerpts
+from halfbeat.documents.embedder import Embedder
+from halfbeat.documents.index import Index
+from halfbeat.documents.squad import Question
+from halfbeat.evaluate.measures import progress, spread
+from halfbeat.evaluate.question_sets import question_set
+from halfbeat.lab.bench.caller import Exchange, ask_aloud
+from halfbeat.lab.bench.server_process import running_server
+from halfbeat.lab.bench.stock_piper import StockPiper
+from halfbeat.lab.bench.voice import verdict
+from halfbeat.runtime.scheduler import Job, thread_count
+from halfbeat.speech.synthesis.voice import Voice
 
 SETTLE_SECONDS = 0.3  # For the side that has just been called to fall idle.
 
@@ -98,7 +98,9 @@ def main() -> None:
     parser.add_argument(
         "--whisper", type=Path, required=True, help="whisper-base, converted for CTranslate2."
     )
-    parser.add_argument("--data", type=Path, help="Laid out as docs/training.md says. Needed for SQuAD.")
+    parser.add_argument(
+        "--data", type=Path, help="Laid out as docs/reference/data.md says. Needed for SQuAD."
+    )
     parser.add_argument("--questions", choices=["squad", "squad-tune", "handbook"], default="squad")
     parser.add_argument("--count", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)

@@ -6,8 +6,10 @@ import pytest
 from rapidfuzz import fuzz
 
 from halfbeat import Agent
-from halfbeat.bench.server_process import running_server
-from halfbeat.bench.stock_piper import StockPiper
+from halfbeat.lab.bench.server_process import running_server
+from halfbeat.lab.bench.stock_piper import StockPiper
+
+pytest_plugins = ["calls"]
 
 
 @pytest.fixture(scope="session")
@@ -41,5 +43,5 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data():
     if not os.environ.get("HALFBEAT_DATA"):
-        pytest.skip("set HALFBEAT_DATA to the public data folder that docs/training.md describes")
+        pytest.skip("set HALFBEAT_DATA to the public data folder that docs/reference/data.md describes")
     return Path(os.environ["HALFBEAT_DATA"])

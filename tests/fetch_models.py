@@ -1,8 +1,8 @@
 """Download and prepare the default models before the tests, where the progress bars can be seen."""
 
 from halfbeat import Agent
-from halfbeat.logs import log_to_stderr
-from halfbeat.speech.piper_voice import PiperVoice
+from halfbeat.runtime.logs import log_to_stderr
+from halfbeat.speech.synthesis.piper_voice import PiperVoice
 
 log_to_stderr()
 Agent().warm()

@@ -2,7 +2,7 @@
 
 import json
 
-from halfbeat.bench.stand_in import Failure, Raw
+from halfbeat.lab.bench.stand_in import Failure, Raw
 
 DONE = "data: [DONE]\n\n"
 

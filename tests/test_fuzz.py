@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import pytest
 
-from halfbeat.bench.load.garbage import thrown_at
-from halfbeat.bench.load.mutations import spoiled, spoiled_json, spoiled_text
-from halfbeat.bench.load.samples import PROFILE, PROFILE_CSV, SCHEMA, SKELETONS
 from halfbeat.errors import HalfbeatError
-from halfbeat.reports.page import article
-from halfbeat.reports.report import Report
+from halfbeat.evaluate.reports.page import article
+from halfbeat.evaluate.reports.report import Report
+from halfbeat.lab.bench.load.garbage import thrown_at
+from halfbeat.lab.bench.load.mutations import spoiled, spoiled_json, spoiled_text
+from halfbeat.lab.bench.load.samples import PROFILE, PROFILE_CSV, SCHEMA, SKELETONS
 from halfbeat.routing.profile import load_profile
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.values import conform_all

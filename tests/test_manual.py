@@ -10,7 +10,7 @@ import pytest
 import typer.main
 
 from halfbeat.cli.main import app
-from halfbeat.config import load_settings
+from halfbeat.settings import load_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -38,7 +38,8 @@ def test_a_call_on_prepared_models_does_not_import_onnx():
 
 def test_piper_in_the_same_process_leaves_the_phonemes_alone():
     modules_after(
-        "from halfbeat.bench.stock_piper import StockPiper; from halfbeat.speech.phonemes import phonemize;"
+        "from halfbeat.lab.bench.stock_piper import StockPiper;"
+        "from halfbeat.speech.synthesis.phonemes import phonemize;"
         "before = phonemize('Yes', 'en'); StockPiper('en_US-ljspeech-medium', 1).audio('Yes');"
         "assert phonemize('Yes', 'en') == before"
     )

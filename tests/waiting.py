@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from halfbeat import compute
+from halfbeat.runtime import scheduler
 
 
 def eventually(condition, seconds=120):
@@ -22,9 +22,9 @@ def all_waiting(count):
 
     def hold(_):
         holding.set()
-        eventually(lambda: len(compute.waiting_jobs()) >= count)
+        eventually(lambda: len(scheduler.waiting_jobs()) >= count)
 
     with ThreadPoolExecutor(count + 1) as pool:
-        pool.submit(compute.in_turn, compute.Job(compute.Priority.AUDIO), hold)
+        pool.submit(scheduler.in_turn, scheduler.Job(scheduler.Priority.AUDIO), hold)
         holding.wait()
         yield pool

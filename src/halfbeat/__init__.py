@@ -21,10 +21,11 @@ from halfbeat.errors import (
 
 if TYPE_CHECKING:
     from halfbeat.agent.agent import Agent
-    from halfbeat.agent.answers import Answer
-    from halfbeat.agent.tools import read_only
-    from halfbeat.config import Settings
-    from halfbeat.shortcuts import ask, fill, fill_in_detail, fill_rows, serve, speak, transcribe
+    from halfbeat.agent.shortcuts import ask, fill, fill_in_detail, fill_rows, speak, transcribe
+    from halfbeat.answers.answerer import Answer
+    from halfbeat.server.run import serve
+    from halfbeat.settings import Settings
+    from halfbeat.tools.tool import read_only
 
 # ONNX Runtime reports to Microsoft unless it finds this as it loads. Its own switch does not stop that.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -58,16 +59,16 @@ __all__ = [
 # Imported on first use, so that importing the package costs nothing.
 _HOMES = {
     "Agent": "agent.agent",
-    "Answer": "agent.answers",
-    "Settings": "config",
-    "ask": "shortcuts",
-    "fill": "shortcuts",
-    "fill_in_detail": "shortcuts",
-    "fill_rows": "shortcuts",
-    "read_only": "agent.tools",
-    "serve": "shortcuts",
-    "speak": "shortcuts",
-    "transcribe": "shortcuts",
+    "Answer": "answers.answerer",
+    "Settings": "settings",
+    "ask": "agent.shortcuts",
+    "fill": "agent.shortcuts",
+    "fill_in_detail": "agent.shortcuts",
+    "fill_rows": "agent.shortcuts",
+    "read_only": "tools.tool",
+    "serve": "server.run",
+    "speak": "agent.shortcuts",
+    "transcribe": "agent.shortcuts",
 }
 
 

@@ -9,10 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 from halfbeat import InputError, MissingValueError, SkeletonError, UnknownModelError
-from halfbeat.backends.planner import Planner
-from halfbeat.bench import free_text
-from halfbeat.bench.stand_in import stand_in
 from halfbeat.cli.main import app
+from halfbeat.lab.bench import free_text
+from halfbeat.lab.bench.stand_in import stand_in
+from halfbeat.models.planner.backend import Planner
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CALL = "My name is Priya Raman and I live in Leeds."
@@ -23,8 +23,8 @@ load_planner = cache(Planner)
 @pytest.fixture
 def halfbeat(tmp_path, monkeypatch, agent):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("halfbeat.backends.catalog.Worker", lambda *_: agent.catalog.worker)
-    monkeypatch.setattr("halfbeat.backends.catalog.Planner", load_planner)
+    monkeypatch.setattr("halfbeat.models.catalog.Worker", lambda *_: agent.catalog.worker)
+    monkeypatch.setattr("halfbeat.models.catalog.Planner", load_planner)
     Path("form.txt").write_text("NAME: [the person's name, required]\nCITY: [the city they live in]\n")
     Path("call.txt").write_text(CALL)
     Path("calls.csv").write_text(f"id,text\n1,{CALL}\n2,\n3,My name is Tom Weber and I live in Berlin.\n")

@@ -16,7 +16,7 @@ from server.webrtc.phone import SDP, Phone, on_the_phone
 from waiting import eventually
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from halfbeat.bench.server_process import running_server
+from halfbeat.lab.bench.server_process import running_server
 
 pytest.importorskip("ray")
 import psutil  # Ray brings it.

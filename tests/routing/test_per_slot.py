@@ -1,4 +1,4 @@
-from halfbeat.backends.interface import Message, Request, gather
+from halfbeat.models.interface import Message, Request, gather
 from halfbeat.routing.per_slot import PerSlot
 from halfbeat.skeleton.parse import parse_skeleton
 

@@ -5,14 +5,14 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.bench.stand_in import stand_in
 from halfbeat.cli.plan import plan
-from halfbeat.config import Settings
 from halfbeat.errors import HalfbeatError
+from halfbeat.lab.bench.stand_in import stand_in
+from halfbeat.models.catalog import Catalog
 from halfbeat.routing.plan import plan_and_fill
 from halfbeat.routing.plan_steps import MOST_STEPS, Step, read_plan
 from halfbeat.routing.router import Router
+from halfbeat.settings import Settings
 
 LETTER = "Hello, this is Dana Whitlock. My order 48213 arrived with a cracked teapot, and I want a refund."
 

@@ -6,16 +6,16 @@ from contextlib import ExitStack
 
 import pytest
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Done, Filled, Message, Request, Text, ToolCall, gather
-from halfbeat.backends.worker import NO_ANSWER
-from halfbeat.bench.stand_in import Failure, Raw, Stall, stand_in
-from halfbeat.config import Settings
 from halfbeat.deadline import Deadline
 from halfbeat.errors import DeadlineError, EndpointError, UnknownModelError, WindowError
+from halfbeat.lab.bench.stand_in import Failure, Raw, Stall, stand_in
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Done, Filled, Message, Request, Text, ToolCall, gather
+from halfbeat.models.worker.backend import NO_ANSWER
 from halfbeat.routing.live import Live
 from halfbeat.routing.needs import Needs
 from halfbeat.routing.router import Router
+from halfbeat.settings import Settings
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import Slot

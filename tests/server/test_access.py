@@ -19,8 +19,8 @@ from waiting import eventually
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from halfbeat.bench.server_process import running_server
 from halfbeat.errors import SettingError
+from halfbeat.lab.bench.server_process import running_server
 from halfbeat.server.run import serve
 
 KEY = "a/long(secret)="

@@ -6,7 +6,7 @@ import urllib.request
 import openai
 import pytest
 
-from halfbeat import hub
+from halfbeat.runtime import hub
 from halfbeat.speech.audio import Audio, decode_audio, from_pcm
 
 TEXT = "Your order is ready."

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from halfbeat.agent.outbox import LEAD_SECONDS
+from halfbeat.call.pacer import LEAD_SECONDS
 
 CHUNK_SECONDS = 0.04
 PLAY = """async (clauses) => {

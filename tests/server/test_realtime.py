@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from realtime_line import FORECAST, PRICE, PRICE_REPLY, WEATHER, audio_of, dial, message, words_of
-from test_config import PAYLOAD
+from test_settings import PAYLOAD
 from websockets.exceptions import ConnectionClosedOK
 
-from halfbeat.realtime.formats import Decoder, Encoder, Format
 from halfbeat.speech.audio import Audio, from_pcm, to_pcm
-from halfbeat.speech.stream import Chunk
+from halfbeat.speech.synthesis.stream import Chunk
+from halfbeat.transports.realtime.formats import Decoder, Encoder, Format
 
 TRANSCRIBED = "conversation.item.input_audio_transcription.completed"
 

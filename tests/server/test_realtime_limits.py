@@ -16,13 +16,13 @@ from realtime_line import PATIENCE_SECONDS, PRICE, WEATHER, dial, message, of_ty
 from waiting import eventually
 from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 
-from halfbeat.config import Server
-from halfbeat.realtime import call, mirror
-from halfbeat.realtime.items import LONGEST_TEXT, MOST_PARTS
 from halfbeat.server import realtime_routes
 from halfbeat.server.admission import Admission
 from halfbeat.server.app import guarded_app
-from halfbeat.server.commons import Commons
+from halfbeat.server.shared_state import Commons
+from halfbeat.settings import Server
+from halfbeat.transports.realtime import connection, mirror
+from halfbeat.transports.realtime.items import LONGEST_TEXT, MOST_PARTS
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_audio_past_the_limits_is_refused(line):
 def test_a_call_ends_at_the_servers_limit_which_a_client_cannot_raise(agent, monkeypatch):
     monkeypatch.setattr(agent, "settings", agent.settings.updated({"call": {"longest_minutes": 0.005}}))
     sent, ended = [], threading.Event()
-    short = call.Call(agent, sent.append, on_end=ended.set)
+    short = connection.Call(agent, sent.append, on_end=ended.set)
     short.receive(json.dumps(update(call={"longest_minutes": 600})))
     assert ended.wait(PATIENCE_SECONDS)
     assert short.session.chosen.call.longest_minutes == 0.005
@@ -130,8 +130,8 @@ def test_a_client_secret_opens_a_call_with_its_session(server, client):
 
 def test_events_that_outrun_the_conversation_are_refused_until_it_catches_up(agent, monkeypatch):
     frame, sent = json.dumps({"type": "input_audio_buffer.append", "audio": "AAAA" * 100}), []
-    monkeypatch.setattr(call, "MOST_UNREAD_BYTES", 3 * len(frame))
-    busy, free, caught_up = call.Call(agent, sent.append), threading.Event(), threading.Event()
+    monkeypatch.setattr(connection, "MOST_UNREAD_BYTES", 3 * len(frame))
+    busy, free, caught_up = connection.Call(agent, sent.append), threading.Event(), threading.Event()
     busy.conversation.post(free.wait)
     for _ in range(4):
         busy.receive(frame)

@@ -4,8 +4,8 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
-from halfbeat.config import Settings
 from halfbeat.server.report_routes import report_routes
+from halfbeat.settings import Settings
 
 HEADER = "model,context_tokens,token_f1,latency_ms,cost_usd\n"
 TABLE = HEADER + "<b>steep</b>,1000,0.5,300,0.001\n<b>steep</b>,11000,0.5,2300,0.01\n"

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from halfbeat.bench.generated_schemas import random_schema
 from halfbeat.errors import SkeletonError
+from halfbeat.lab.bench.generated_schemas import random_schema
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.prompt import as_prompt, read_reply
 from halfbeat.skeleton.schema import from_schema, to_schema

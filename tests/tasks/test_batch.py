@@ -7,9 +7,9 @@ import re
 import pytest
 
 from halfbeat import InputError
-from halfbeat.backends.catalog import Catalog
-from halfbeat.bench.stand_in import Failure, stand_in
-from halfbeat.config import Settings
+from halfbeat.lab.bench.stand_in import Failure, stand_in
+from halfbeat.models.catalog import Catalog
+from halfbeat.settings import Settings
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.tasks.batch import Batch
 

@@ -1,8 +1,8 @@
 import pytest
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.bench.stand_in import stand_in
-from halfbeat.config import Settings
+from halfbeat.lab.bench.stand_in import stand_in
+from halfbeat.models.catalog import Catalog
+from halfbeat.settings import Settings
 from halfbeat.tasks.probe import CHECKS, probe
 
 

@@ -5,30 +5,30 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from halfbeat.agent.answers import Answer, DocumentAnswers
-from halfbeat.agent.asking import Notepad
-from halfbeat.agent.brain import Brain
-from halfbeat.agent.brief import Brief, Cue
-from halfbeat.agent.conversation import Conversation
-from halfbeat.agent.events import Event, HandedOff
-from halfbeat.agent.history import LONGEST_QUESTION, Past
-from halfbeat.agent.listener import LONGEST_TURN_MS
-from halfbeat.agent.timeline import Timeline
-from halfbeat.agent.tools import AgentTool
-from halfbeat.backends.catalog import Catalog
-from halfbeat.compute import Job
-from halfbeat.config import Settings
+from halfbeat.answers.answerer import Answer, DocumentAnswers
+from halfbeat.call.conversation import Conversation
+from halfbeat.call.events import Event, HandedOff
+from halfbeat.call.listener import LONGEST_TURN_MS
+from halfbeat.dialogue.options import Brief, Cue
+from halfbeat.dialogue.policy import Brain
+from halfbeat.dialogue.state import LONGEST_QUESTION, Past
+from halfbeat.dialogue.writer import Notepad
+from halfbeat.documents.embedder import Embedder
+from halfbeat.documents.files import HANDBOOK, find_documents
+from halfbeat.documents.index import Index
 from halfbeat.errors import InputError, SettingError
-from halfbeat.knowledge.documents import HANDBOOK, find_documents
-from halfbeat.knowledge.embedder import Embedder
-from halfbeat.knowledge.index import Index
+from halfbeat.models.catalog import Catalog
+from halfbeat.runtime.scheduler import Job
+from halfbeat.runtime.timeline import Timeline
+from halfbeat.settings import Settings
 from halfbeat.speech.audio import Audio, read_audio
-from halfbeat.speech.caller import CallerEncoder
-from halfbeat.speech.ears import heard_segments, text_of, transcribe_segments
-from halfbeat.speech.stream import Speech
-from halfbeat.speech.vad import RATE
-from halfbeat.speech.voice import Voice
-from halfbeat.speech.whisper import Whisper
+from halfbeat.speech.hearing.recordings import heard_segments, text_of, transcribe_segments
+from halfbeat.speech.hearing.vad import RATE
+from halfbeat.speech.hearing.whisper import Whisper
+from halfbeat.speech.synthesis.caller import CallerEncoder
+from halfbeat.speech.synthesis.stream import Speech
+from halfbeat.speech.synthesis.voice import Voice
+from halfbeat.tools.tool import AgentTool
 
 HANDOFF = "Let me get a person to help you."
 

@@ -38,8 +38,8 @@ def voice(
     as_json: AsJson = False,
 ) -> None:
     """Voice-to-voice time, cut-ins and right answers, through a real server."""
-    from halfbeat.bench.question_sets import question_set
-    from halfbeat.bench.voice import bench_voice
+    from halfbeat.evaluate.question_sets import question_set
+    from halfbeat.lab.bench.voice import bench_voice
 
     asked = question_set(questions or ("squad" if data else "handbook"), data, count, seed)
     show_report(bench_voice(asked, caller, config, seed), as_json)
@@ -57,8 +57,8 @@ def speech(
     as_json: AsJson = False,
 ) -> None:
     """The voice beside Piper, on Harvard sentences with --data and else on the handbook's."""
-    from halfbeat.bench.speech import bench_speech, sentences_of
-    from halfbeat.config import load_settings
+    from halfbeat.lab.bench.speech import bench_speech, sentences_of
+    from halfbeat.settings import load_settings
 
     show_report(
         bench_speech(sentences_of(data)[:count], steps or [1, 2, 4, 6, 8], load_settings(config), seed),
@@ -71,16 +71,16 @@ def context(
     data: Data = None, count: Count = 20, seed: Seed = 0, config: Config = None, as_json: AsJson = False
 ) -> None:
     """How the caller's pace and loudness, and the clause before, change the voice's speech."""
-    from halfbeat.bench.context import bench_context
-    from halfbeat.bench.speech import sentences_of
-    from halfbeat.config import load_settings
+    from halfbeat.lab.bench.context import bench_context
+    from halfbeat.lab.bench.speech import sentences_of
+    from halfbeat.settings import load_settings
 
     show_report(bench_context(sentences_of(data)[:count], data, load_settings(config), seed), as_json)
 
 
 @app.command()
 def worker(
-    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/training.md says.")],
+    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/reference/data.md says.")],
     split: Annotated[Literal["test", "tune"], Option(help="Which SQuAD articles.")] = "test",
     count: Count = 300,
     seed: Seed = 0,
@@ -88,8 +88,8 @@ def worker(
     as_json: AsJson = False,
 ) -> None:
     """The worker's F1, passes and declines on SQuAD."""
-    from halfbeat.bench.worker import bench_worker
-    from halfbeat.config import load_settings
-    from halfbeat.squad import read_split
+    from halfbeat.documents.squad import read_split
+    from halfbeat.lab.bench.worker import bench_worker
+    from halfbeat.settings import load_settings
 
     show_report(bench_worker(read_split(data, split), count, load_settings(config), seed), as_json)

@@ -37,9 +37,9 @@ def call(
     """Real conversations. SCENE: coffee, coffee-tune, conference, digits, chat, chat-tune, silence, gaps,
     interruptions or instructions."""
     from halfbeat.agent.agent import Agent
-    from halfbeat.bench.call import chat, instructions, interruptions, line, recordings
-    from halfbeat.bench.measures import machine
-    from halfbeat.config import load_settings
+    from halfbeat.evaluate.measures import machine
+    from halfbeat.lab.bench.call import chat, instructions, interruptions, line, recordings
+    from halfbeat.settings import load_settings
 
     count, settings = count or _COUNTS.get(scene, _ALL), load_settings(config)
     serve = ["--config", str(config)] if config else []

@@ -21,9 +21,9 @@ def draft(
     as_json: AsJson = False,
 ) -> None:
     """What the planner's drafter gains, on prompts that it has not seen."""
-    from halfbeat.backends.catalog import Catalog
-    from halfbeat.bench.draft import complaints, deadlines, decoding
-    from halfbeat.config import load_settings
+    from halfbeat.lab.bench.draft import complaints, deadlines, decoding
+    from halfbeat.models.catalog import Catalog
+    from halfbeat.settings import load_settings
 
     if unknown := set(ways or ()) - decoding.WAYS.keys():
         raise SettingError(f"There is no way {min(unknown)!r}. Use: {', '.join(decoding.WAYS)}.")

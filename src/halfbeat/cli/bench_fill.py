@@ -37,9 +37,9 @@ def fill(
     as_json: AsJson = False,
 ) -> None:
     """Accuracy, validity, passes and latency of filling skeletons. --json adds every case."""
-    from halfbeat.bench.fill.run import bench_fill
-    from halfbeat.bench.fill.sets import chosen_sets
-    from halfbeat.config import load_settings
+    from halfbeat.lab.bench.fill.run import bench_fill
+    from halfbeat.lab.bench.fill.sets import chosen_sets
+    from halfbeat.settings import load_settings
 
     chosen = chosen_sets(sets or [], split, data, labelled, skeleton, count, seed)
     show_report(bench_fill(chosen, models or [], load_settings(config), count, step_by_step), as_json)
@@ -51,8 +51,8 @@ def slots(
     as_json: AsJson = False,
 ) -> None:
     """The planner's speed at five free-text slots: together, and one after another."""
-    from halfbeat.backends.catalog import Catalog
-    from halfbeat.bench.free_text import bench_free_text
-    from halfbeat.config import load_settings
+    from halfbeat.lab.bench.free_text import bench_free_text
+    from halfbeat.models.catalog import Catalog
+    from halfbeat.settings import load_settings
 
     show_report(bench_free_text(Catalog(load_settings(config)).planner, count), as_json)

@@ -24,8 +24,8 @@ def load(
     as_json: AsJson = False,
 ) -> None:
     """How many callers a server of its own, on loopback, carries within a budget."""
-    from halfbeat.bench.load import capacity, garbage, sizes, soak
-    from halfbeat.config import load_settings
+    from halfbeat.lab.bench.load import capacity, garbage, sizes, soak
+    from halfbeat.settings import load_settings
 
     settings, counts = load_settings(config), sorted(at_once or [])
     parts = {

@@ -43,11 +43,11 @@ def rag(
     as_json: AsJson = False,
 ) -> None:
     """Quality, latency and cost against context length. The result is a profile for the router."""
-    from halfbeat.bench.rag.material import material
-    from halfbeat.bench.rag.run import Run, parse_lengths
-    from halfbeat.bench.rag.terminal import Files, conduct
-    from halfbeat.config import load_settings
-    from halfbeat.reports.terminal import show
+    from halfbeat.evaluate.rag.material import material
+    from halfbeat.evaluate.rag.run import Run, parse_lengths
+    from halfbeat.evaluate.rag.terminal import Files, conduct
+    from halfbeat.evaluate.reports.terminal import show
+    from halfbeat.settings import load_settings
 
     settings, files, tokens = load_settings(config), Files.at(out), parse_lengths(lengths or [], long)
     files.check_free(questions, fresh)

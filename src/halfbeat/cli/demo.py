@@ -15,9 +15,9 @@ def demo(
     config: Config = None,
 ) -> None:
     """Play a question through the live path in real time, and show the turn's timeline."""
-    from halfbeat.agent.rehearsal import play_question
     from halfbeat.cli.display import show
-    from halfbeat.knowledge.handbook_questions import handbook_questions
+    from halfbeat.documents.handbook_questions import handbook_questions
+    from halfbeat.transports.recording import play_question
 
     agent = agent_for(docs, False, config)
     agent.warm()

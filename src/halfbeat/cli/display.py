@@ -2,8 +2,8 @@
 
 import json
 
-from halfbeat.agent import events
-from halfbeat.knowledge.index import Source
+from halfbeat.call import events
+from halfbeat.documents.index import Source
 
 BAR_WIDTH = 50
 

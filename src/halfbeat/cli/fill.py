@@ -40,9 +40,9 @@ def fill(
     config: Config = None,
 ) -> None:
     """Fill a skeleton's slots from an input."""
-    from halfbeat.backends.catalog import Catalog
     from halfbeat.cli import fill_display
-    from halfbeat.config import load_settings
+    from halfbeat.models.catalog import Catalog
+    from halfbeat.settings import load_settings
     from halfbeat.tasks import batch
     from halfbeat.tasks.fill import fill, read_input, read_skeleton
 

@@ -7,7 +7,7 @@ import typer
 
 from halfbeat.cli import ask, bench, demo, fill, plan, probe, report, route, say, scaffold, serve, talk, train
 from halfbeat.errors import HalfbeatError
-from halfbeat.logs import log_to_stderr
+from halfbeat.runtime.logs import log_to_stderr
 
 app = typer.Typer(
     help="Answers inside a latency budget, in text and in speech.",

@@ -11,9 +11,9 @@ from halfbeat.errors import SettingError
 
 if TYPE_CHECKING:
     from halfbeat.agent.agent import Agent
-    from halfbeat.backends.interface import Backend
-    from halfbeat.config import Settings
     from halfbeat.deploy.pool import Pool
+    from halfbeat.models.interface import Backend
+    from halfbeat.settings import Settings
 
 Docs = Annotated[
     Path | None, Option(help="A file or folder of documents.", show_default="the bundled handbook")
@@ -29,13 +29,15 @@ Cluster = Annotated[
     str | None, Option(help="A Ray cluster's address, for --replicas.", show_default="this machine")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Data = Annotated[Path | None, Option(help="A folder of public data, laid out as docs/training.md says.")]
+Data = Annotated[
+    Path | None, Option(help="A folder of public data, laid out as docs/reference/data.md says.")
+]
 
 
 def backend_for(model: str, config: Path | None) -> "Backend":
-    from halfbeat.backends.catalog import Catalog
-    from halfbeat.config import load_settings
+    from halfbeat.models.catalog import Catalog
     from halfbeat.routing.router import Router
+    from halfbeat.settings import load_settings
 
     return Router(Catalog(load_settings(config).naming(model))).backend(model)
 
@@ -55,8 +57,8 @@ def pool_for(settings: "Settings", replicas: int | None, cluster: str | None) ->
 
 def agent_for(docs: Path | None, no_docs: bool, config: Path | None) -> "Agent":
     from halfbeat.agent.agent import Agent
-    from halfbeat.config import load_settings
-    from halfbeat.knowledge.documents import HANDBOOK
+    from halfbeat.documents.files import HANDBOOK
+    from halfbeat.settings import load_settings
 
     if docs and no_docs:
         raise SettingError("--docs and --no-docs contradict each other. Give one of them.")

@@ -16,11 +16,11 @@ def plan(
     config: Config = None,
 ) -> None:
     """Break a task into steps, give the narrow ones to the worker, and show who did what."""
-    from halfbeat.backends.catalog import Catalog
-    from halfbeat.config import load_settings
+    from halfbeat.documents.tables import read_text
+    from halfbeat.models.catalog import Catalog
     from halfbeat.routing.plan import plan_and_fill
     from halfbeat.routing.router import Router
-    from halfbeat.tables import read_text
+    from halfbeat.settings import load_settings
 
     source = read_text(input_file) if input_file else ""
     outcome = plan_and_fill(Router(Catalog(load_settings(config))), task, source, model)

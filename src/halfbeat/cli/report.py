@@ -22,11 +22,11 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """A profile's measurements, crossings and budget limits, and which model wins where."""
-    from halfbeat.config import load_settings
-    from halfbeat.reports.page import save_page
-    from halfbeat.reports.report import Report
-    from halfbeat.reports.terminal import show
+    from halfbeat.evaluate.reports.page import save_page
+    from halfbeat.evaluate.reports.report import Report
+    from halfbeat.evaluate.reports.terminal import show
     from halfbeat.routing.profile import load_profile
+    from halfbeat.settings import load_settings
 
     found = Report(load_profile(profile), budget_ms, prefer or load_settings(config).routing.prefer)
     if out:

@@ -20,8 +20,8 @@ def route(
     config: Config = None,
 ) -> None:
     """Say which model should answer a question over so many tokens of passages, and why."""
-    from halfbeat.config import load_settings
     from halfbeat.routing.explain import explain
+    from halfbeat.settings import load_settings
 
     settings = load_settings(config).updated({"routing": {"prefer": prefer}} if prefer else {})
     choice = explain(settings, profile, tokens, budget_ms)

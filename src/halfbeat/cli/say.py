@@ -23,11 +23,11 @@ def say(
     config: Config = None,
 ) -> None:
     """Speak a text into an audio file."""
-    from halfbeat.config import load_settings
-    from halfbeat.nulls import without_nulls
+    from halfbeat.settings import load_settings
     from halfbeat.speech.audio import format_of
-    from halfbeat.speech.stream import Speech
-    from halfbeat.speech.voice import Voice
+    from halfbeat.speech.synthesis.stream import Speech
+    from halfbeat.speech.synthesis.voice import Voice
+    from halfbeat.values.nulls import without_nulls
 
     format_of(out)
     settings = load_settings(config)

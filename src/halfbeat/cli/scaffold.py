@@ -13,7 +13,7 @@ def scaffold(
     prompt_file: Annotated[Path, Argument(help="A prompt that asks for steps.")], as_json: AsJson = False
 ) -> None:
     """Point out step-by-step phrasing in a prompt, and print a skeleton for the same task."""
-    from halfbeat.tables import read_text
+    from halfbeat.documents.tables import read_text
     from halfbeat.tasks.scaffold import scaffold
 
     proposal = scaffold(read_text(prompt_file))

@@ -3,8 +3,8 @@ from halfbeat.cli.options import Config, Docs, NoDocs, agent_for
 
 def talk(docs: Docs = None, config: Config = None, no_docs: NoDocs = False) -> None:
     """Talk through the microphone and speaker. Interrupting works best with headphones."""
-    from halfbeat.agent.devices import SoundCard
     from halfbeat.cli.display import show
+    from halfbeat.transports.microphone import SoundCard
 
     card = SoundCard()
     agent = agent_for(docs, no_docs, config)

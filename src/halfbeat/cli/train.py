@@ -4,7 +4,6 @@ from typing import Annotated
 from typer import Option, Typer
 
 from halfbeat.cli.options import Data
-from halfbeat.hub import SMOLLM
 
 app = Typer(
     help="Train the voice, the worker or a drafter. Run the same command again to resume.",
@@ -31,8 +30,8 @@ def voice(
     transformer: Annotated[bool, Option(help="Mix frames by attention, not by convolution.")] = False,
 ) -> None:
     """Train a diffusion voice from a Piper voice. With neither --data nor --text, it reads the handbook."""
-    from halfbeat.training.voice import train_voice
-    from halfbeat.training.voice_texts import training_texts
+    from halfbeat.lab.training.voice import train_voice
+    from halfbeat.lab.training.voice_texts import training_texts
 
     train_voice(piper, training_texts(data, text), out, steps, frames, start, transformer)
     print(f"Wrote {out}. Try it: halfbeat say Hello --voice {out} --out hello.wav")
@@ -46,8 +45,8 @@ def caller(
     seconds: Annotated[int, Option(min=5, help="Of speech by each of two Piper voices.")] = 400,
 ) -> None:
     """Train the encoder that hears a caller's pace and loudness."""
-    from halfbeat.training.voice_caller import TEACHERS, train_caller
-    from halfbeat.training.voice_texts import training_texts
+    from halfbeat.lab.training.voice_caller import TEACHERS, train_caller
+    from halfbeat.lab.training.voice_texts import training_texts
 
     train_caller(TEACHERS, training_texts(data, None), out, steps, seconds)
     print(f"Wrote {out}.")
@@ -67,8 +66,8 @@ def worker(
     sequences: Annotated[int, Option(min=1, help="Sequences of 768 tokens in each step.")] = 32,
 ) -> None:
     """Train the worker's adapter on generated examples and the sets in --data, with CUDA if it can."""
-    from halfbeat.training.mixture import mixed, parse_shares, training_draws
-    from halfbeat.training.worker import train_worker
+    from halfbeat.lab.training.mixture import mixed, parse_shares, training_draws
+    from halfbeat.lab.training.worker import train_worker
 
     draws = training_draws(data, questions or [])
     train_worker(mixed(draws, parse_shares(shares or [], draws)), out, steps, sequences, start)
@@ -77,7 +76,9 @@ def worker(
 
 @app.command()
 def drafter(
-    model: Annotated[str, Option(help="A causal chat model: its hub name or folder.")] = SMOLLM,
+    model: Annotated[
+        str | None, Option(help="A causal chat model: its hub name or folder.", show_default="the planner")
+    ] = None,
     data: Data = None,
     prompts: Annotated[Path | None, Option(help="Prompts like your users', one on each line.")] = None,
     out: Out = Path("runs/drafter.safetensors"),
@@ -85,12 +86,14 @@ def drafter(
     steps: Steps = 1_150,
 ) -> None:
     """Teach a chat model to draft a block of tokens at once, from its own replies."""
-    from halfbeat.backends.planner import Planner
-    from halfbeat.tables import read_text
-    from halfbeat.training.drafter.prompts import asks
-    from halfbeat.training.drafter.recipe import train_drafter
-    from halfbeat.training.drafter.replies import lessons
+    from halfbeat.documents.tables import read_text
+    from halfbeat.lab.training.drafter.prompts import asks
+    from halfbeat.lab.training.drafter.recipe import train_drafter
+    from halfbeat.lab.training.drafter.replies import lessons
+    from halfbeat.models.planner.backend import Planner
+    from halfbeat.settings import SMOLLM
 
+    model = model or SMOLLM
     own = [line.strip() for line in read_text(prompts).splitlines() if line.strip()] if prompts else []
     train_drafter(
         model, lessons(Planner(model), asks(data, own), replies, out.with_suffix(".replies")), out, steps

@@ -8,15 +8,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Backend, Event, Request
-from halfbeat.bench.measures import machine
-from halfbeat.bench.rag.contestants import Contestant, Outcome
-from halfbeat.compute import Job
-from halfbeat.config import Settings
 from halfbeat.deploy.cluster import cluster, cores_each
 from halfbeat.errors import ModelError
+from halfbeat.evaluate.measures import machine
+from halfbeat.evaluate.rag.contestants import Contestant, Outcome
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Backend, Event, Request
 from halfbeat.routing.router import Router
+from halfbeat.runtime.scheduler import Job
+from halfbeat.settings import Settings
 
 
 class _Member:

@@ -12,17 +12,17 @@ from fastapi import FastAPI
 from ray import serve
 from ray.serve._private import replica as replica_module
 
-from halfbeat import metrics
 from halfbeat.agent.agent import Agent
-from halfbeat.config import Settings, load_settings
+from halfbeat.documents.files import HANDBOOK
 from halfbeat.errors import SettingError
-from halfbeat.knowledge.documents import HANDBOOK
-from halfbeat.logs import log_to_stderr
+from halfbeat.runtime import metrics
+from halfbeat.runtime.logs import log_to_stderr
 from halfbeat.server.access import is_loopback, server_key
 from halfbeat.server.app import create_app
-from halfbeat.server.commons import FRESH_SECONDS, Commons
 from halfbeat.server.records import log_as_json
 from halfbeat.server.run import settle
+from halfbeat.server.shared_state import FRESH_SECONDS, Commons
+from halfbeat.settings import Settings, load_settings
 
 # Ray must pass everything on: a replica refuses at once what it has no room for, where Ray would queue it.
 _UNLIMITED = 100_000

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from halfbeat.backends.interface import Backend, Done, Draft, Event, Request, Usage
 from halfbeat.deadline import Deadline
+from halfbeat.models.interface import Backend, Done, Draft, Event, Request, Usage
 
 SHORT_REPLY_TOKENS = 32
 

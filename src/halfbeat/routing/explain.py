@@ -4,12 +4,12 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from halfbeat.config import Settings
 from halfbeat.errors import InputError
 from halfbeat.routing.analysis import within_noise
 from halfbeat.routing.forecast import forecasts
 from halfbeat.routing.policy import Choice, Preference, choose
 from halfbeat.routing.profile import Profile, load_profile
+from halfbeat.settings import Settings
 
 
 def explain(settings: Settings, profile: Path | None, tokens: int, budget_ms: float | None) -> Choice:
@@ -19,7 +19,7 @@ def explain(settings: Settings, profile: Path | None, tokens: int, budget_ms: fl
     if profile:
         return choose_from(load_profile(profile), tokens, budget_ms, settings.routing.prefer)
     # These bring in the models' libraries, which a profile alone does not need.
-    from halfbeat.backends.catalog import Catalog
+    from halfbeat.models.catalog import Catalog
     from halfbeat.routing.needs import Needs
     from halfbeat.routing.router import Router
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from halfbeat.routing.curves import Curve, Shape, fit, level_outside, shape_of
 from halfbeat.routing.profile import Profile, Trial
-from halfbeat.scoring import percentile
+from halfbeat.routing.scoring import percentile
 
 Basis = Literal["P95", "median", "guess", "live P95"]
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from halfbeat.backends.interface import Ability, Request
-from halfbeat.backends.selection import split_question
+from halfbeat.models.interface import Ability, Request
+from halfbeat.models.selection import split_question
 from halfbeat.skeleton.written import has_written
 
 Task = Literal["question", "skeleton", "writing", "tool_call", "tool_chain", "reasoning", "chat", "infill"]

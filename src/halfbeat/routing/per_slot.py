@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Done, Draft, Event, Filled, Request, Usage
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Done, Draft, Event, Filled, Request, Usage
 from halfbeat.skeleton.dependencies import waves
 from halfbeat.skeleton.written import has_written
 

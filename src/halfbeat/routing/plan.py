@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from halfbeat.backends.interface import Backend, Message, Request, gather
 from halfbeat.deadline import Deadline
 from halfbeat.errors import InputError, SettingError
+from halfbeat.models.interface import Backend, Message, Request, gather
 from halfbeat.routing.plan_steps import Step, planning_messages, read_plan
 from halfbeat.routing.router import Router
 from halfbeat.skeleton.skeleton import Skeleton

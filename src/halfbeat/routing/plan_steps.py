@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from halfbeat.backends.interface import Message
+from halfbeat.models.interface import Message
 from halfbeat.skeleton.slots import Kind, Option, Slot
 
 StepKind = Literal["find", "list", "check", "choose", "write"]

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
-from halfbeat import metrics
-from halfbeat.backends.interface import Done, Usage
-from halfbeat.config import Endpoint, Price, Settings
+from halfbeat.models.interface import Done, Usage
+from halfbeat.runtime import metrics
+from halfbeat.settings import Endpoint, Price, Settings
 
 
 @dataclass(frozen=True)

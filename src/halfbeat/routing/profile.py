@@ -10,8 +10,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
-from halfbeat import hub, tables
+from halfbeat.documents import tables
 from halfbeat.errors import InputError, describe
+from halfbeat.runtime import hub
 
 CONTROL = 0  # The context length of the no-context control.
 SELECTION = "+selection"  # After a model's name: it was given only selected passages.

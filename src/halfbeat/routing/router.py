@@ -4,10 +4,6 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Backend, Done, Draft, Event, Request, Text, gather
-from halfbeat.backends.selection import selected
-from halfbeat.backends.worker import NO_ANSWER
 from halfbeat.deadline import Deadline
 from halfbeat.errors import (
     DeadlineError,
@@ -16,14 +12,18 @@ from halfbeat.errors import (
     ModelError,
     WindowError,
 )
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Backend, Done, Draft, Event, Request, Text, gather
+from halfbeat.models.selection import selected
+from halfbeat.models.worker.backend import NO_ANSWER
 from halfbeat.routing.attempt import Attempt
+from halfbeat.routing.candidates import Prospects
 from halfbeat.routing.forecast import Estimate, forecasts
 from halfbeat.routing.live import Live
 from halfbeat.routing.needs import Needs, needs_of
 from halfbeat.routing.per_slot import PerSlot
 from halfbeat.routing.policy import Choice, choose
 from halfbeat.routing.profile import Profile, load_profile
-from halfbeat.routing.prospects import Prospects
 
 CALLERS_FAULT = 400, 422
 OVERDUE = 1.25  # Times a P95. After that an endpoint is taken for stalled.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from halfbeat.routing.forecast import costs, scores
 from halfbeat.routing.profile import Recall, Trial
-from halfbeat.scoring import percentile
+from halfbeat.routing.scoring import percentile
 
 DRAWS = 500
 

@@ -11,11 +11,11 @@ from fastapi import Response
 from fastapi.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from halfbeat.config import Server
 from halfbeat.errors import SettingError
-from halfbeat.realtime.secrets import PREFIX
-from halfbeat.server.commons import Commons
 from halfbeat.server.failures import failure
+from halfbeat.server.secrets import PREFIX
+from halfbeat.server.shared_state import Commons
+from halfbeat.settings import Server
 
 KEY_VARIABLE = "HALFBEAT_API_KEY"
 _KEY_PROTOCOL = "openai-insecure-api-key."  # A browser's WebSocket can send no header but this one.

@@ -8,7 +8,7 @@ from typing import Literal
 
 from fastapi import HTTPException
 
-from halfbeat import metrics
+from halfbeat.runtime import metrics
 
 Kind = Literal["calls", "speech_streams", "local_requests", "requests"]
 # These must keep up with the clock on the same cores, so each takes room from the other.

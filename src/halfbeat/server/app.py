@@ -11,16 +11,14 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from halfbeat.agent.agent import Agent
-from halfbeat.config import Server
+from halfbeat.documents.files import HANDBOOK
+from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.errors import HalfbeatError
-from halfbeat.knowledge.documents import HANDBOOK
-from halfbeat.knowledge.handbook_questions import handbook_questions
 from halfbeat.server.access import Access, server_key
 from halfbeat.server.admission import Admission
 from halfbeat.server.audio_routes import audio_routes
 from halfbeat.server.capacity import capacity_of
 from halfbeat.server.chat_routes import chat_routes
-from halfbeat.server.commons import Commons
 from halfbeat.server.failures import failure_of
 from halfbeat.server.health_routes import health_routes
 from halfbeat.server.limits import Limits
@@ -28,7 +26,9 @@ from halfbeat.server.realtime_routes import realtime_routes
 from halfbeat.server.records import Records
 from halfbeat.server.report_routes import report_routes
 from halfbeat.server.secret_routes import secret_routes
+from halfbeat.server.shared_state import Commons
 from halfbeat.server.webrtc_routes import webrtc_routes
+from halfbeat.settings import Server
 
 CONSOLE = Path(__file__).parent / "console"
 

@@ -12,14 +12,14 @@ from fastapi.responses import JSONResponse, PlainTextResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from halfbeat.agent.agent import Agent
-from halfbeat.compute import Job, Priority
-from halfbeat.config import PROTOCOL_RATE
 from halfbeat.errors import InputError
+from halfbeat.runtime.scheduler import Job, Priority
 from halfbeat.server.admission import Admission
+from halfbeat.settings import PROTOCOL_RATE
 from halfbeat.speech.audio import FORMATS, decode_audio
-from halfbeat.speech.ears import heard_segments, text_of
-from halfbeat.speech.stream import Speech
-from halfbeat.speech.voice import SHIPPED_VOICES
+from halfbeat.speech.hearing.recordings import heard_segments, text_of
+from halfbeat.speech.synthesis.stream import Speech
+from halfbeat.speech.synthesis.voice import SHIPPED_VOICES
 
 
 class SpeechRequest(BaseModel):

@@ -5,13 +5,13 @@ import time
 from typing import NamedTuple
 
 from halfbeat.agent.agent import Agent
-from halfbeat.agent.listener import PAUSE_HINT_MS
-from halfbeat.agent.turn_ends import AFTER_QUESTION_MS
-from halfbeat.compute import Job
+from halfbeat.call.listener import PAUSE_HINT_MS
+from halfbeat.dialogue.turn_taking import AFTER_QUESTION_MS
+from halfbeat.runtime.scheduler import Job
 from halfbeat.server.admission import Kind
-from halfbeat.speech.stream import Speech
-from halfbeat.speech.vad import RATE
-from halfbeat.speech.voice import PRESSED_STEPS
+from halfbeat.speech.hearing.vad import RATE
+from halfbeat.speech.synthesis.stream import Speech
+from halfbeat.speech.synthesis.voice import PRESSED_STEPS
 
 log = logging.getLogger(__name__)
 # A brisk caller, as in `halfbeat bench load`, takes a turn this often and hears so much of each reply.

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
-from halfbeat.compute import Cancelled, Job, Priority
+from halfbeat.runtime.scheduler import Cancelled, Job, Priority
 from halfbeat.server.admission import Admission
 from halfbeat.server.bodies import media_type
 from halfbeat.server.failures import failure, failure_of

@@ -6,8 +6,8 @@ import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from halfbeat.backends.interface import Done, Draft, Event, Filled, Request, Text, ToolCall
 from halfbeat.errors import MissingValueError
+from halfbeat.models.interface import Done, Draft, Event, Filled, Request, Text, ToolCall
 from halfbeat.server.chat_requests import SAMPLING, Body, ChatBody
 from halfbeat.skeleton.skeleton import Skeleton, Values
 from halfbeat.skeleton.values import missing

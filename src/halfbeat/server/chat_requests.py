@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from halfbeat.backends.interface import Effort, Message, Request, ToolCall
 from halfbeat.errors import InputError, SkeletonError
-from halfbeat.nulls import without_nulls
+from halfbeat.models.interface import Effort, Message, Request, ToolCall
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.schema import from_schema
 from halfbeat.skeleton.tools import Tool
+from halfbeat.values.nulls import without_nulls
 
 EFFORTS: dict[str, Effort] = {
     **dict.fromkeys(("none", "minimal", "instant"), "instant"),

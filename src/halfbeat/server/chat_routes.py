@@ -10,13 +10,13 @@ from dataclasses import replace
 
 from fastapi import APIRouter, Response
 
-from halfbeat import metrics
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Ability, Backend
-from halfbeat.compute import Job
 from halfbeat.deadline import Deadline
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Ability, Backend
 from halfbeat.routing.prices import Ledger
 from halfbeat.routing.router import Router
+from halfbeat.runtime import metrics
+from halfbeat.runtime.scheduler import Job
 from halfbeat.server.admission import Admission
 from halfbeat.server.chat_exchange import Exchange, Work
 from halfbeat.server.chat_replies import Completion, Json

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
-from halfbeat import metrics
+from halfbeat.runtime import metrics
 from halfbeat.server.admission import Admission
-from halfbeat.server.commons import Commons
+from halfbeat.server.shared_state import Commons
 
 
 @dataclass(frozen=True)

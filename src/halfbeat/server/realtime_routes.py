@@ -8,12 +8,12 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 
 from halfbeat.agent.agent import Agent
 from halfbeat.errors import HalfbeatError
-from halfbeat.realtime.call import Call
-from halfbeat.realtime.outgoing import Json, error_event
-from halfbeat.realtime.session import Session
 from halfbeat.server.admission import Admission
-from halfbeat.server.commons import Commons
 from halfbeat.server.secret_routes import opening_session
+from halfbeat.server.shared_state import Commons
+from halfbeat.transports.realtime.connection import Call
+from halfbeat.transports.realtime.outgoing import Json, error_event
+from halfbeat.transports.realtime.session import Session
 
 MOST_UNSENT_BYTES = 32 * 2**20  # Minutes of audio: a client that far behind has stopped reading.
 

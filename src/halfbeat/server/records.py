@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from halfbeat import metrics
-from halfbeat.agent.history import new_id
+from halfbeat.runtime import metrics
+from halfbeat.runtime.ids import new_id
 
 log = logging.getLogger(__name__)
 _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)

@@ -8,11 +8,11 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, HTMLResponse
 
-from halfbeat.config import Settings
 from halfbeat.errors import InputError
-from halfbeat.reports.page import STYLE, article
-from halfbeat.reports.report import Report
+from halfbeat.evaluate.reports.page import STYLE, article
+from halfbeat.evaluate.reports.report import Report
 from halfbeat.routing.profile import Profile, load_profile
+from halfbeat.settings import Settings
 
 # The analysis resamples every trial and compares every pair of models.
 MOST_MODELS, MOST_TRIALS, MOST_SAMPLES = 12, 120, 20_000

@@ -69,7 +69,12 @@ def announce(host: str, port: int) -> None:
     log.info("Ready at http://%s:%d", f"[{host}]" if ":" in host else host, port)
 
 
-def serve(make_agent: Callable[[], Agent], host: str, port: int, json_logs: bool = False) -> None:
+def serve(agent: Agent, host: str = "127.0.0.1", port: int = 8000) -> None:
+    """Serve the agent, with its Python tools, as `halfbeat serve` does. Returns when it is stopped."""
+    run_server(lambda: agent, host, port)
+
+
+def run_server(make_agent: Callable[[], Agent], host: str, port: int, json_logs: bool = False) -> None:
     """Serve until stopped. The port is claimed first, so that a busy one fails before the models load."""
     with claimed(host, port) as listener:
         agent = make_agent()

@@ -6,14 +6,14 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.requests import HTTPConnection
 from pydantic import BaseModel, ConfigDict, Field
 
-from halfbeat.config import Settings
-from halfbeat.realtime.items import LONGEST_NAME
-from halfbeat.realtime.outgoing import Json
-from halfbeat.realtime.secrets import PREFIX
-from halfbeat.realtime.session import Session, SessionUpdate
 from halfbeat.server.access import key_of
 from halfbeat.server.bodies import parsed
-from halfbeat.server.commons import Commons
+from halfbeat.server.secrets import PREFIX
+from halfbeat.server.shared_state import Commons
+from halfbeat.settings import Settings
+from halfbeat.transports.realtime.items import LONGEST_NAME
+from halfbeat.transports.realtime.outgoing import Json
+from halfbeat.transports.realtime.session import Session, SessionUpdate
 
 
 class _Expiry(BaseModel):

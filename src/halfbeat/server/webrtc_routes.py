@@ -7,21 +7,21 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from halfbeat.agent.agent import Agent
-from halfbeat.agent.history import new_id
 from halfbeat.errors import InputError
-from halfbeat.realtime import webrtc_answer
-from halfbeat.realtime.session import SessionUpdate
-from halfbeat.realtime.webrtc import Peer
+from halfbeat.runtime.ids import new_id
 from halfbeat.server.admission import Admission
 from halfbeat.server.bodies import media_type, parsed
-from halfbeat.server.commons import Commons
 from halfbeat.server.secret_routes import opening_session
+from halfbeat.server.shared_state import Commons
+from halfbeat.transports.realtime.session import SessionUpdate
+from halfbeat.transports.webrtc import negotiation
+from halfbeat.transports.webrtc.peer import Peer
 
 PATH = "/v1/realtime/calls"
 
 
 def webrtc_routes(agent: Agent, commons: Commons, admission: Admission) -> APIRouter:
-    webrtc_answer.configuration(agent.settings.webrtc)  # A missing password shows now, not in a call.
+    negotiation.configuration(agent.settings.webrtc)  # A missing password shows now, not in a call.
     running: dict[asyncio.Task[None], Peer] = {}
 
     @asynccontextmanager

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from ipaddress import ip_address
 
-from halfbeat.skeleton.number_words import NUMBER_WORDS, whole_number
+from halfbeat.values.number_words import NUMBER_WORDS, whole_number
 
 _LONGEST = 2100
 _TIME = re.compile(

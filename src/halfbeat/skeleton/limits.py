@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from halfbeat.skeleton.number_words import CARDINALS, whole_number
 from halfbeat.skeleton.slots import Limit, Slot
+from halfbeat.values.number_words import CARDINALS, whole_number
 
 _WORD = "|".join(sorted((*CARDINALS, "hundred"), key=len, reverse=True))
 _COUNT = rf"(?:\d{{1,3}},\d{{3}}|\d{{1,6}}|(?:{_WORD})(?:[ -](?:{_WORD}))?)"

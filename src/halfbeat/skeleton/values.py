@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from halfbeat.skeleton.dates import day_first_in, read_date
 from halfbeat.skeleton.formats import READERS, split_time
 from halfbeat.skeleton.limits import too_long, trimmed
-from halfbeat.skeleton.numbers import read_number
 from halfbeat.skeleton.patterns import matches
 from halfbeat.skeleton.presence import completed, missing
 from halfbeat.skeleton.slots import Kind, Scalar, Slot, words_of
 from halfbeat.skeleton.stretches import split_list, tidied
+from halfbeat.values.dates import day_first_in, read_date
+from halfbeat.values.numbers import read_number
 
 __all__ = ["completed", "conform", "conform_all", "day_first_in", "missing", "read_value"]
 

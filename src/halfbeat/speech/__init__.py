@@ -1,1 +1,1 @@
-"""The voice, the ears and audio."""
+"""Audio, speech recognition and the voice."""

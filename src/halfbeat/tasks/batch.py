@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from halfbeat import hub
-from halfbeat.backends.interface import Backend
-from halfbeat.compute import Job, Priority
+from halfbeat.documents.tables import Row, read_rows, safe_cell
 from halfbeat.errors import HalfbeatError, InputError, ModelError
+from halfbeat.models.interface import Backend
+from halfbeat.runtime import hub
+from halfbeat.runtime.scheduler import Job, Priority
 from halfbeat.skeleton.skeleton import Skeleton
-from halfbeat.tables import Row, read_rows, safe_cell
 from halfbeat.tasks.fill import fill
 
 SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv")

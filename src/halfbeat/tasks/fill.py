@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from halfbeat.backends.interface import Backend, Draft, Event, Message, Request, gather
-from halfbeat.compute import Job
 from halfbeat.deadline import Deadline
+from halfbeat.documents.files import read_passages
+from halfbeat.documents.tables import read_text
 from halfbeat.errors import InputError, MissingValueError, SkeletonError
-from halfbeat.knowledge.documents import read_passages
+from halfbeat.models.interface import Backend, Draft, Event, Message, Request, gather
+from halfbeat.runtime.scheduler import Job
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.skeleton import Skeleton, Values
 from halfbeat.skeleton.values import completed, missing
-from halfbeat.tables import read_text
 
 _NOT_PLAIN_TEXT = (".pdf", ".docx", ".html", ".htm")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from halfbeat.backends.interface import Backend, Message, Request, gather
+from halfbeat.models.interface import Backend, Message, Request, gather
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.prompt import as_prompt, read_reply
 from halfbeat.tasks.fill import fill

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from halfbeat.errors import InputError, SkeletonError
-from halfbeat.knowledge.passages import split_sentences
 from halfbeat.skeleton.hints import slot_from_hint
+from halfbeat.values.text import split_sentences
 
 MOST_CHARACTERS = 20_000
 MOST_LABEL_WORDS = 3

@@ -9,13 +9,13 @@ import pytest
 import uvicorn
 from server.chat.asking import ROOMY
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Done, Usage
-from halfbeat.bench.stand_in import stand_in
-from halfbeat.config import Server, Settings
+from halfbeat.lab.bench.stand_in import stand_in
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Done, Usage
 from halfbeat.server.app import guarded_app
 from halfbeat.server.chat_routes import chat_routes
-from halfbeat.server.commons import Commons
+from halfbeat.server.shared_state import Commons
+from halfbeat.settings import Server, Settings
 
 
 class Scripted:

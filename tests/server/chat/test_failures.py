@@ -10,12 +10,12 @@ from fastapi.testclient import TestClient
 from quirks import call, delta
 from server.chat.asking import CLOCK, HELLO, ROOMY, TREE, TREE_FORMAT, WEATHER, chat
 
-from halfbeat.backends.catalog import Catalog
-from halfbeat.backends.interface import Text
-from halfbeat.bench.stand_in import Failure, Raw, Stall
-from halfbeat.config import Settings
+from halfbeat.lab.bench.stand_in import Failure, Raw, Stall
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Text
 from halfbeat.server.chat_routes import chat_routes
 from halfbeat.server.limits import BODY_BYTES
+from halfbeat.settings import Settings
 
 
 @pytest.mark.parametrize(

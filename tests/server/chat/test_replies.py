@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from quirks import call, delta, frame, streamed, whole
 from server.chat.asking import CLOCK, HELLO, TREE, TREE_FORMAT, WEATHER, chat
 
-from halfbeat.backends.interface import Draft, Filled, Text, ToolCall
+from halfbeat.models.interface import Draft, Filled, Text, ToolCall
 
 
 class Order(BaseModel):

@@ -10,8 +10,8 @@ import numpy as np
 from aiortc import AudioStreamTrack, RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from aiortc.mediastreams import MediaStreamError
 
-from halfbeat.realtime.webrtc_answer import gather_on
 from halfbeat.speech.audio import AUDIBLE, Audio, from_pcm, to_pcm
+from halfbeat.transports.webrtc.negotiation import gather_on
 
 SDP = {"Content-Type": "application/sdp"}
 

@@ -9,9 +9,9 @@ from aiortc.rtcrtpreceiver import RemoteStreamTrack
 from aiortc.rtp import RtpPacket
 from av import AudioFrame
 
-from halfbeat.config import WebRtc
-from halfbeat.realtime.webrtc_answer import configuration
-from halfbeat.realtime.webrtc_microphone import Reorderer, listen, skip_jitter_buffer
+from halfbeat.settings import WebRtc
+from halfbeat.transports.webrtc.microphone import Reorderer, listen, skip_jitter_buffer
+from halfbeat.transports.webrtc.negotiation import configuration
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import aioice
 import pytest
 from server.webrtc.phone import SDP, assert_freed, hang_up
 
-from halfbeat.config import Settings, WebRtc
 from halfbeat.errors import SettingError
-from halfbeat.realtime import webrtc
-from halfbeat.realtime.webrtc_answer import configuration
+from halfbeat.settings import Settings, WebRtc
+from halfbeat.transports.webrtc import peer
+from halfbeat.transports.webrtc.negotiation import configuration
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def listener():
 def test_an_offer_that_is_never_followed_up_reaches_nobody(http, offer, listener, monkeypatch):
     looked_up = []
     monkeypatch.setattr(aioice.mdns, "create_mdns_protocol", lambda: looked_up.append(True))
-    monkeypatch.setattr(webrtc, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(peer, "CONNECT_SECONDS", 0.3)
     port = listener.getsockname()[1]
     named = (
         f"a=candidate:1 1 udp 9 127.0.0.1 {port} typ srflx\r\na=candidate:2 1 udp 9 a.local 9 typ host\r\n"

@@ -7,9 +7,9 @@ from server.webrtc.phone import SDP
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from halfbeat.config import Settings
-from halfbeat.realtime.secrets import MOST_SECRETS, Secrets
-from halfbeat.realtime.session import Session
+from halfbeat.server.secrets import MOST_SECRETS, Secrets
+from halfbeat.settings import Settings
+from halfbeat.transports.realtime.session import Session
 
 
 @pytest.mark.parametrize("in_a_browser", [False, True])

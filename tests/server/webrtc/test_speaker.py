@@ -3,11 +3,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from halfbeat.agent import events
-from halfbeat.realtime import webrtc_speaker
-from halfbeat.realtime.webrtc_opus import OpusTrack
-from halfbeat.realtime.webrtc_speaker import Speaker
-from halfbeat.speech.stream import Chunk
+from halfbeat.call import events
+from halfbeat.speech.synthesis.stream import Chunk
+from halfbeat.transports.webrtc.opus import OpusTrack
+from halfbeat.transports.webrtc.speaker import Speaker
 
 
 def test_the_speaker_accounts_for_a_reply_that_begins_behind_another():
@@ -36,7 +35,9 @@ def test_the_speaker_accounts_for_a_reply_that_begins_behind_another():
 
 def test_a_stall_leaves_out_silence_but_no_speech(monkeypatch):
     clock = SimpleNamespace(now=1.0)
-    monkeypatch.setattr(webrtc_speaker, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(
+        "halfbeat.transports.webrtc.speaker.time", SimpleNamespace(monotonic=lambda: clock.now)
+    )
     track = OpusTrack(speaker := Speaker(lambda *_: None, lambda *_: None))
     chunk = Chunk(np.full(9_600, 1_000, "<i2").tobytes())
     chunk.sample_rate = 48_000

@@ -1,0 +1,134 @@
+"""What the agent says unasked: a greeting, a prompt after silence, word of a wait, and a parting."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from halfbeat.call.events import Ending, Event, HandedOff, Parting, SilenceNoticed
+from halfbeat.call.reply_queue import Floor, Wanted
+from halfbeat.dialogue.options import Mouth
+from halfbeat.dialogue.state import Closing, History, Notes
+from halfbeat.runtime.inbox import Inbox
+from halfbeat.settings import Calls
+
+log = logging.getLogger(__name__)
+
+GREETING_SECONDS = 0.3  # Time for a client to set its session up.
+FAREWELL_SECONDS = 5
+MOST_FAILURES = 2
+
+
+class Host(Protocol):
+    @property
+    def caller_speaking(self) -> bool: ...
+    @property
+    def transcribing(self) -> bool: ...
+    @property
+    def heard_ms(self) -> int: ...
+    def report(self, event: Event) -> None: ...
+    def hang_up(self, reason: Parting) -> None: ...
+
+
+class Routine:
+    """Used from the call's thread."""
+
+    def __init__(
+        self,
+        floor: Floor,
+        history: History,
+        inbox: Inbox,
+        host: Host,
+        on_handoff: Callable[[HandedOff], object] | None,
+    ) -> None:
+        self._floor, self._history, self._inbox, self._host = floor, history, inbox, host
+        self._on_handoff = on_handoff
+        self._failures = self._prompts = 0
+        self._begun = False
+
+    @property
+    def _call(self) -> Calls:
+        return self._floor.brief.settings.call
+
+    @property
+    def _is_quiet(self) -> bool:
+        return not (self._floor.taken or self._host.caller_speaking or self._host.transcribing)
+
+    def open(self) -> None:
+        """The call's length is fixed now, so that no client can extend it."""
+        self._inbox.later("length", self._call.longest_minutes * 60, self._run_out)
+        self.configured()
+
+    def configured(self) -> None:
+        self._inbox.later("greeting", GREETING_SECONDS, self._greet)
+        self.await_caller()
+
+    def caller_began(self) -> None:
+        self._prompts, self._begun = 0, True
+
+    def await_caller(self) -> None:
+        if timeout_ms := self._floor.brief.settings.turn_detection.idle_timeout_ms:
+            self._inbox.later("silence", timeout_ms / 1000, partial(self._prompt, self._host.heard_ms))
+        else:
+            self._inbox.forget("silence")
+
+    def reply_ended(self, notes: Notes, ending: Ending) -> None:
+        self._begun = True
+        self.await_caller()
+        if notes.closing in ("asked", "failed"):
+            if ending != "interrupted" or not notes.false_start:
+                self._hand_off(HandedOff(notes.closing, self._history.transcript()))
+        elif notes.closing and ending == "completed":
+            self._host.hang_up(notes.closing)
+        elif not notes.aside and ending in ("completed", "failed"):
+            self._failures, self._prompts = self._failures + 1 if notes.failed else 0, 0
+            if self._failures >= MOST_FAILURES and self._call.handoff:
+                self._say(self._call.handoff, "failed")
+            self._inbox.later("wait", self._call.announce_after_ms / 1000, self._announce)
+
+    def _greet(self) -> None:
+        if self._call.greeting and self._is_quiet and not self._begun:
+            self._say(self._call.greeting)
+
+    def _announce(self) -> None:
+        if self._call.announcement and self._is_quiet and self._history.past().awaited:
+            self._say(self._call.announcement)
+
+    def _prompt(self, since_ms: int) -> None:
+        if not self._is_quiet or self._history.past().awaited:
+            return
+        self._host.report(SilenceNoticed(since_ms, self._host.heard_ms))
+        self._prompts += 1
+        if self._call.silence_prompts is not None and self._prompts > self._call.silence_prompts:
+            self._say(self._call.farewell, "silence")
+        elif self._call.silence_prompt:
+            self._say(self._call.silence_prompt)
+        else:
+            self.await_caller()
+
+    def _run_out(self) -> None:
+        self._floor.clear()
+        self._say(self._call.farewell, "too_long")
+        self._inbox.later("length", FAREWELL_SECONDS, partial(self._host.hang_up, "too_long"))
+
+    def _say(self, words: str, closing: Closing | None = None) -> None:
+        def aside(mouth: Mouth) -> None:
+            mouth.note(aside=True, closing=closing)
+            if words:
+                mouth.say(words)
+
+        self._floor.want(Wanted(aside=aside))
+
+    def _hand_off(self, event: HandedOff) -> None:
+        self._failures = 0
+        self._host.report(event)
+        if callback := self._on_handoff:
+            threading.Thread(target=_call_back, args=(callback, event), name="halfbeat-handoff").start()
+
+
+def _call_back(callback: Callable[[HandedOff], object], event: HandedOff) -> None:
+    try:
+        callback(event)
+    except Exception:
+        log.exception("The hand-off callback failed")

@@ -1,0 +1,1 @@
+"""What to say next. It has no threads."""

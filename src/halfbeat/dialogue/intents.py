@@ -1,0 +1,127 @@
+"""The few things that a caller says about the call itself, told from their words."""
+
+import re
+
+from halfbeat.answers.questions import last_sentence
+from halfbeat.values.text import plain_words
+
+MOST_COURTESY_WORDS = 7
+
+_MURMUR = r"m+h*m*|h+m+|u+h*|u+m+|h+u+h*|a+h*|o+h*|e+r+|e+h+|(?:h+a+h*)+|a+h[ae]m*|mh+m*|hum+|ugh|pf+t*|sh+"
+_YES = (
+    r"yes|yeah|yep|yup|yea|ya|sure|ok|okay|alright|all right|right|correct|exactly|absolutely|definitely"
+    r"|certainly|of course|perfect|great|good|fine|confirm|confirmed|i confirm|go ahead|do it|do that|do"
+    r"|proceed|(?:that's|that is|it's|it is|sounds|that sounds|looks) (?:all )?"
+    r"(?:right|correct|good|great|fine|perfect|it)|that works|mm hmm|mm hm|mhm|uh huh"
+)
+_POLITE = r"please|thanks|thank you|very much|so much|a lot|well|and|so|then|just|now|sorry"
+_LISTENING = r"i see|got it|gotcha|cool|nice|wow|really|true|interesting|go on|makes sense|excuse me"
+# What Whisper makes of a cough or a breath.
+_NOISE = r"you|bye|the|i|coughs?|coughing|laughs?|sighs?|thanks for watching"
+_NO = (
+    r"no|nope|nah|not quite|not really|wrong|incorrect"
+    r"|(?:that's|that is|it's) (?:wrong|not right|not correct)"
+)
+_DROP = (
+    r"cancel(?: it| that)?|never ?mind|forget (?:it|that|about it)|don't(?: do (?:it|that))?"
+    r"|no thanks|no thank you"
+)
+_HUSH = (
+    r"stop(?: it| talking)?|wait|hold on|hang on|one (?:moment|second|sec)"
+    r"|be quiet|quiet|shut up|enough|pause"
+)
+_PERSON = r"human|person|agent|representative|operator|manager|supervisor|someone|somebody|staff"
+_PARTING = r"good ?bye|bye|see you(?: later| soon)?|that's all|that is all|that'll be all|hang up"
+_DIGIT = r"\d+|zero|one|two|three|four|five|six|seven|eight|nine|ten"
+
+
+def joined(first: str, rest: str) -> str:
+    """Two halves of a turn. A last word that means nothing alone belongs before the question mark."""
+    if first.endswith("?") and takes_the_floor(rest, False, True) and not takes_the_floor(rest, False):
+        return f"{first[:-1]} {rest.rstrip('.,!?')}?"
+    return f"{first} {rest}".strip()
+
+
+def _only(text: str, meant: str, *beside: str) -> bool:
+    """Whether the text says one of `meant`, and otherwise nothing but phrases of `beside`."""
+    words = plain_words(text)
+    if len(words) > 100 or not re.search(rf"\b(?:{meant})\b", words):
+        return False
+    return bool(re.fullmatch(rf"(?:(?:{'|'.join([meant, *beside])})(?: |$))+", words))
+
+
+def agrees(text: str) -> bool:
+    """A yes and nothing else: "yes, but for five" is a correction."""
+    return _only(
+        text, _YES, _POLITE, _MURMUR, r"(?:book|send|order|place|submit|make) (?:it|that)|i do|it is"
+    )
+
+
+def disagrees(text: str) -> bool:
+    return _only(text, _NO, _POLITE, _MURMUR, "wait")
+
+
+def calls_it_off(text: str) -> bool:
+    return _only(text, _DROP, _NO, _HUSH, _POLITE, _MURMUR, "actually")
+
+
+def asks_for_quiet(text: str) -> bool:
+    return _only(last_sentence(text), _HUSH, _POLITE, _MURMUR, "ok|okay|no|hey|a (?:moment|second|minute)")
+
+
+def asks_to_repeat(text: str) -> bool:
+    again = (
+        r"repeat(?: that| it| yourself)?|say (?:that|it) again|come again"
+        r"|pardon(?: me)?|what did you (?:just )?say"
+    )
+    return plain_words(text) == "sorry" or _only(
+        text,
+        f"{again}|what was that|i didn't (?:catch|hear) (?:that|you)",
+        _POLITE,
+        "(?:can|could|would) you",
+    )
+
+
+def says_goodbye(text: str) -> bool:
+    return _only(last_sentence(text), _PARTING, _YES, _POLITE, _MURMUR, r"no|for now|have a \w+ day")
+
+
+def is_courtesy(text: str) -> bool:
+    """A few words of greeting, thanks or parting. "Hi, I'm calling about my locker" has more to come."""
+    words = plain_words(text)
+    greets = _only(text, r"hello|hi|hey|good (?:morning|afternoon|evening)", _MURMUR, "there|again")
+    closes = re.search(rf"\b(?:thanks|thank you|{_PARTING})\b", words)
+    return greets or (bool(closes) and len(words.split()) <= MOST_COURTESY_WORDS)
+
+
+def wants_a_person(text: str) -> bool:
+    words = plain_words(text)
+    reach = r"(?:speak|talk) (?:to|with)|(?:transfer|connect|put) me(?: through)? (?:to|with)|get me|give me"
+    one = rf"(?:(?:a|an|the|your|real|live|actual|human) )*(?:{_PERSON})"
+    if re.search(r"\b(?:don't|do not|no need|who|when|where)\b", words):
+        return False
+    asked = re.search(rf"\b(?:{reach}) {one}\b|\bi (?:want|need) {one}(?: please| now)?$", words)
+    return bool(asked) or _only(text, one, _POLITE)
+
+
+def only_listens(text: str) -> bool:
+    return not plain_words(text) or _only(text, f"{_MURMUR}|{_LISTENING}|{_NOISE}|{_YES}|thanks|thank you")
+
+
+def takes_the_floor(text: str, answer_awaited: bool, goes_on: bool = False) -> bool:
+    """Whether words said over the agent are meant to stop it, as a cough or "mm-hm" is not."""
+    if not (words := plain_words(text)):
+        return False
+    if _only(text, "sorry|pardon", _MURMUR):
+        return True
+    if _only(text, _YES, _POLITE, _MURMUR):
+        # A murmur is no consent to interrupt with, whatever it may mean once the question is over.
+        return answer_awaited and not _only(text, _MURMUR)
+    if _only(text, f"{_MURMUR}|{_LISTENING}|{_NOISE}|{_POLITE}", _YES):
+        return False
+    return (
+        " " in words
+        or answer_awaited
+        or goes_on  # The last word of a question whose turn was ended too soon.
+        or _only(text, f"{_HUSH}|{_NO}|{_DROP}|{_PERSON}|{_DIGIT}|what|hello|hey")
+    )

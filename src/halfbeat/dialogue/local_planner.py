@@ -1,0 +1,119 @@
+"""The local planner's part in a call: what it is told, and its reply clause by clause."""
+
+import contextlib
+import itertools
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from halfbeat.answers import questions
+from halfbeat.answers.answerer import Answer
+from halfbeat.dialogue.options import Brief, Cue, Mouth
+from halfbeat.dialogue.state import Past
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Message
+from halfbeat.models.planner.backend import Chat
+from halfbeat.models.planner.kv_cache import Cache
+from halfbeat.runtime.scheduler import Cancelled, Job, Priority, start_thread
+from halfbeat.settings import BUILT_IN_MODELS, Settings
+
+log = logging.getLogger(__name__)
+
+PERSONA = "You are a friendly voice assistant named Halfbeat. Reply in one or two short, plain sentences."
+WITH_DOCUMENTS = (
+    "All that you can do is chat and answer questions about the user's documents. Never make up facts."
+)
+# Without these it meets a plain remark with a long apology. Model-written.
+MANNER = (
+    Message("user", "Hi, I'm new here."),
+    Message("assistant", "Welcome! What would you like to know?"),
+    Message("user", "Hm, that's a lot."),
+    Message("assistant", "I understand. Is there anything else I can look up?"),
+)
+# In characters. Every one makes each word of the reply slower.
+LONGEST_INSTRUCTIONS = LONGEST_WINDOW = 2_400
+
+
+class Planning:
+    def __init__(self, catalog: Catalog, has_documents: bool) -> None:
+        self._catalog, self._has_documents = catalog, has_documents
+        self._opening: Cache | None = None
+
+    def chat(self) -> Chat:
+        """A fresh use of the planner, which has already read the system prompt."""
+        chat = Chat(self._catalog.planner, self._opening)
+        if not self._opening:
+            self._opening = chat.read_ahead(self._prompt(Cue(Past(), Brief(self._catalog.settings))), Job())
+        return chat
+
+    def admit(self, settings: Settings) -> None:
+        """Log where the local planner falls short of what a call asks for."""
+        own = self._catalog.settings
+        if settings.model not in (*BUILT_IN_MODELS, *own.added_models, Settings().model):
+            stand_in = (
+                own.model if own.model in own.added_models or own.model == "auto" else "the default planner"
+            )
+            _warn_once(f"No endpoint is named {settings.model!r:.80}, so {stand_in} stands in for it.")
+        if len(settings.instructions) > LONGEST_INSTRUCTIONS:
+            _warn_once(f"The default planner reads only {LONGEST_INSTRUCTIONS:,} characters of instructions.")
+
+    def read_ahead(self, cue: Cue) -> Job:
+        """Read the call so far in the background, so that only the caller's words are left to read."""
+        job, messages = Job(Priority.BACKGROUND), self._prompt(cue)
+
+        def read() -> None:
+            with contextlib.suppress(Cancelled):
+                (cue.chat or self.chat()).read_ahead(messages, job)
+
+        start_thread("history", read)
+        return job
+
+    def reply(self, cue: Cue, mouth: Mouth) -> None:
+        """With no question, the planner opens the conversation."""
+        mouth.credit(Answer("planner"))
+        messages = [*self._prompt(cue), Message("user", cue.question or "Hello.")]
+        pieces = (cue.chat or self.chat()).reply(messages, mouth.job)
+        clauses = questions.clauses(itertools.islice(pieces, cue.brief.max_tokens))
+        if self._is_bound(cue):
+            clauses = _while_grounded(clauses, " ".join(message.text for message in messages))
+        with mouth.timeline.stage("planner"):
+            first = next(clauses, questions.DONT_KNOW)
+        for clause in itertools.chain([first], clauses):
+            mouth.say(clause)
+
+    def _is_bound(self, cue: Cue) -> bool:
+        """Whether every fact has to come from the documents."""
+        return self._has_documents and not cue.settings.general_answers
+
+    def _prompt(self, cue: Cue) -> list[Message]:
+        settings, bound = cue.settings, self._is_bound(cue)
+        parts = [settings.instructions[:LONGEST_INSTRUCTIONS] or PERSONA, WITH_DOCUMENTS if bound else ""]
+        manner = MANNER if bound and not settings.instructions else ()
+        # It would copy a read-back, and so offer to do what it cannot.
+        past = Past(tuple(item for item in cue.past.items if not item.notes.pending))
+        return [Message("system", " ".join(parts).strip()), *manner, *_window(past.messages)]
+
+
+def _while_grounded(clauses: Iterator[str], told: str) -> Iterator[str]:
+    """Up to the first clause with a number that nobody gave it, such as a made-up address or price."""
+    known = set(re.findall(r"\d+", told))
+    return itertools.takewhile(lambda clause: known.issuperset(re.findall(r"\d+", clause)), clauses)
+
+
+def _window(messages: Sequence[Message]) -> list[Message]:
+    """The latest words. A cut voids the planner's cache, so it is deep and seldom."""
+    kept: list[Message] = []
+    for message in messages:
+        if message.role != "tool" and message.text:
+            kept.append(replace(message, text=message.text[-LONGEST_WINDOW // 2 :], tool_calls=()))
+        if sum(len(each.text) for each in kept) > LONGEST_WINDOW:
+            while sum(len(each.text) for each in kept) > LONGEST_WINDOW // 2:
+                del kept[0]
+    return kept
+
+
+@lru_cache(maxsize=256)
+def _warn_once(message: str) -> None:
+    log.warning(message)

@@ -1,0 +1,134 @@
+"""An endpoint's or a checkpoint's part in a call: the one that the settings name, or the router's choice."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from halfbeat.answers import questions
+from halfbeat.answers.answerer import Answer
+from halfbeat.deadline import Deadline
+from halfbeat.dialogue.local_planner import PERSONA
+from halfbeat.dialogue.options import Cue, Mouth
+from halfbeat.documents.index import Source
+from halfbeat.errors import DeadlineError, EndpointError, HalfbeatError
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Done, Message, Request, Text, ToolCall
+from halfbeat.routing.attempt import Attempt
+from halfbeat.routing.forecast import Estimate
+from halfbeat.routing.needs import Needs, needs_of
+from halfbeat.routing.prices import Ledger
+from halfbeat.routing.router import CALLERS_FAULT, Router
+from halfbeat.settings import BUILT_IN_MODELS, Settings
+from halfbeat.tools.tool import AgentTool
+
+log = logging.getLogger(__name__)
+
+ALOUD = "Your reply is spoken aloud, so keep it short and use no lists or markup."
+FROM_PASSAGES = "These passages from the user's documents may help."
+ONLY_PASSAGES = "If they do not hold a fact that is asked for, and no tool gives it, say that you don't know."
+# Of the deadline, what is kept for the local planner to stand in.
+RESERVE_MS, RESERVE_SHARE = 600, 0.25
+
+
+class RemotePlanning:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog, self._ledger = catalog, Ledger(catalog.settings)
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self._catalog)
+
+    def serves(self, settings: Settings) -> bool:
+        added = self._catalog.settings.added_models
+        return bool(added) and self._name(settings) in (*added, "auto")
+
+    def reply(
+        self, cue: Cue, tools: Sequence[AgentTool], sources: Sequence[Source], mouth: Mouth
+    ) -> list[ToolCall] | None:
+        """Say its words, and return its calls. None if no remote model began in time."""
+        mouth.await_turn()  # A dropped speculation would still be paid for.
+        allowed_ms = cue.settings.latency_optimization.deadline_ms
+        deadline = Deadline.after(allowed_ms - min(RESERVE_MS, RESERVE_SHARE * allowed_ms))
+        request = Request(
+            _messages(cue, sources),
+            tools=tuple(tools),
+            tool_required=bool(tools and cue.question) and cue.brief.tool_choice == "required",
+            max_tokens=cue.brief.max_tokens,
+            job=mouth.job,
+        )
+        needs = Needs("tool_chain" if tools else "chat", needs_of(request).tokens)
+        for name, estimate in self._candidates(cue.settings, needs, deadline):
+            attempt = Attempt(deadline, deadline, allowed_ms)
+            try:
+                calls = self._stream(name, attempt, request, cue, sources, mouth)
+            except HalfbeatError as error:
+                log.warning("%s gave no reply: %s", name, error)
+                self._learn_from(name, error)
+                if attempt.first_ms is not None:
+                    raise
+            else:
+                if estimate:
+                    self._router.live.observe(estimate, needs, attempt.first_ms or attempt.ms)
+                return calls
+        return None
+
+    def _name(self, settings: Settings) -> str:
+        """A name that means nothing here, such as a client's default, gets the configured model."""
+        own = self._catalog.settings
+        return settings.model if settings.model in (*BUILT_IN_MODELS, *own.added_models) else own.model
+
+    def _candidates(
+        self, settings: Settings, needs: Needs, deadline: Deadline
+    ) -> Iterator[tuple[str, Estimate | None]]:
+        router, tried = self._router, ["worker"]
+        if (name := self._name(settings)) != router.name:
+            if not router.live.is_resting(name):
+                yield name, None
+            return
+        while deadline.ms_left and (choice := router.choose(needs, deadline.ms_left, tried)):
+            if (best := choice.ranked[0]).model in BUILT_IN_MODELS:
+                return
+            tried.append(best.model)
+            yield best.model, best
+
+    def _stream(
+        self, name: str, attempt: Attempt, request: Request, cue: Cue, sources: Sequence[Source], mouth: Mouth
+    ) -> list[ToolCall]:
+        calls: list[ToolCall] = []
+
+        def pieces() -> Iterator[str]:
+            began_ms, begun = mouth.timeline.now_ms(), False
+            for event in attempt.stream(self._catalog.backend(name), request):
+                if not begun:
+                    begun = True
+                    mouth.timeline.add("planner", began_ms)
+                    mouth.credit(Answer(name, sources=tuple(sources)))
+                    mouth.note(tells=dict.fromkeys(cue.past.untold, ""))
+                if isinstance(event, Text):
+                    yield event.text
+                elif isinstance(event, ToolCall):
+                    calls.append(event)
+                elif isinstance(event, Done):
+                    self._router.live.revive(name)
+                    self._ledger.spent(event, attempt.ms)
+
+        for clause in questions.clauses(pieces()):
+            mouth.say(clause)
+        return calls
+
+    def _learn_from(self, name: str, error: HalfbeatError) -> None:
+        if isinstance(error, EndpointError) and error.status not in CALLERS_FAULT:
+            self._router.live.rest(name, error.retry_after_s)
+        elif isinstance(error, DeadlineError):
+            self._router.live.rest(name)
+
+
+def _messages(cue: Cue, sources: Sequence[Source]) -> tuple[Message, ...]:
+    parts = [cue.settings.instructions or PERSONA, ALOUD if cue.brief.spoken else ""]
+    if sources:
+        parts.append(f"{FROM_PASSAGES} {'' if cue.settings.general_answers else ONLY_PASSAGES}".strip())
+        parts += [f"{each.file}, {each.passage.heading}: {each.passage.text}" for each in sources]
+    messages = cue.past.messages
+    if cue.question or not any(message.role != "system" for message in messages):
+        messages.append(Message("user", cue.question or "Hello."))
+    return Message("system", "\n\n".join(filter(None, parts))), *messages

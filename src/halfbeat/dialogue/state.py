@@ -1,0 +1,204 @@
+"""What has been said and done on a call, kept within bounds however long it lasts."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from halfbeat.answers import questions
+from halfbeat.dialogue import intents
+from halfbeat.models.interface import Message, ToolCall
+from halfbeat.runtime.ids import new_id
+from halfbeat.skeleton.skeleton import Values
+
+LONGEST_QUESTION = 2_000
+MOST_ITEMS, MOST_CHARACTERS = 400, 200_000
+LATEST_ITEMS = 6
+FRONT = "root"  # What the first item comes after.
+Closing = Literal["goodbye", "silence", "too_long", "asked", "failed"]
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A tool call that waits for the caller."""
+
+    tool: str
+    values: Values
+    awaits: Literal["argument", "yes", "change"]
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What later turns need to know of a reply, beyond its words."""
+
+    asked: str = ""  # The question that it answers from the documents, with its pronouns resolved.
+    answer: str = ""
+    in_full: str = ""  # Its words, heard or not.
+    pending: Pending | None = None
+    tells: dict[str, str] = field(default_factory=dict)  # By a tool call's id, words that must be heard.
+    failed: bool = False
+    closing: Closing | None = None
+    aside: bool = False  # It answers nothing: a greeting, a prompt, an announcement.
+    dropped: bool = False  # It ended for good, so its question does not stand even if nothing was heard.
+    false_start: bool = False  # The caller went on just as it began.
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    message: Message
+    notes: Notes = field(default_factory=Notes)
+    heard_by: Callable[[float], str] | None = None  # Its words that have sounded after so many seconds.
+
+    @property
+    def size(self) -> int:
+        return len(self.message.text) + sum(len(str(call.arguments)) for call in self.message.tool_calls)
+
+    def settles(self, said_since: str) -> bool:
+        """Whether what the caller said before this has been dealt with."""
+        if self.message.role != "assistant" or self.notes.aside:
+            return False
+        if self.notes.false_start and self.message.text:
+            return questions.asks_something(said_since)
+        if self.notes.false_start:
+            return bool(self.notes.answer) and questions.opens_a_question(said_since)
+        return bool(self.message.text or self.message.tool_calls or self.notes.dropped)
+
+
+@dataclass(frozen=True)
+class Past:
+    """History at one moment, with the caller's unanswered words set apart."""
+
+    items: tuple[Item, ...] = ()
+    question: str = ""  # All of them, so that a sentence split by a pause is whole.
+
+    @classmethod
+    def of(cls, items: Iterable[Item], more: str = "") -> "Past":
+        kept, said = list(items), more
+        for at in reversed(range(len(kept))):
+            item = kept[at]
+            if item.settles(said):
+                break
+            if item.message.role == "user":
+                said = intents.joined(kept.pop(at).message.text, said)
+            elif item.notes.false_start:
+                del kept[at]
+        return cls(tuple(kept), said[-LONGEST_QUESTION:])
+
+    @property
+    def replies(self) -> list[Item]:
+        """Those that answered the caller, newest first."""
+        return [item for item in reversed(self.items) if item.settles("?")]
+
+    @property
+    def last(self) -> Notes:
+        return next((item.notes for item in self.replies), Notes())
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [call for item in self.items for call in item.message.tool_calls]
+
+    @property
+    def results(self) -> dict[str, str]:
+        messages = (item.message for item in self.items)
+        return {message.tool_call_id: message.text for message in messages if message.role == "tool"}
+
+    @property
+    def awaited(self) -> list[ToolCall]:
+        """The calls that have no result yet, and that the call has not moved on from."""
+        results, latest = self.results, Past(self.items[-LATEST_ITEMS:])
+        return [call for call in latest.calls if call.id not in results]
+
+    @property
+    def calls_in_a_row(self) -> int:
+        since_caller = itertools.takewhile(lambda item: item.message.role != "user", reversed(self.items))
+        return sum(len(item.message.tool_calls) for item in since_caller)
+
+    @property
+    def attempted(self) -> set[str]:
+        """The calls whose results a reply has begun to tell."""
+        return {call for item in self.items for call in item.notes.tells}
+
+    def after(self, call: ToolCall, result: str) -> "Past":
+        """With the question answered by that call."""
+        asked = [Message("user", self.question)] if self.question else []
+        added = [*asked, Message("assistant", "", (call,)), Message("tool", result, tool_call_id=call.id)]
+        return Past((*self.items, *(Item(new_id("item"), message) for message in added)))
+
+    @property
+    def untold(self) -> dict[str, str]:
+        """The results that the caller has not heard, by the call's id."""
+        untold: dict[str, str] = {}
+        for item in self.items:
+            message, notes = item.message, item.notes
+            if message.role == "tool":
+                untold[message.tool_call_id] = message.text
+            elif message.role == "assistant" and (message.text or message.tool_calls):
+                # A reply that the client put into history has no notes, and came after the results.
+                given = not item.heard_by and bool(message.text)
+                told = [key for key, words in notes.tells.items() if words in message.text]
+                untold = {key: text for key, text in untold.items() if not given and key not in told}
+        return untold
+
+    @property
+    def messages(self) -> list[Message]:
+        """As a chat model takes them: each call has its result, or word that it has none yet, right after."""
+        results, messages = self.results, []
+        for message in (item.message for item in self.items):
+            if message.role != "tool" and (message.text or message.tool_calls):
+                messages.append(message)
+            for call in message.tool_calls:
+                messages.append(Message("tool", results.get(call.id, "No result yet."), tool_call_id=call.id))
+        return messages
+
+
+class History:
+    """Safe to use from any thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._items: list[Item] = []
+
+    def past(self, more: str = "") -> Past:
+        with self._lock:
+            return Past.of(self._items, more)
+
+    def transcript(self) -> list[Message]:
+        with self._lock:
+            return Past(tuple(self._items)).messages
+
+    def add(self, item: Item, after: str | None = None, before: str | None = None) -> None:
+        """At the end, unless a neighbour is named that history still has."""
+        with self._lock:
+            ids = [each.id for each in self._items]
+            at = ids.index(after) + 1 if after in ids else ids.index(before) if before in ids else len(ids)
+            self._items.insert(0 if after == FRONT else at, item)
+            if self._is_over(1):
+                while len(self._items) > 1 and self._is_over(0.5):  # A cut voids caches, so it is deep.
+                    del self._items[0]
+
+    def revise(self, item_id: str, text: str | None = None, notes: Notes | None = None) -> None:
+        """Nothing happens to an item that has gone."""
+        with self._lock:
+            for at, item in enumerate(self._items):
+                if item.id == item_id:
+                    message = item.message if text is None else replace(item.message, text=text)
+                    self._items[at] = replace(item, message=message, notes=notes or item.notes)
+
+    def cut(self, item_id: str, seconds: float) -> str | None:
+        """Keep only the words of a spoken reply that had sounded by then, and return them."""
+        with self._lock:
+            item = next((item for item in self._items if item.id == item_id), None)
+        if not (item and item.heard_by):
+            return None
+        self.revise(item_id, text := item.heard_by(seconds))
+        return text
+
+    def delete(self, item_id: str) -> None:
+        with self._lock:
+            self._items = [item for item in self._items if item.id != item_id]
+
+    def _is_over(self, share: float) -> bool:
+        characters = sum(item.size for item in self._items)
+        return len(self._items) > share * MOST_ITEMS or characters > share * MOST_CHARACTERS

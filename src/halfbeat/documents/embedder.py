@@ -1,0 +1,66 @@
+"""Sentence embeddings from a BERT encoder, all-MiniLM-L6-v2 by default."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from halfbeat.runtime import hub
+from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, Scaling, cached_network, ints
+from halfbeat.runtime.scheduler import Job
+from halfbeat.runtime.tokens import Tokens
+from halfbeat.settings import MINILM
+
+MOST_TOKENS = 256
+
+
+def sentence_embedder(config_file: Path, weights_file: Path) -> Model:
+    config, weights, graph = json.loads(config_file.read_text()), Checkpoint(weights_file), Graph()
+
+    def linear(x: str, name: str, scaling: Scaling = "token") -> str:
+        return graph.linear(x, *weights.pair(name), scaling)
+
+    def add_and_norm(x: str, y: str, name: str) -> str:
+        return graph.layer_norm(
+            graph.op("Add", x, y), *weights.pair(f"{name}.LayerNorm"), config["layer_norm_eps"]
+        )
+
+    tokens = graph.input("tokens", 2, np.int64)
+    places = (
+        weights["embeddings.position_embeddings.weight"]
+        + weights["embeddings.token_type_embeddings.weight"][0]
+    )
+    words = graph.lookup(graph.table(weights["embeddings.word_embeddings.weight"]), tokens)
+    hidden = add_and_norm(
+        words, graph.op("Slice", places, ints(0), graph.op("Shape", tokens, start=1)), "embeddings"
+    )
+    for index in range(config["num_hidden_layers"]):
+        layer = f"encoder.layer.{index}"
+        query, key, value = (
+            linear(hidden, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")
+        )
+        mixed = graph.attention(query, key, value, config["num_attention_heads"])
+        hidden = add_and_norm(
+            hidden, linear(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output"
+        )
+        widened = graph.op("Gelu", linear(hidden, f"{layer}.intermediate.dense"))
+        hidden = add_and_norm(hidden, linear(widened, f"{layer}.output.dense"), f"{layer}.output")
+    return graph.finish(graph.op("LpNormalization", graph.op("ReduceMean", hidden, axes=[0, 1], keepdims=0)))
+
+
+class Embedder:
+    def __init__(self, model: str = MINILM) -> None:
+        self.name = model
+        self._tokenizer = Tokens(hub.model_file(model, "tokenizer.json")).tokenizer
+        self._tokenizer.enable_truncation(MOST_TOKENS)
+        files = (hub.model_file(model, name) for name in ("config.json", "model.safetensors"))
+        self._network = cached_network(sentence_embedder, *files)
+
+    def __call__(self, text: str, job: Job) -> Floats:
+        """A vector of unit length."""
+        return self._network.run(job, {"tokens": ints(*self._tokenizer.encode(text).ids)[None]})[0]
+
+
+def similarities(vectors: Floats, query: Floats) -> Floats:
+    # Not `@`: BLAS would wake a pool of threads that then spins against the models'.
+    return np.einsum("ij,j->i", vectors, query)  # type: ignore[no-any-return]

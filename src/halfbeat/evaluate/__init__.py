@@ -1,0 +1,1 @@
+"""What users measure on their own documents, and the reports on it."""

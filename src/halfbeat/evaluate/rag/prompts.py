@@ -1,0 +1,64 @@
+"""A question's prompt, filled to a length with the passages that the retriever ranks first."""
+
+import secrets
+from itertools import chain, cycle
+from pathlib import Path
+
+from halfbeat.documents.embedder import Embedder
+from halfbeat.documents.index import Index
+from halfbeat.documents.passages import Passage
+from halfbeat.documents.store import Entry
+from halfbeat.models.interface import Message
+from halfbeat.routing.needs import BYTES_PER_TOKEN, rough_tokens
+from halfbeat.routing.profile import CONTROL
+from halfbeat.runtime.scheduler import Job
+
+INSTRUCTION = "Reply with the answer alone, in as few words as possible. Do not write a sentence."
+
+
+def messages(passages: str, question: str) -> tuple[Message, Message]:
+    # No cache holds a prompt that opens with a new tag. It is not seeded, or a second run would repeat it.
+    return (
+        Message("system", f"{secrets.token_hex(4)}. {INSTRUCTION}"),
+        Message("user", f"Passages:\n{passages}\n\n" * bool(passages) + f"Question: {question}"),
+    )
+
+
+class Retriever(Index):
+    def __init__(self, path: Path, embedder: Embedder, page: Path | None = None) -> None:
+        """`page` is the run's own report, which is no document even if it is written among them."""
+        self._page = page and page.resolve()
+        super().__init__(path, embedder)
+        self._embedder = embedder
+        self.texts = [_written(source.passage) for source in self.sources]
+        self.tokens = sum(map(rough_tokens, self.texts))
+
+    def _entries(self, embedder: Embedder) -> dict[str, Entry]:
+        entries = super()._entries(embedder).items()
+        return {name: entry for name, entry in entries if (self.path / name).resolve() != self._page}
+
+    def ranked(self, question: str) -> list[str]:
+        """Every passage: first those that the agent would read, then the rest by their FAISS distance."""
+        vector = self._embedder(question, Job())
+        likeliest = [_written(hit.source.passage) for hit in self.search(question, vector)]
+        nearest = self.nearest(vector, len(self.texts))
+        return list(dict.fromkeys([*likeliest, *(self.texts[number] for number in nearest)]))
+
+
+def filled(ranked: list[str], question: str, tokens: int) -> str:
+    """The passages that bring the whole prompt to `tokens`, as the router counts them."""
+    if tokens == CONTROL:
+        return ""
+    room = tokens * BYTES_PER_TOKEN - sum(len(message.text.encode()) for message in messages(" ", question))
+    text = bytearray()
+    # When the documents run out, their less relevant half repeats, so that the answer does not.
+    passages = chain(ranked, cycle(ranked[len(ranked) // 2 :]))
+    while len(text) <= room:
+        text += f"{next(passages)}\n\n".encode()
+    cut = text[: max(room, 0) + 1].decode(errors="ignore")
+    whole_words = cut.rpartition(" ")[0]
+    return (whole_words if len(cut) - len(whole_words) < 40 else cut).strip()
+
+
+def _written(passage: Passage) -> str:
+    return f"{passage.heading}: {passage.text}"

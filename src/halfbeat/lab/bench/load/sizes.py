@@ -1,0 +1,116 @@
+"""Whether time and memory grow faster than the input, and how quickly many passages are searched."""
+
+import itertools
+import multiprocessing
+import random
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from halfbeat.documents.embedder import Embedder
+from halfbeat.documents.files import HANDBOOK
+from halfbeat.documents.handbook_questions import handbook_questions
+from halfbeat.documents.index import CANDIDATE_PASSAGES, Index
+from halfbeat.documents.store import Entry, cached_entry
+from halfbeat.evaluate.measures import Report, machine, progress, spread
+from halfbeat.lab.bench.load.listeners import texts
+from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import Message, Request, gather
+from halfbeat.runtime.scheduler import Job
+from halfbeat.settings import Settings
+from halfbeat.skeleton.parse import parse_skeleton
+from halfbeat.speech.synthesis.stream import Speech
+from halfbeat.speech.synthesis.voice import Voice
+from halfbeat.tasks.batch import Batch
+
+USUAL = {"documents, words": 1_000, "context, words": 2_500, "speech, words": 50, "batch, rows": 20}
+PASSAGES = 100_000
+
+
+def bench_sizes(settings: Settings) -> Report:
+    rows = []
+    for kind in progress(list(USUAL), "Measuring"):
+        # A process of its own, since memory's peak never falls.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            (ms, mb), (large_ms, large_mb) = process.submit(_measured, settings, kind).result()
+        figures = {"ms": ms, "tenfold_ms": large_ms, "peak_mb": mb, "tenfold_peak_mb": large_mb}
+        rows.append({"input": kind, "usual": USUAL[kind]} | {name: round(x) for name, x in figures.items()})
+    return {"machine": machine(), "sizes": rows, "search": [_search(Embedder(settings.models.embedder))]}
+
+
+def _measured(settings: Settings, kind: str) -> list[tuple[float, float]]:
+    with tempfile.TemporaryDirectory() as folder:
+        work, results = _work(settings, kind, Path(folder)), []
+        for size in (USUAL[kind] // 2, USUAL[kind], 10 * USUAL[kind]):
+            started = time.perf_counter()
+            work(size)
+            results.append(
+                (
+                    (time.perf_counter() - started) * 1000,
+                    resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+                )
+            )
+    return results[1:]
+
+
+def _work(settings: Settings, kind: str, folder: Path) -> Callable[[int], object]:
+    words = texts(1, 10 * USUAL["context, words"])[0].split()
+    if kind.startswith("speech"):
+        voice = Voice(settings.models.voice)
+        return lambda size: sum(
+            map(len, Speech.of(voice, " ".join(words[:size]), settings.generation_params))
+        )
+    if kind.startswith("documents"):
+        embedder = Embedder(settings.models.embedder)
+
+        def index(size: int) -> Index:
+            (file := folder / f"{size}.txt").write_text(
+                "\n\n".join(" ".join(words[at : at + 50]) for at in range(0, size, 50))
+            )
+            return Index(file, embedder)
+
+        return index
+    worker, skeleton = Catalog(settings).worker, parse_skeleton("NAME: [who]\nCOUNT: [integer]")
+
+    def fill(size: int) -> object:
+        (file := folder / "rows.csv").write_text(
+            "text\n" + "".join(f"{n} lattes for Dana\n" for n in range(size))
+        )
+        return list(Batch(file, skeleton).fill(worker))
+
+    def answer(size: int) -> object:
+        return gather(
+            worker.stream(
+                Request((Message("user", f"{' '.join(words[:size])}\nQuestion: When does it open?"),))
+            )
+        )
+
+    return fill if kind.startswith("batch") else answer
+
+
+def _search(embedder: Embedder) -> Report:
+    """Embedding so many would take hours, so each has a handbook passage's text and a blend of vectors."""
+    Index(HANDBOOK, embedder)
+    real = [entry for file in sorted(HANDBOOK.glob("*.md")) if (entry := cached_entry(file, embedder))]
+    passages, rng = [passage for entry in real for passage in entry.passages], np.random.default_rng(0)
+    known = np.vstack([entry.sentence_vectors for entry in real])
+    vectors = sum(known[rng.integers(len(known), size=PASSAGES)] for _ in range(3))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    many = list(itertools.islice(itertools.cycle(passages), PASSAGES))
+    entry = Entry(many, vectors, np.repeat(vectors, [len(each.sentences) for each in many], axis=0))
+    with patch.object(Index, "_entries", return_value={"many": entry}):
+        index = Index(HANDBOOK, embedder)
+    times, found = [], []
+    for question in random.Random(0).sample(handbook_questions(), 40):
+        started = time.perf_counter()
+        index.search(question.text, vector := embedder(question.text, Job()))
+        times.append((time.perf_counter() - started) * 1000)
+        best = np.argsort(-np.einsum("pw,w->p", vectors, vector))[:CANDIDATE_PASSAGES]
+        found += np.isin(best, index.nearest(vector, CANDIDATE_PASSAGES)).tolist()
+    return {"passages": PASSAGES, **spread(times), "nearest_found": round(float(np.mean(found)), 3)}

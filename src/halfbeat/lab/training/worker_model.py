@@ -1,0 +1,158 @@
+"""ModernBERT in torch, with the adapter and the copy heads that the worker's recipe trains."""
+
+import json
+from collections.abc import Callable, Mapping
+from itertools import accumulate, groupby, pairwise
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from halfbeat.lab.training.worker_rows import FIRST_TAIL, LATER_TAIL
+from halfbeat.models.worker.modernbert import COPY_WIDTH, EXITS
+from halfbeat.runtime import hub
+
+RANK = 32
+_MATRICES = ("attn.Wqkv", "attn.Wo", "mlp.Wi", "mlp.Wo")
+
+
+Matrix = tuple[Tensor, Tensor, Tensor]  # The frozen weight, and the adapter's two factors.
+
+
+def _linear(x: Tensor, matrix: Matrix) -> Tensor:
+    """Kept apart, the frozen weight needs no gradient, which is a third of the arithmetic."""
+    weight, down, up = matrix
+    x = x.to(weight.dtype)
+    return functional.linear(x, weight) + functional.linear(functional.linear(x, down), up)
+
+
+def _norm(x: Tensor, weight: Tensor | None = None) -> Tensor:
+    return functional.layer_norm(x, x.shape[-1:], weight, eps=1e-5)
+
+
+def _as_if_8_bit(x: Tensor, amount: Tensor | None, over: tuple[int, ...] = (1, 2)) -> Tensor:
+    """Add the rounding error that the inference graph will make, so that the adapter learns to bear it."""
+    if amount is None:
+        return x
+    step = (x.detach().amax(over, keepdim=True) - x.detach().amin(over, keepdim=True)) / 255
+    return x + (torch.rand_like(x) - 0.5) * step * amount
+
+
+def block(
+    hidden: Tensor,
+    normed: Tensor,
+    matrices: tuple[Matrix, ...],
+    mlp_norm: Tensor,
+    rotary: tuple[Tensor, Tensor],
+    biases: tuple[Tensor, ...],
+    noise: Tensor | None,
+) -> Tensor:
+    """`biases` has one square for each stretch of places that attends only to itself."""
+    qkv, out, widen, narrow = matrices
+    cos, sin = rotary
+    projected = _linear(_as_if_8_bit(normed, noise), qkv)
+    query, key, value = projected.view(*hidden.shape[:2], 3, -1, cos.shape[-1]).permute(2, 0, 3, 1, 4)
+
+    def rotated(x: Tensor) -> Tensor:
+        low, high = x.chunk(2, -1)
+        return (x * cos + torch.cat([-high, low], -1) * sin).to(x.dtype)
+
+    lengths, precision = [bias.shape[-1] for bias in biases], biases[0].dtype
+    stretches = [x.to(precision).split(lengths, 2) for x in (rotated(query), rotated(key), value)]
+    with torch.autocast(hidden.device.type, enabled=False):
+        mixed = torch.cat([*map(functional.scaled_dot_product_attention, *stretches, biases)], 2)
+    hidden = hidden + _linear(_as_if_8_bit(mixed.transpose(1, 2).flatten(2), noise), out)
+    signal, gate = _linear(_as_if_8_bit(_norm(hidden, mlp_norm), noise), widen).chunk(2, -1)
+    return hidden + _linear(_as_if_8_bit(functional.gelu(signal) * gate, noise, (2,)), narrow)
+
+
+class AdaptedModernBert:
+    def __init__(self, base: str, device: str, precision: torch.dtype) -> None:
+        self._config = json.loads(hub.model_file(base, "config.json").read_text())
+        published = load_file(hub.model_file(base, "model.safetensors"), device)
+        self._base = {
+            name: each.to(precision if each.ndim > 1 else torch.float32) for name, each in published.items()
+        }
+        # A CPU's bf16 attention is slower than its fp32, when the lengths vary.
+        self._attention_precision = torch.float32 if device == "cpu" else precision
+        self.block: Callable[..., Tensor] = block
+        width, depth = self._config["hidden_size"], self._config["num_hidden_layers"]
+        initial = {}
+        for name in (*(f"model.layers.{i}.{part}" for i in range(depth) for part in _MATRICES), "head.dense"):
+            rows, columns = self._base[f"{name}.weight"].shape
+            initial[f"{name}.down"] = torch.randn(RANK, columns) / columns**0.5
+            initial[f"{name}.up"] = torch.zeros(rows, RANK)
+        # From masks alone, a gap would have to count tokens to know where its blanks begin, which
+        # takes far more data to learn than pointing does.
+        for name in (f"copy{exit_}" for exit_ in EXITS):
+            initial[f"{name}.query.weight"] = torch.randn(2 * COPY_WIDTH, width) * 0.01
+            initial[f"{name}.query.bias"] = torch.ones(2 * COPY_WIDTH)
+            initial[f"{name}.key.weight"] = torch.randn(2 * COPY_WIDTH, width) * 0.01
+        self.parameters = {name: nn.Parameter(tensor.to(device)) for name, tensor in initial.items()}
+
+    def _matrix(self, name: str) -> Matrix:
+        return self._base[f"{name}.weight"], self.parameters[f"{name}.down"], self.parameters[f"{name}.up"]
+
+    def states(self, batch: Mapping[str, Tensor], noise: Tensor | None) -> dict[int, Tensor]:
+        """The hidden states at each exit."""
+        config, positions, parts = self._config, batch["positions"], batch["parts"]
+        device = positions.device
+        # A later pass reads the head's keys and values as the first pass left them.
+        later = parts == LATER_TAIL
+        sees = torch.where(later[:, :, None], (parts != FIRST_TAIL)[:, None], ~later[:, None])
+        sees &= batch["rows"][:, :, None] == batch["rows"][:, None]
+        near = (positions[:, :, None] - positions[:, None]).abs() <= config["local_attention"] // 2
+        size = config["hidden_size"] // config["num_attention_heads"]
+        # A lone sequence is cut into its rows, which saves a CPU most of the work of attention.
+        rows = batch["rows"][0].tolist() if len(parts) == 1 else [0] * parts.shape[1]
+        lengths = [len(list(places)) for _, places in groupby(rows)]
+        stretches = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+        attention = {}
+        for kind, allowed in (("global", sees), ("local", sees & near)):
+            rates = config[f"{kind}_rope_theta"] ** -(torch.arange(0, size, 2, device=device) / size)
+            angles = (positions[:, None, :, None] * rates).repeat(1, 1, 1, 2)
+            bias = torch.where(allowed, 0, -1e9)[:, None].to(self._attention_precision)
+            attention[kind] = (angles.cos(), angles.sin()), tuple(bias[..., each, each] for each in stretches)
+
+        table = self._base["model.embeddings.tok_embeddings.weight"]
+        hidden = _norm(table[batch["tokens"]].float(), self._base["model.embeddings.norm.weight"])
+        hidden.requires_grad_()  # So that one compiled block serves every layer.
+        states = {}
+        for index in range(config["num_hidden_layers"]):
+            layer = f"model.layers.{index}"
+            normed = _norm(hidden, self._base[f"{layer}.attn_norm.weight"]) if index else hidden.clone()
+            matrices = tuple(self._matrix(f"{layer}.{part}") for part in _MATRICES)
+            mlp_norm = self._base[f"{layer}.mlp_norm.weight"]
+            kind = "local" if index % config["global_attn_every_n_layers"] else "global"
+            hidden = self.block(hidden, normed, matrices, mlp_norm, *attention[kind], noise)
+            if index + 1 in EXITS:
+                following = self._base.get(f"model.layers.{index + 1}.attn_norm.weight")
+                states[index + 1] = _norm(
+                    hidden, self._base["model.final_norm.weight"] if following is None else following
+                )
+        return states
+
+    def pointers(self, states: Tensor, gaps: Tensor, exit_: int) -> Tensor:
+        """Each gap's scores for every place as its first and as its last: (sequences, gaps, 2, places)."""
+        query, bias, key = (
+            self.parameters[f"copy{exit_}.{name}"] for name in ("query.weight", "query.bias", "key.weight")
+        )
+        with torch.autocast(states.device.type, enabled=False):
+            queries = functional.linear(states.take_along_dim(gaps[..., None], 1), query, bias)
+            keys = functional.linear(states, key)
+            return (
+                torch.einsum(
+                    "sgew,spew->sgep",
+                    torch.unflatten(queries, -1, (2, -1)),
+                    torch.unflatten(keys, -1, (2, -1)),
+                )
+                / COPY_WIDTH
+            )
+
+    def logits(self, states: Tensor) -> Tensor:
+        dense = functional.gelu(_linear(states, self._matrix("head.dense")))
+        table = self._base["model.embeddings.tok_embeddings.weight"]
+        return functional.linear(
+            _norm(dense.float(), self._base["head.norm.weight"]), table, self._base["decoder.bias"]
+        )

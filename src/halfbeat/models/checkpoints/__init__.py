@@ -1,0 +1,1 @@
+"""Open diffusion checkpoints, run in torch."""

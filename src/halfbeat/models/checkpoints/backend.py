@@ -1,0 +1,47 @@
+"""An open diffusion checkpoint as a backend."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from halfbeat.errors import ModelError
+from halfbeat.models.checkpoints.unmasking import Diffuser, Unmasking
+from halfbeat.models.generation.backend import WritingModel
+from halfbeat.models.generation.chat_tokens import ChatTokens
+from halfbeat.models.generation.passes import Manner, Passes
+from halfbeat.models.generation.slots import Filling
+from halfbeat.models.interface import Request
+from halfbeat.runtime import hub
+from halfbeat.settings import Compute, OpenCheckpoint
+from halfbeat.skeleton.skeleton import Skeleton
+from halfbeat.skeleton.tools import Tool, choice_of
+
+
+class DiffusionModel(WritingModel):
+    def __init__(self, name: str, settings: OpenCheckpoint, compute: Compute) -> None:
+        self.name, self.model = name, Diffuser(name, settings, compute)
+        family = self.model.family
+        self.tokens = ChatTokens(_tokenizer_file(settings.model), family.chat)
+        self._mask = self.model.config.get("mask_token_id") or self.tokens.id_of(family.mask)
+
+    def passes(self, manner: Manner) -> Passes:
+        return Unmasking(self.model, manner, self._mask, self.tokens.pieces)
+
+    def _chosen_tool(self, passes: Passes, request: Request) -> Tool | None:
+        slot = replace(choice_of(request.tools), required=request.tool_required)
+        filling = Filling(self.name, self.tokens, passes, request, Skeleton((slot,)))
+        name = filling.whole().values[slot.name]
+        return next((tool for tool in request.tools if tool.name == name), None)
+
+
+def _tokenizer_file(model: str) -> Path:
+    """Dream and SDAR publish Qwen2's tokenizer in its older form, as three files."""
+    with suppress(ModelError):
+        return hub.model_file(model, "tokenizer.json")
+    files = [hub.model_file(model, name) for name in ("vocab.json", "merges.txt", "tokenizer_config.json")]
+    if not (joined := hub.cache_folder("tokenizers") / f"{hub.fingerprint(*files)}.json").exists():
+        from transformers import Qwen2Tokenizer
+
+        with hub.atomic_write(joined) as scratch:
+            Qwen2Tokenizer.from_pretrained(files[0].parent).backend_tokenizer.save(str(scratch))
+    return joined

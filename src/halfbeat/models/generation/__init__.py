@@ -1,0 +1,1 @@
+"""Writing text, which the planner and the checkpoints share."""

@@ -1,0 +1,1 @@
+"""The planner: a causal model with a diffusion drafter."""

@@ -1,0 +1,45 @@
+"""A causal model of the Llama family, SmolLM2 among them, with its drafter if it has one."""
+
+import json
+from pathlib import Path
+
+from halfbeat.errors import ModelError
+from halfbeat.models.generation.pass_costs import Pace
+from halfbeat.models.planner.decoder import Decoder, GraphDecoder
+from halfbeat.models.planner.drafter import SHIPPED_DRAFTER, Drafter, is_for
+from halfbeat.runtime import hub, scheduler
+from halfbeat.settings import SMOLLM, Compute
+
+# What one more token adds to a pass, as a share of a pass with one.
+TOKEN_COSTS = {"avx2": 0.07, "vnni": 0.05, "floats": 0.08, "accelerator": 0.01}
+
+
+class Llama:
+    name = "the planner"
+
+    def __init__(self, model: str, drafter: Path | None = None, asked: Compute | None = None) -> None:
+        """With no drafter named, the shipped one is used if it was trained for this model."""
+        config_file = hub.model_file(model, "config.json")
+        config = json.loads(config_file.read_text())
+        if config.get("model_type") != "llama" or config.get("rope_scaling") or config.get("attention_bias"):
+            raise ModelError(
+                f"The planner cannot run {model}. It needs a plain Llama model such as {SMOLLM}. "
+                "A diffusion model goes under [checkpoints]."
+            )
+        self.window: int = config["max_position_embeddings"]
+        self.pace = Pace()
+        weights_file = hub.model_file(model, "model.safetensors")
+        asked = (asked or Compute()).in_force()
+        self.decoder: Decoder
+        if asked.device in ("auto", "cpu") and asked.precision in ("auto", "int8", "fp32"):
+            exact = asked.precision == "fp32"
+            self.decoder = GraphDecoder(config, config_file, weights_file, exact)
+            kind = "floats" if exact else "vnni" if scheduler.weight_limit() == 127 else "avx2"
+        else:
+            from halfbeat.models.checkpoints.transformer import Transformer
+
+            self.decoder = network = Transformer.of_llama(model, asked)
+            kind = "floats" if network.device.type == "cpu" else "accelerator"
+        self.token_cost = TOKEN_COSTS[kind]
+        drafter = drafter or (SHIPPED_DRAFTER if is_for(SHIPPED_DRAFTER, weights_file) else None)
+        self.drafter = Drafter(config_file, weights_file, drafter) if drafter else None

@@ -1,0 +1,1 @@
+"""The worker: masked diffusion over a canvas of slots."""

@@ -1,0 +1,1 @@
+"""The scheduler, graphs, weight files and the hub."""

@@ -1,0 +1,333 @@
+"""Settings, as a config file or a Realtime session gives them. Unknown ones are refused."""
+
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_address
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Self, get_args, get_origin
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, ValidationInfo, field_validator
+
+from halfbeat.errors import SettingError
+
+WHISPER = "openai/whisper-base"
+MODERNBERT = "answerdotai/ModernBERT-base"
+SMOLLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_FILE = Path("halfbeat.toml")
+PROTOCOL_RATE = 24_000
+BUILT_IN_MODELS = ("worker", "planner", "auto")
+_ADDRESS = re.compile(r"https?://(\[[\da-f:.]+\]|[\w.-]+)(:\d+)?(/\S*)?", re.IGNORECASE)
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with `changes` merged in, section by section. Null restores a default."""
+        try:
+            return self.model_validate(_merged(self.model_dump(), changes))
+        except ValidationError as error:
+            raise SettingError(" ".join(self._explain(problem) for problem in error.errors())) from error
+
+    def _explain(self, problem: Mapping[str, Any]) -> str:
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "missing":
+            return f"Setting {name} is missing. Add it."
+        if problem["type"] == "extra_forbidden":
+            return (
+                f"Unknown setting {name:.120}. Use one of: {', '.join(self._names_at(problem['loc'][:-1]))}."
+            )
+        reason = problem["msg"].removeprefix("Value error, ")
+        if problem["loc"][:1] == ("endpoints",):  # A key may have been pasted there, so no value is shown.
+            return f"Setting {name} is wrong: {reason}."
+        return f"Setting {name} cannot be {problem['input']!r:.60}: {reason}."
+
+    def _names_at(self, path: Sequence[str]) -> list[str]:
+        section: Any = type(self)
+        for part in path:
+            if get_origin(section) is dict:
+                section = get_args(section)[1]
+            else:
+                section = section.model_fields[part].annotation
+            if get_origin(section) is UnionType:
+                section = get_args(section)[0]
+        return list(section.model_fields)
+
+
+class Generation(_Section):
+    denoising_steps: int = Field(6, ge=1, le=32)
+    guidance_scale: float = Field(1.8, ge=0, le=5)
+    sample_rate: int | None = Field(None, ge=8_000, le=48_000)
+    streaming_chunk_size_ms: int = Field(40, ge=10, le=1_000)
+    speed: float = Field(1.0, ge=0.25, le=4)
+    seed: int | None = Field(None, ge=0)
+    follow_caller: bool = True
+
+
+class Latency(_Section):
+    enable_speculative_denoising: bool = True
+    target_ttfa_ms: float | None = Field(None, gt=0)
+    budget_ms: float = Field(500, gt=0)
+    deadline_ms: float = Field(4_000, gt=0)  # For a remote planner's first word.
+
+
+class Turns(_Section):
+    threshold: float = Field(0.5, gt=0, lt=1)
+    prefix_padding_ms: int = Field(200, ge=0, le=2_000)
+    silence_duration_ms: int | None = Field(None, ge=0, le=10_000)  # None: judged from the transcript.
+    eagerness: Literal["low", "medium", "high", "auto"] = "auto"
+    idle_timeout_ms: int | None = Field(None, ge=100, le=3_600_000)
+    create_response: bool = True
+    interrupt_response: bool = True
+
+
+class Calls(_Section):
+    greeting: str = Field("", max_length=1_000)
+    silence_prompt: str = Field("Are you still there?", max_length=1_000)
+    silence_prompts: int | None = Field(None, ge=0)  # How many go unanswered before it hangs up. None: never.
+    farewell: str = Field("Goodbye.", max_length=1_000)
+    hang_up_on_goodbye: bool = False
+    handoff: str = Field("", max_length=1_000)  # What is said. Empty: there is nobody to hand off to.
+    announcement: str = Field("One moment, please.", max_length=1_000)
+    announce_after_ms: int = Field(2_000, ge=100)
+    confirm_tools: tuple[str, ...] = ()  # The client's tools that are read back first.
+    interpret_from: str | None = None  # A language's code, or "auto".
+    longest_minutes: float = Field(60, gt=0)
+
+    @field_validator("interpret_from")
+    @classmethod
+    def _is_a_language(cls, given: str | None) -> str | None:
+        if given is not None and not re.fullmatch(r"auto|[a-z]{2,3}", given := given.lower()):
+            raise ValueError("give a language's code, like de, or auto")
+        return given
+
+
+class Models(_Section):
+    ears: str = WHISPER
+    embedder: str = MINILM
+    worker: str = MODERNBERT
+    adapter: Path | None = None
+    planner: str = SMOLLM
+    drafter: Path | None = None  # None: the shipped one, if it fits the planner.
+    voice: str = "default"
+
+
+class Compute(_Section):
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["auto", "int8", "bf16", "fp16", "fp32"] = "auto"
+
+    def in_force(self) -> "Compute":
+        """With HALFBEAT_DEVICE and HALFBEAT_PRECISION, which overrule the file."""
+        asked = self
+        for name in type(self).model_fields:
+            if given := os.environ.get(variable := f"HALFBEAT_{name.upper()}"):
+                try:
+                    asked = asked.updated({name: given.strip().lower()})
+                except SettingError as error:
+                    raise SettingError(f"{variable}: {error}") from error
+        return asked
+
+
+class OpenCheckpoint(_Section):
+    """An open diffusion model, run here."""
+
+    model: str  # A hub name or a folder.
+    window: int | None = Field(None, gt=0)  # None: the one in its config.
+    block: int | None = Field(None, ge=1, le=256)  # None: its family's attention pattern.
+    unmasking: Literal["confidence", "entropy"] = "confidence"
+    threshold: float = Field(0.9, gt=0, le=1)
+    entropy_bound: float = Field(0.1, ge=0)
+    cache: Literal["exact", "approximate"] = "exact"
+
+
+class Price(_Section):
+    """Dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Endpoint(_Section):
+    """A model behind an OpenAI-compatible API."""
+
+    base_url: str
+    model: str | None = None  # Its name there, if that is not its name here.
+    api_key_env: str | None = None
+    window: int | None = Field(None, gt=0)
+    price: Price | None = None  # None: the published one.
+    dialect: Literal["openai", "mercury"] | None = None  # None: Mercury's at Inception's own address.
+    json_schema: bool | None = None  # Whether it honours `response_format`. None: found out by trying.
+    tools: bool = True
+    infill: bool = False  # Whether its /completions takes a `suffix`. Mercury's dialect has its own route.
+    timeout_s: float = Field(300, gt=0, le=86_400)  # For a whole reply.
+    extra_body: dict[str, JsonValue] = {}  # Sent with every request, under the request's own fields.
+
+    @property
+    def speaks_mercury(self) -> bool:
+        at_inception = urlsplit(self.base_url).hostname == "api.inceptionlabs.ai"
+        return self.dialect == "mercury" if self.dialect else at_inception
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_an_address(cls, given: str) -> str:
+        url = urlsplit(given := given.strip().rstrip("/"))
+        if "@" in url.netloc or "?" in given or "#" in given:
+            raise ValueError("it cannot hold a password or a query. Name the key's variable in api_key_env")
+        if not _ADDRESS.fullmatch(given) or url.port == 0:  # Reading the port checks its range.
+            raise ValueError("give an address like http://127.0.0.1:8080/v1")
+        if url.path.endswith("/completions"):
+            raise ValueError("end it before /chat/completions, as in http://127.0.0.1:8080/v1")
+        return given
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _is_a_variable(cls, given: str | None) -> str | None:
+        if given is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", given):
+            raise ValueError("give the name of the environment variable that holds the key, not the key")
+        return given
+
+
+class Routing(_Section):
+    profile: Path | None = None
+    prefer: Literal["quality", "cost", "speed"] = "quality"
+    cool_down_s: float = Field(30, ge=0)
+    local_dollars_per_hour: float = Field(0.10, ge=0)
+
+
+class WebRtc(_Section):
+    addresses: tuple[str, ...] = ()  # For media. Empty: the one at which the offer arrived.
+    stun: str | None = Field(None, pattern=r"^stun:[\w.-]+(:\d{1,5})?$")
+    turn: str | None = Field(None, pattern=r"^turns?:[\w.-]+(:\d{1,5})?(\?transport=(udp|tcp))?$")
+    turn_username: str | None = None
+    turn_password_env: str | None = None
+
+    @field_validator("addresses")
+    @classmethod
+    def _are_addresses(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        if any(ip_address(address).is_unspecified for address in given):
+            raise ValueError("give addresses that callers can reach, like 192.168.1.20")
+        return given
+
+
+class Server(_Section):
+    origins: tuple[str, ...] = ()  # Of other sites whose pages may use the server.
+    hosts: tuple[str, ...] = ()  # Names by which it may be reached, beside localhost and addresses.
+    max_calls: int | None = Field(None, ge=1, le=1_000)  # None: measured at the start.
+    max_speech_streams: int | None = Field(None, ge=1, le=1_000)
+    max_local_requests: int = Field(32, ge=1, le=1_000)
+    max_requests: int = Field(256, ge=1, le=10_000)
+    drain_seconds: float = Field(300, ge=0)
+    log_requests: bool = True
+
+    @field_validator("hosts")
+    @classmethod
+    def _are_names(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r"[\w.-]+", host) for host in given):
+            raise ValueError("give names like voice.example.com, with no port")
+        return tuple(host.lower().rstrip(".") for host in given)
+
+    @field_validator("origins")
+    @classmethod
+    def _are_origins(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        origins = tuple(origin.rstrip("/").lower() for origin in given)
+        if not all(_ADDRESS.fullmatch(origin) and not urlsplit(origin).path for origin in origins):
+            raise ValueError("give origins like http://localhost:3000")
+        return origins
+
+
+class Settings(_Section):
+    version: Literal[1] = 1
+    model: str = "halfbeat"
+    instructions: str = Field("", max_length=64_000)
+    general_answers: bool = False
+    generation_params: Generation = Generation()
+    latency_optimization: Latency = Latency()
+    turn_detection: Turns = Turns()
+    call: Calls = Calls()
+    models: Models = Models()
+    compute: Compute = Compute()
+    endpoints: dict[str, Endpoint] = {}
+    checkpoints: dict[str, OpenCheckpoint] = {}
+    routing: Routing = Routing()
+    webrtc: WebRtc = WebRtc()
+    server: Server = Server()
+
+    @field_validator("endpoints")
+    @classmethod
+    def _have_names_of_their_own(cls, endpoints: dict[str, Endpoint]) -> dict[str, Endpoint]:
+        for name in endpoints:
+            if name.lower() in BUILT_IN_MODELS:
+                raise ValueError(f"{name} is the name of a built-in model. Call the endpoint something else")
+            if not re.fullmatch(r"[\w.:/@-]{1,100}", name):
+                raise ValueError(f"{name!r:.60} cannot be a name. Use letters, digits and . _ - : / @")
+        return endpoints
+
+    @field_validator("checkpoints")
+    @classmethod
+    def _are_named_apart(
+        cls, given: dict[str, OpenCheckpoint], info: ValidationInfo
+    ) -> dict[str, OpenCheckpoint]:
+        for name in given:
+            if name.lower() in BUILT_IN_MODELS or name in info.data.get("endpoints", ()):
+                raise ValueError(f"another model is named {name}. Call the checkpoint something else")
+        return given
+
+    @property
+    def added_models(self) -> list[str]:
+        return [*self.endpoints, *self.checkpoints]
+
+    def naming(self, model: str) -> "Settings":
+        """With `model` as a checkpoint, if it is a hub name or a folder. Never for what a request names."""
+        known = model in (*BUILT_IN_MODELS, *self.added_models)
+        if known or not ("/" in model or Path(model).is_dir()):
+            return self
+        return self.updated({"checkpoints": {model: {"model": model}}})
+
+
+def _merged(old: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(old)
+    for key, value in changes.items():
+        if value is None and key in old:
+            del merged[key]
+        elif isinstance(value, Mapping) and isinstance(old.get(key), Mapping):
+            merged[key] = _merged(old[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    """Files are named from the config file's folder, so that it works from anywhere."""
+
+    def found(file: Path | None) -> Path | None:
+        return file and folder / (file.expanduser() if file.parts[:1] == ("~",) else file)
+
+    models = {"adapter": found(settings.models.adapter), "drafter": found(settings.models.drafter)}
+    checkpoints = {
+        name: {"model": str(beside)}
+        for name, checkpoint in settings.checkpoints.items()
+        if (beside := found(Path(checkpoint.model))) and beside.is_dir()
+    }
+    routing = {"profile": found(settings.routing.profile)}
+    return settings.updated({"routing": routing, "models": models, "checkpoints": checkpoints})
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """Settings from a JSON or TOML file; with no path, from halfbeat.toml if the working folder has one."""
+    if path is None and not DEFAULT_FILE.exists():
+        return Settings()
+    path = path or DEFAULT_FILE
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        given = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+        return _anchored(Settings().updated(given), path.parent)
+    except (OSError, ValueError) as error:
+        raise SettingError(f"Cannot read {path}: {error}. Give a UTF-8 file of JSON or TOML.") from error
+    except SettingError as error:
+        raise SettingError(f"{path}: {error}") from error

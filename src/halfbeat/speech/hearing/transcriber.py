@@ -1,0 +1,87 @@
+"""Transcribes a turn over and over while it is spoken, each time from the last draft."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from halfbeat.runtime.ids import new_id
+from halfbeat.runtime.scheduler import Cancelled, Job, Priority, start_thread
+from halfbeat.runtime.timeline import Timeline
+from halfbeat.speech.audio import Audio, Samples
+from halfbeat.speech.hearing.recordings import text_of, transcribe_segments
+from halfbeat.speech.hearing.vad import RATE
+from halfbeat.speech.hearing.whisper import PLAINLY, Transcript, Whisper
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Transcription:
+    steps: int
+    final: bool  # It covers all the speech so far.
+    timeline: Timeline
+    job: Job = field(default_factory=lambda: Job(Priority.DRAFT))
+    result: Transcript | None = None
+
+
+@dataclass(eq=False)
+class Turn:
+    start_ms: int
+    item: str = field(default_factory=lambda: new_id("item"))
+    tentative: bool = False  # It began while the agent had the floor, and may be no turn at all.
+    goes_on: bool = False  # It began too soon after the last turn to be a response to the agent.
+    detected: bool = True
+    longest_pause_ms: int = 0
+    draft: Transcript = field(default_factory=Transcript)
+    expected: list[str] = field(default_factory=list)  # Words of the passages that the draft finds.
+    drafted_steps: int = 0
+    latest: Transcription | None = None
+
+    @property
+    def final(self) -> Transcription | None:
+        return self.latest if self.latest and self.latest.final else None
+
+
+class Transcriber:
+    def __init__(
+        self,
+        whisper: Whisper,
+        expect: Callable[[str, Job], list[str]],
+        done: Callable[[Turn, Transcription, Transcript], None],
+    ) -> None:
+        """`done` is called from a thread of the transcription's own."""
+        self.listening = PLAINLY
+        self._whisper, self._expect, self._done = whisper, expect, done
+
+    def start(self, turn: Turn, work: Transcription, samples: Samples, is_speech: bool) -> None:
+        """Replaces the turn's transcription in progress. Audio not known to be speech is searched for it."""
+        if turn.latest:
+            turn.latest.job.cancel()
+        turn.latest = work
+        if work.final or turn.tentative:  # A tentative draft decides whether the agent falls silent.
+            work.job.promote(Priority.SPECULATION)
+        start_thread("ears", lambda: self._run(turn, work, samples, is_speech))
+
+    def _run(self, turn: Turn, work: Transcription, samples: Samples, is_speech: bool) -> None:
+        result, whisper, job = Transcript(), self._whisper, work.job
+        try:
+            with work.timeline.stage("transcribe"):
+                # Given words to expect, Whisper hears them in a cough, which would silence the agent.
+                expected = [] if turn.tentative else turn.expected or self._expect("", job)
+                if is_speech:
+                    result = whisper.transcribe(
+                        samples, job, turn.draft.tokens, expected, lambda: work.final, self.listening
+                    )
+                else:
+                    segments = transcribe_segments(
+                        whisper, Audio(samples, RATE), job, expected, self.listening
+                    )
+                    result = Transcript(text_of(segments))
+            if not work.final:
+                turn.draft = result
+                turn.expected = self._expect(result.text, job)
+        except Cancelled:
+            return
+        except Exception:
+            log.exception("Transcription failed")
+        self._done(turn, work, result)

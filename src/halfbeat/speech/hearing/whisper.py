@@ -1,0 +1,199 @@
+"""Recognition with Whisper: a window cut to the clip, and an earlier transcript checked in one pass."""
+
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from halfbeat.errors import SettingError
+from halfbeat.runtime import hub
+from halfbeat.runtime.graphs import Floats, attention_bias, cached_network, ints
+from halfbeat.runtime.scheduler import Job
+from halfbeat.runtime.tokens import Tokens
+from halfbeat.settings import WHISPER
+from halfbeat.speech.audio import Samples
+from halfbeat.speech.hearing.vad import RATE
+from halfbeat.speech.hearing.whisper_graphs import FFT_SIZE, whisper_decoder, whisper_encoder
+
+HOP = 160
+FULL_WINDOW_SECONDS = 30
+# Whisper learned on 30 s windows, and repeats itself unless some silence follows the speech.
+TRAILING_SECONDS = 1.0
+LEAST_WINDOW_SECONDS = 4.0
+MOST_TOKENS_A_SECOND = 8
+GLOSSARY_TOKENS = 30
+CHOICE_TOKENS = 140
+MOST_GLOSSARY_CANDIDATES = 400
+COMMON_TOKENS = 12_000  # A byte-pair vocabulary starts with its commonest tokens, which need no help.
+_HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    text: str = ""
+    tokens: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Listening:
+    """What to listen for, throughout a call."""
+
+    choices: tuple[str, ...] = ()  # Phrases that the caller may well say, most important first.
+    translate_from: str | None = None  # A language's code, or "auto". The transcript is then a translation.
+
+
+PLAINLY = Listening()
+
+
+class Whisper:
+    def __init__(self, model: str = WHISPER) -> None:
+        names = ("config.json", "model.safetensors", "generation_config.json", "tokenizer.json")
+        config_file, weights_file, generation_file, tokenizer_file = (hub.model_file(model, n) for n in names)
+        config, generation = json.loads(config_file.read_text()), json.loads(generation_file.read_text())
+        self._tokens = Tokens(tokenizer_file)
+        language = ["<|en|>", "<|transcribe|>"] if generation["is_multilingual"] else []
+        opening = ["<|startoftranscript|>", *language, "<|notimestamps|>"]
+        self._prompt = [self._tokens.id_of(token) for token in opening]
+        self._languages = sorted(generation.get("lang_to_id", {}).values())
+        self._end = generation["eos_token_id"]
+        self._question_mark = self._tokens.id_of("?")
+        self._no_past = [np.zeros((1, 0, config["d_model"]), np.float32)] * 2 * config["decoder_layers"]
+        self._encoder = cached_network(whisper_encoder, config_file, weights_file)
+        self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
+
+    def transcribe(
+        self,
+        samples: Samples,
+        job: Job,
+        draft: Sequence[int] = (),
+        expected: Iterable[str] = (),
+        matters: Callable[[], bool] = lambda: True,
+        listening: Listening = PLAINLY,
+    ) -> Transcript:
+        """Transcribe at most 30 s at 16 kHz. A `draft` saves passes, as far as the model agrees with it.
+
+        A window that makes the model loop is tried again longer, while the result `matters`.
+        The first rare words of `expected` become the prompt, so that they are spelled right.
+        """
+        seconds = len(samples) / RATE
+        short = max(seconds + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
+        windows = [short, 2 * short]
+        for window in [*(w for w in windows if w < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]:
+            heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
+            if listening.translate_from:
+                prompt = self._translation_prompt(listening.translate_from, heard, job)
+            else:
+                prompt = self._earlier_text(expected, listening.choices) + self._prompt
+            tokens, ended = self._decode(heard, prompt, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
+            text = self._tokens.tokenizer.decode(tokens).strip()
+            if (ended and not _repeated_tail(tokens, 2) and not _says_it_again(text)) or not matters():
+                break
+        return Transcript(text, tuple(tokens))
+
+    def check_language(self, code: str) -> None:
+        token = self._tokens.tokenizer.token_to_id(f"<|{code}|>")
+        if not self._languages or (code != "auto" and token not in self._languages):
+            raise SettingError(
+                f"These ears cannot translate from {code}. Give one of Whisper's language codes, or auto, "
+                "and a multilingual model."
+            )
+
+    def _translation_prompt(self, code: str, heard: list[Floats], job: Job) -> list[int]:
+        self.check_language(code)
+        start, *rest = map(self._tokens.id_of, ("<|startoftranscript|>", "<|translate|>", "<|notimestamps|>"))
+        if code != "auto":
+            return [start, self._tokens.id_of(f"<|{code}|>"), *rest]
+        _, chances, *_ = self._pass(heard, self._no_past, [start], 0, job)
+        return [start, self._languages[int(chances.argmax())], *rest]
+
+    def _earlier_text(self, expected: Iterable[str], choices: Sequence[str]) -> list[int]:
+        """Whisper takes it for what was said before, and is the readier to hear its words."""
+        tokens = self._glossary(expected)
+        room = len(tokens) + CHOICE_TOKENS
+        for choice in choices:
+            spelling = self._tokens.encode(f", {choice}" if tokens else f" {choice}")
+            if len(tokens) + len(spelling) > room:
+                break
+            tokens += spelling
+        opening, stop = map(self._tokens.id_of, ("<|startofprev|>", "."))
+        return [opening, *tokens, stop] if tokens else []
+
+    def _likely_end(self, tokens: Sequence[int]) -> list[int]:
+        """Guessing that the question ends here costs next to nothing, and saves a pass when it does."""
+        return [] if tokens[-1] == self._question_mark else [self._question_mark]
+
+    def _glossary(self, words: Iterable[str]) -> list[int]:
+        tokens: list[int] = []
+        for word in itertools.islice(dict.fromkeys(words), MOST_GLOSSARY_CANDIDATES):
+            spelling = self._tokens.encode(f" {word}")
+            if len(spelling) > 1 or spelling[0] > COMMON_TOKENS:
+                if len(tokens) + len(spelling) > GLOSSARY_TOKENS:
+                    break
+                tokens += spelling
+        return tokens
+
+    def _pass(
+        self, heard: list[Floats], past: list[Floats], fed: list[int], first_scored: int, job: Job
+    ) -> list[Floats]:
+        everywhere = np.arange(past[0].shape[1] + len(fed))
+        positions = everywhere[-len(fed) :]
+        inputs = {
+            "tokens": ints(*fed)[None],
+            "positions": positions[None],
+            "causal": attention_bias(positions[:, None] >= everywhere),
+            "first_scored": ints(first_scored),
+            **{f"heard{i}": part for i, part in enumerate(heard)},
+            **{f"past{i}": part for i, part in enumerate(past)},
+        }
+        return self._decoder.run(job, inputs)
+
+    def _decode(
+        self, heard: list[Floats], prompt: list[int], draft: Sequence[int], most: int, job: Job
+    ) -> tuple[list[int], bool]:
+        """Greedy tokens, and whether they came to an end rather than a loop."""
+        past, pending = self._no_past, prompt
+        tokens: list[int] = []
+        guess = list(draft[:most])
+        while len(tokens) < most:
+            logits, _, *past = self._pass(heard, past, pending + guess, len(pending) - 1, job)
+            chosen = logits[0].argmax(axis=1).tolist()
+            agreed = next((i for i, token in enumerate(guess) if token != chosen[i]), len(guess))
+            tokens += chosen[: agreed + 1]
+            if tokens[-1] == self._end:
+                return tokens[:-1], True
+            if period := _repeated_tail(tokens, 3):
+                return tokens[: -2 * period], False
+            past = [part[:, : len(prompt) + len(tokens) - 1] for part in past]
+            pending, guess = tokens[-1:], _resumed(draft, tokens) or self._likely_end(tokens)
+        return tokens, False
+
+
+def power_spectrogram(samples: Samples, window_seconds: float) -> Floats:
+    power = np.zeros((1, int(window_seconds * RATE / HOP) // 2 * 2, FFT_SIZE // 2 + 1), np.float32)
+    padded = np.pad(np.pad(samples, (0, FFT_SIZE)), (FFT_SIZE // 2, 0), "reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, FFT_SIZE)[::HOP][: power.shape[1]]
+    power[0, : len(frames)] = np.abs(np.fft.rfft(frames * _HANN)) ** 2
+    return power
+
+
+def _resumed(draft: Sequence[int], tokens: Sequence[int]) -> list[int]:
+    """The rest of the draft, if the newest token shows where the two agree again."""
+    nearby = range(max(len(tokens) - 4, 0), min(len(tokens) + 3, len(draft)))
+    return next((list(draft[i + 1 :]) for i in nearby if draft[i] == tokens[-1]), [])
+
+
+def _says_it_again(text: str) -> bool:
+    """Whether the text is its own opening over again, as a short window makes of a short reply."""
+    words = re.findall(r"\w+", text.lower())
+    return any(words[period:] == words[:-period] for period in range(1, len(words) // 2 + 1))
+
+
+def _repeated_tail(tokens: list[int], times: int) -> int:
+    """The length of a phrase of four or more tokens that the text ends by saying `times` times, or 0."""
+    for period in range(4, len(tokens) // times + 1):
+        if tokens[-period * times :] == tokens[-period:] * times:
+            return period
+    return 0

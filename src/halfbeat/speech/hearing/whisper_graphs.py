@@ -1,0 +1,131 @@
+"""Whisper's encoder, for a window of any length, and its decoder, for any number of tokens a pass."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, Scaling, ints
+
+FFT_SIZE = 400
+HEAD_SIZE = 64
+
+
+def mel_filters(bands: int) -> Floats:
+    """Slaney's triangles of equal area, spaced linearly to 1 kHz and logarithmically above."""
+    log_step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(8) / log_step, bands + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(log_step * (mels - 15)))
+    bins = np.linspace(0, 8000, FFT_SIZE // 2 + 1)
+    triangles = [
+        np.interp(bins, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(bands)
+    ]
+    return np.array(triangles, np.float32)
+
+
+class _Layers:
+    def __init__(self, config_file: Path, weights_file: Path) -> None:
+        self.config = json.loads(config_file.read_text())
+        self.weights = Checkpoint(weights_file)
+        self.graph = Graph()
+        self.heads = self.config["d_model"] // HEAD_SIZE
+
+    def norm(self, x: str, name: str) -> str:
+        return self.graph.layer_norm(x, *self.weights.pair(name))
+
+    def linear(self, x: str, name: str, scaling: Scaling = "tensor") -> str:
+        return self.graph.linear(x, *self.weights.pair(name), scaling)
+
+    def query_key_value(self, hidden: str, layer: str) -> list[str]:
+        parts = [self.weights.pair(f"{layer}.self_attn.{part}_proj") for part in "qkv"]
+        weight = np.vstack([weight for weight, _ in parts])
+        bias = np.hstack([np.zeros(len(w), np.float32) if bias is None else bias for w, bias in parts])
+        projected = self.graph.linear(
+            self.norm(hidden, f"{layer}.self_attn_layer_norm"), weight, bias, "tensor"
+        )
+        return self.graph.split(projected, [self.config["d_model"]] * 3)
+
+    def add(self, hidden: str, x: str, name: str, scaling: Scaling = "tensor") -> str:
+        return self.graph.op("Add", hidden, self.linear(x, name, scaling))
+
+    def feed_forward(self, hidden: str, layer: str) -> str:
+        widened = self.linear(self.norm(hidden, f"{layer}.final_layer_norm"), f"{layer}.fc1")
+        return self.add(hidden, self.graph.op("Gelu", widened), f"{layer}.fc2", "token")
+
+
+def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
+    """From a power spectrogram to the keys and values that each decoder layer listens to."""
+    layers = _Layers(config_file, weights_file)
+    graph, weights = layers.graph, layers.weights
+
+    def number(value: float) -> Floats:
+        return np.array(value, np.float32)
+
+    mel = graph.linear(graph.input("power", 3), mel_filters(layers.config["num_mel_bins"]))
+    decades = graph.op("Mul", graph.op("Log", graph.op("Max", mel, number(1e-10))), number(1 / np.log(10)))
+    decades = graph.op("Max", decades, graph.op("Sub", graph.op("ReduceMax", decades), number(8)))
+    hidden = graph.op("Add", graph.op("Mul", decades, number(0.25)), number(1))
+    hidden = graph.op("Transpose", hidden, perm=[0, 2, 1])
+    for stride in (1, 2):
+        kernel = weights.pair(f"model.encoder.conv{stride}")
+        hidden = graph.op("Gelu", graph.op("Conv", hidden, *kernel, pads=[1, 1], strides=[stride]))
+    length = graph.op("Shape", hidden, start=2)
+    positions = graph.op("Slice", weights["model.encoder.embed_positions.weight"], ints(0), length)
+    hidden = graph.op("Add", graph.op("Transpose", hidden, perm=[0, 2, 1]), positions)
+    for index in range(layers.config["encoder_layers"]):
+        layer = f"model.encoder.layers.{index}"
+        query, key, value = layers.query_key_value(hidden, layer)
+        hidden = layers.add(
+            hidden, graph.attention(query, key, value, layers.heads), f"{layer}.self_attn.out_proj"
+        )
+        hidden = layers.feed_forward(hidden, layer)
+    hidden = layers.norm(hidden, "model.encoder.layer_norm")
+    heard = []
+    for index in range(layers.config["decoder_layers"]):
+        for part in "kv":
+            projected = layers.linear(hidden, f"model.decoder.layers.{index}.encoder_attn.{part}_proj")
+            by_head = graph.op("Reshape", projected, ints(1, -1, layers.heads, HEAD_SIZE))
+            heard.append(graph.op("Transpose", by_head, perm=[0, 2, 1, 3]))
+    return graph.finish(*heard)
+
+
+def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path) -> Model:
+    """Logits of text and of languages after each token from `first_scored` on, and the grown cache."""
+    layers = _Layers(config_file, weights_file)
+    graph, weights = layers.graph, layers.weights
+    embeddings = weights["model.decoder.embed_tokens.weight"]
+    places = graph.op(
+        "Gather", weights["model.decoder.embed_positions.weight"], graph.input("positions", 2, np.int64)
+    )
+    hidden = graph.op(
+        "Add", graph.lookup(graph.table(embeddings), graph.input("tokens", 2, np.int64)), places
+    )
+    causal = graph.input("causal", 4)
+    cache = []
+    for index in range(layers.config["decoder_layers"]):
+        layer, pair = f"model.decoder.layers.{index}", (2 * index, 2 * index + 1)
+        query, *new = layers.query_key_value(hidden, layer)
+        key, value = (
+            graph.op("Concat", graph.input(f"past{i}", 3), x, axis=1) for i, x in zip(pair, new, strict=True)
+        )
+        cache += [key, value]
+        mixed = graph.attention(query, key, value, layers.heads, causal)
+        hidden = layers.add(hidden, mixed, f"{layer}.self_attn.out_proj")
+        query = layers.linear(
+            layers.norm(hidden, f"{layer}.encoder_attn_layer_norm"), f"{layer}.encoder_attn.q_proj"
+        )
+        key, value = (graph.input(f"heard{i}", 4) for i in pair)
+        hidden = layers.add(
+            hidden, graph.attention(query, key, value, layers.heads), f"{layer}.encoder_attn.out_proj"
+        )
+        hidden = layers.feed_forward(hidden, layer)
+
+    generation = json.loads(generation_file.read_text())
+    sayable = generation["eos_token_id"] + 1  # Languages, tasks and timestamps come after it.
+    barred = np.zeros(sayable, np.float32)
+    barred[[token for token in generation["suppress_tokens"] if token < sayable]] = -1e9
+    hidden = graph.op("Slice", hidden, graph.input("first_scored", 1, np.int64), ints(2**31), ints(1))
+    hidden = layers.norm(hidden, "model.decoder.layer_norm")
+    logits = graph.linear(hidden, embeddings[:sayable], barred, "tensor")
+    languages = sorted(generation.get("lang_to_id", {}).values()) or [0]
+    return graph.finish(logits, graph.linear(hidden, embeddings[languages]), *cache)

@@ -1,1 +1,0 @@
-"""The canvas, the denoising loop and the text model families."""

@@ -1,0 +1,1 @@
+"""Tools: describe, fill and run."""

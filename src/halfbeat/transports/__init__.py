@@ -1,0 +1,1 @@
+"""Each maps a wire or a device to a call."""

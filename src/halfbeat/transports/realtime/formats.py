@@ -1,0 +1,111 @@
+"""Audio as the protocol carries it: 16-bit PCM, or G.711 as on a telephone line."""
+
+import base64
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from halfbeat.settings import PROTOCOL_RATE
+from halfbeat.speech.audio import Resampler, Samples, from_pcm, to_pcm
+from halfbeat.speech.synthesis.stream import Chunk
+from halfbeat.transports.realtime.outgoing import Json
+
+LARGEST_AUDIO_BYTES = 15 * 2**20
+TELEPHONE_RATE = 8_000
+_G711_CODECS = {"audio/pcmu": "pcm_mulaw", "audio/pcma": "pcm_alaw"}
+
+
+def _from_base64(given: object) -> bytes:
+    if not isinstance(given, str):
+        raise ValueError("give Base64 text")
+    try:
+        # Strictly, or text that is no Base64 at all would pass for audio.
+        audio = base64.b64decode(given.replace("\n", "").replace("\r", ""), validate=True)
+    except ValueError as error:
+        raise ValueError(f"it is not Base64 ({error})") from error
+    if len(audio) > LARGEST_AUDIO_BYTES:
+        raise ValueError(f"an event holds {LARGEST_AUDIO_BYTES // 2**20} MiB of audio at most. Split it")
+    return audio
+
+
+AudioBytes = Annotated[bytes, BeforeValidator(_from_base64)]
+
+
+class Format(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    type: Literal["audio/pcm", "audio/pcmu", "audio/pcma"] = "audio/pcm"
+    rate: int | None = Field(None, ge=8_000, le=48_000)
+
+    @model_validator(mode="after")
+    def _g711_has_one_rate(self) -> Self:
+        if self.is_g711 and self.rate not in (None, TELEPHONE_RATE):
+            raise ValueError(f"{self.type} is always at {TELEPHONE_RATE} Hz. Leave the rate out")
+        return self
+
+    @property
+    def is_g711(self) -> bool:
+        return self.type in _G711_CODECS
+
+    @property
+    def sample_rate(self) -> int:
+        return TELEPHONE_RATE if self.is_g711 else self.rate or PROTOCOL_RATE
+
+    def as_json(self) -> Json:
+        return {"type": self.type} if self.is_g711 else {"type": self.type, "rate": self.sample_rate}
+
+
+class Decoder:
+    """Keeps the half of a sample that was split between two events."""
+
+    def __init__(self, audio_format: Format) -> None:
+        self.format, self._odd_byte = audio_format, b""
+
+    def __call__(self, data: bytes) -> Samples:
+        if self.format.is_g711:
+            return _samples_by_code(self.format.type)[np.frombuffer(data, np.uint8)]
+        data = self._odd_byte + data
+        whole = len(data) // 2 * 2
+        self._odd_byte = data[whole:]
+        return from_pcm(data[:whole])
+
+
+class Encoder:
+    """Resamples only if the format has changed since the reply began, as it can during a greeting."""
+
+    def __init__(self) -> None:
+        self._resamplers: dict[int, Resampler] = {}
+
+    def __call__(self, chunk: Chunk, audio_format: Format) -> bytes:
+        pcm: bytes = chunk
+        if (rate := audio_format.sample_rate) != chunk.sample_rate:
+            if rate not in self._resamplers:
+                self._resamplers = {rate: Resampler(chunk.sample_rate, rate)}
+            pcm = to_pcm(self._resamplers[rate](chunk.samples))
+        if audio_format.is_g711:
+            return bytes(_codes_by_sample(audio_format.type)[np.frombuffer(pcm, "<u2")])
+        return pcm
+
+
+# G.711 has no state, so FFmpeg's codecs are run once over every value, and all calls share the tables.
+@cache
+def _samples_by_code(kind: str) -> Samples:
+    [frame] = _codec(kind, "r").decode(av.Packet(bytes(range(256))))
+    return from_pcm(frame.to_ndarray().astype("<i2").tobytes())
+
+
+@cache
+def _codes_by_sample(kind: str) -> NDArray[np.uint8]:
+    frame = av.AudioFrame.from_ndarray(np.arange(2**16, dtype=np.uint16).view(np.int16)[None], "s16", "mono")
+    frame.sample_rate = TELEPHONE_RATE
+    return np.frombuffer(b"".join(map(bytes, _codec(kind, "w").encode(frame))), np.uint8)
+
+
+def _codec(kind: str, mode: Literal["r", "w"]) -> Any:
+    codec: Any = av.CodecContext.create(_G711_CODECS[kind], mode)
+    codec.format, codec.layout, codec.sample_rate = "s16", "mono", TELEPHONE_RATE
+    return codec

@@ -1,0 +1,237 @@
+"""A Realtime session's configuration: OpenAI's fields and ours, mapped to a brief."""
+
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from halfbeat.dialogue.options import Brief
+from halfbeat.runtime.ids import new_id
+from halfbeat.settings import Settings
+from halfbeat.speech.synthesis.voice import SHIPPED_VOICES
+from halfbeat.tools.tool import AgentTool
+from halfbeat.transports.realtime.formats import Format
+from halfbeat.transports.realtime.items import LONGEST_TEXT, Name
+from halfbeat.transports.realtime.outgoing import EventError, Json
+
+MOST_TOOLS = 128
+Detector = Literal["server_vad", "semantic_vad"]
+Choice = Literal["auto", "none", "required"]
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Detection(BaseModel):
+    model_config = ConfigDict(extra="allow")  # The rest are settings, which check themselves.
+
+    type: Detector | None = None
+
+
+class _Input(_Fields):
+    format: Format | None = None
+    turn_detection: _Detection | None = None
+    transcription: Json | None = None
+    noise_reduction: Any = None
+
+
+class _CustomVoice(_Fields):
+    id: Name
+
+
+class _Output(_Fields):
+    format: Format | None = None
+    speed: float | None = None
+    voice: Name | _CustomVoice | None = None
+
+
+class _Audio(_Fields):
+    input: _Input | None = None
+    output: _Output | None = None
+
+
+class _Function(BaseModel):
+    type: Literal["function"] = "function"
+    name: Name
+    description: str | None = Field(None, max_length=LONGEST_TEXT)
+    parameters: Json | None = None
+    confirm: bool = False
+
+
+class _NamedFunction(_Fields):
+    type: Literal["function"]
+    name: Name
+
+
+class ReplyFields(_Fields):
+    """What a session and a single response can both set."""
+
+    instructions: str | None = None
+    output_modalities: list[Literal["audio", "text"]] | None = None
+    audio: _Audio | None = None
+    tools: list[_Function] | None = Field(None, max_length=MOST_TOOLS)
+    tool_choice: Choice | _NamedFunction | None = None
+    max_output_tokens: Annotated[int, Field(ge=1)] | Literal["inf"] | None = None
+    generation_params: Json | None = None
+    latency_optimization: Json | None = None
+    general_answers: bool | None = None
+    # Clients send these, and they change nothing here.
+    parallel_tool_calls: Any = None
+    reasoning: Any = None
+    prompt: Any = None
+    temperature: Any = None
+
+    @field_validator("tools")
+    @classmethod
+    def _have_names_of_their_own(cls, tools: list[_Function] | None) -> list[_Function] | None:
+        if tools and len({tool.name for tool in tools}) < len(tools):
+            raise ValueError("two tools have the same name")
+        return tools
+
+
+class SessionUpdate(ReplyFields):
+    """The `session` of a `session.update`."""
+
+    type: Literal["realtime"] | None = None
+    model: Name | None = None
+    call: Json | None = None
+    # Clients send these, or echo them back, and they change nothing here.
+    id: Any = None
+    object: Any = None
+    expires_at: Any = None
+    tracing: Any = None
+    truncation: Any = None
+    include: Any = None
+
+
+_SETTINGS = {"model", "instructions", "generation_params", "latency_optimization", "general_answers", "call"}
+# What each detector has no use for. It is put back to its default on a change of detector, and not shown.
+_UNUSED: dict[Detector, set[str]] = {"server_vad": {"eagerness"}, "semantic_vad": {"silence_duration_ms"}}
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    configured: Settings  # The server's.
+    chosen: Settings
+    voice: str  # As the client named it.
+    input_format: Format = field(default_factory=Format)
+    output_g711: Format | None = None  # None: PCM, at the settings' rate.
+    detector: Detector = "server_vad"
+    detect_turns: bool = True
+    transcription: Json | None = None
+    spoken: bool = True
+    tools: tuple[AgentTool, ...] = ()
+    tool_choice: Choice | _NamedFunction = "auto"
+    max_tokens: int | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        voice = settings.models.voice
+        return cls(new_id("sess"), settings, settings, voice if voice in SHIPPED_VOICES else "custom")
+
+    @property
+    def output_format(self) -> Format:
+        return self.output_g711 or Format(rate=self.chosen.generation_params.sample_rate)
+
+    @property
+    def settings(self) -> Settings:
+        # Any other name could be a path on this machine.
+        voice = self.voice if self.voice in SHIPPED_VOICES else self.configured.models.voice
+        rate = self.output_format.sample_rate
+        return self.chosen.updated({"generation_params": {"sample_rate": rate}, "models": {"voice": voice}})
+
+    @property
+    def brief(self) -> Brief:
+        if isinstance(choice := self.tool_choice, _NamedFunction):
+            named = tuple(tool for tool in self.tools if tool.name == choice.name)
+            return Brief(self.settings, self.spoken, named, "required", self.max_tokens)
+        return Brief(self.settings, self.spoken, self.tools, choice, self.max_tokens)
+
+    def updated(self, update: ReplyFields) -> "Session":
+        """Absent fields are kept, and null ones go back to their defaults."""
+        audio = update.audio or _Audio()
+        session = self._hearing(audio.input or _Input())._saying(audio.output or _Output())._replying(update)
+        chosen = session.chosen.updated(update.model_dump(include=_SETTINGS, exclude_unset=True))
+        longest = min(chosen.call.longest_minutes, self.configured.call.longest_minutes)
+        return replace(session, chosen=chosen.updated({"call": {"longest_minutes": longest}}))
+
+    def as_json(self) -> Json:
+        turns = self.chosen.turn_detection.model_dump(exclude=_UNUSED[self.detector], exclude_none=True)
+        choice = self.tool_choice
+        return {
+            "type": "realtime",
+            "object": "realtime.session",
+            "id": self.id,
+            "output_modalities": ["audio" if self.spoken else "text"],
+            "tools": [_tool_json(tool) for tool in self.tools],
+            "tool_choice": choice if isinstance(choice, str) else choice.model_dump(),
+            "max_output_tokens": self.max_tokens or "inf",
+            "audio": {
+                "input": {
+                    "format": self.input_format.as_json(),
+                    "turn_detection": {"type": self.detector, **turns} if self.detect_turns else None,
+                    "transcription": self.transcription,
+                    "noise_reduction": None,
+                },
+                "output": {
+                    "format": self.output_format.as_json(),
+                    "voice": self.voice,
+                    "speed": self.chosen.generation_params.speed,
+                },
+            },
+            **self.chosen.model_dump(mode="json", include=_SETTINGS),
+        }
+
+    def _hearing(self, given: _Input) -> "Session":
+        changes: dict[str, Any] = {}
+        if "format" in given.model_fields_set:
+            changes["input_format"] = given.format or Format()
+        if "transcription" in given.model_fields_set:
+            changes["transcription"] = given.transcription
+        if "turn_detection" in given.model_fields_set:
+            changes["detect_turns"] = given.turn_detection is not None
+        if detection := given.turn_detection:
+            changes["detector"] = detector = detection.type or self.detector
+            stale = dict.fromkeys(_UNUSED[detector]) if detector != self.detector else {}
+            changes["chosen"] = self.chosen.updated({"turn_detection": stale | (detection.model_extra or {})})
+        return replace(self, **changes)
+
+    def _saying(self, given: _Output) -> "Session":
+        changes: dict[str, Any] = {}
+        generation = given.model_dump(include={"speed"}, exclude_unset=True)
+        if "format" in given.model_fields_set:
+            wanted = given.format or Format()
+            changes["output_g711"] = wanted if wanted.is_g711 else None
+            if not wanted.is_g711:
+                generation["sample_rate"] = wanted.sample_rate
+        if "voice" in given.model_fields_set:
+            name = given.voice.id if isinstance(given.voice, _CustomVoice) else given.voice
+            changes["voice"] = name or Session.of(self.configured).voice
+        return replace(self, chosen=self.chosen.updated({"generation_params": generation}), **changes)
+
+    def _replying(self, given: ReplyFields) -> "Session":
+        changes: dict[str, Any] = {}
+        if "output_modalities" in given.model_fields_set:
+            changes["spoken"] = "audio" in (given.output_modalities or ["audio"])
+        if "tools" in given.model_fields_set:
+            changes["tools"] = tuple(
+                AgentTool(tool.name, tool.description or "", tool.parameters or {}, tool.confirm)
+                for tool in given.tools or ()
+            )
+        if "tool_choice" in given.model_fields_set:
+            changes["tool_choice"] = given.tool_choice or "auto"
+        if "max_output_tokens" in given.model_fields_set:
+            changes["max_tokens"] = None if given.max_output_tokens == "inf" else given.max_output_tokens
+        session = replace(self, **changes)
+        choice = session.tool_choice
+        if isinstance(choice, _NamedFunction) and all(tool.name != choice.name for tool in session.tools):
+            problem = f"tool_choice names {choice.name!r}, which is not among the tools. Add it to them."
+            raise EventError("invalid_value", problem, "tool_choice")
+        return session
+
+
+def _tool_json(tool: AgentTool) -> Json:
+    fields = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", **fields, **({"confirm": True} if tool.confirm else {})}

@@ -1,0 +1,1 @@
+"""Realtime calls with their audio over WebRTC."""

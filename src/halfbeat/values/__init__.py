@@ -1,0 +1,1 @@
+"""Dates, numbers and words, as they are spoken and written. Pure."""

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from halfbeat import read_only
+from halfbeat.call import events
+from halfbeat.lab.bench.stand_in import Failure, Raw, Stall, stand_in
+
+
+@pytest.fixture
+def remote():
+    with stand_in("Bonjour from afar. Anything else?") as server:
+        yield server
+
+
+@pytest.fixture
+def with_remote(agent_with, remote):
+    def make(model="big", tools=(), **more):
+        settings = {"model": model, "endpoints": {"big": {"base_url": remote.url}}, **more}
+        return agent_with(settings=settings, tools=tools)
+
+    return make
+
+
+def test_the_worker_answers_what_it_can_and_the_remote_planner_the_rest(call, with_remote, remote):
+    line = call(with_remote(instructions="Speak like a pirate."))
+    assert "$28" in line.write("How much is a day pass?")
+    assert not remote.requests
+    assert line.write("Tell me a joke.") == "Bonjour from afar. Anything else?"
+    assert line.seen(events.Answered)[-1].answer.model == "big"
+    prompt = remote.requests[0].prompt
+    assert prompt.startswith("Speak like a pirate.") and "$28" in prompt and prompt.endswith("a joke.")
+
+
+def test_its_words_are_spoken(call, with_remote):
+    (line := call(with_remote())).say("Tell me a joke.")
+    line.pause(1_500)
+    assert line.until(events.ReplyText).text == "Bonjour from afar."
+    assert line.until(events.ReplyAudio).chunk
+
+
+@pytest.mark.parametrize("outcome", [Stall(), Failure(503)])
+def test_the_local_planner_stands_in_within_the_deadline(call, with_remote, remote, outcome):
+    remote.reply = outcome
+    line = call(with_remote(latency_optimization={"deadline_ms": 400}))
+    assert line.write("Hello there.")
+    assert line.seen(events.Answered)[-1].answer.model == "planner"
+    line.write("How are you?")
+    assert len(remote.requests) == 1  # It is left to cool down.
+
+
+def test_the_router_may_choose_it(call, with_remote, remote):
+    line = call(with_remote("auto", latency_optimization={"deadline_ms": 60_000}))
+    assert line.write("Tell me a joke.").startswith("Bonjour")
+
+
+def test_it_calls_tools_and_words_their_results(call, with_remote, remote):
+    @read_only
+    def get_weather(city: str):
+        """Get the current weather in a city."""
+        return {"sky": f"clear in {city}"}
+
+    def reply(received):
+        last = received.body["messages"][-1]
+        if last["role"] == "tool":
+            return f"It is {json.loads(last['content'])['sky']}."
+        function = {"name": "get_weather", "arguments": '{"city": "Paris"}'}
+        delta = {"tool_calls": [{"index": 0, "id": "call_1", "type": "function", "function": function}]}
+        return Raw(
+            [{"choices": [{"index": 0, "delta": delta, "finish_reason": "tool_calls"}]}, "data: [DONE]\n\n"]
+        )
+
+    remote.reply = reply
+    line = call(with_remote(tools=[get_weather]))
+    assert line.write("Should I pack an umbrella?") == "It is clear in Paris."
+    assert line.calls == [("get_weather", {"city": "Paris"})]
+
+
+def test_standing_in_for_a_named_model_is_logged(call, caplog):
+    call(model="gpt-unheard-of").write("How much is a day pass?")
+    assert "'gpt-unheard-of', so the default planner stands in" in caplog.text

@@ -1,0 +1,143 @@
+"""What the agent tells from words alone, and how it words a tool's results."""
+
+import json
+from datetime import date
+
+import pytest
+
+from halfbeat.dialogue import intents
+from halfbeat.dialogue.state import MOST_CHARACTERS, MOST_ITEMS, History, Item, Notes, Past
+from halfbeat.models.interface import Message
+from halfbeat.tools import choices, wording
+from halfbeat.tools.tool import AgentTool
+from halfbeat.values.days import with_whole_dates
+
+OPTIONS = {
+    "tea": ["green tea", "iced green tea", "chai"],
+    "milk": ["milk", "oat milk", "a lot of oat milk"],
+    "size": ["eight ounce", "twelve ounce"],
+}
+TEA = AgentTool("tea", "", {"properties": {name: {"enum": values} for name, values in OPTIONS.items()}})
+
+
+@pytest.mark.parametrize(
+    ("intent", "meant", "unmeant"),
+    [
+        (intents.agrees, ["Yes.", "Yeah, go ahead, thanks!"], ["Yes, but for five.", "Not right.", ""]),
+        (intents.disagrees, ["No.", "No, that's wrong."], ["No, six people.", "Yes."]),
+        (intents.calls_it_off, ["Actually, never mind.", "No, cancel that."], ["Cancel my order."]),
+        (intents.says_goodbye, ["That's all, bye!"], ["Can I buy a pass?", "Is that all?", "No."]),
+        (
+            intents.wants_a_person,
+            ["Operator!", "Can I talk to a real person?", "I want a human."],
+            ["Who is the manager?", "I don't want to talk to a person.", "Can someone use my desk?"],
+        ),
+    ],
+)
+def test_intents(intent, meant, unmeant):
+    assert [text for text in (*meant, *unmeant) if intent(text)] == meant
+
+
+@pytest.mark.parametrize(
+    ("rest", "whole"),
+    [
+        ("Saturday.", "When does it close Saturday?"),
+        ("Thanks.", "When does it close? Thanks."),
+        ("Stop.", "When does it close? Stop."),
+        ("Never mind.", "When does it close? Never mind."),
+        ("", "When does it close?"),
+    ],
+)
+def test_only_a_lone_last_word_joins_the_question_itself(rest, whole):
+    assert intents.joined("When does it close?", rest) == whole
+
+
+@pytest.mark.parametrize(
+    ("text", "over_a_statement", "over_a_question"),
+    [
+        ("Mm-hmm.", False, False),
+        ("[cough]", False, False),
+        ("Yes.", False, True),
+        ("Oh, I see.", False, False),
+        ("Stop.", True, True),
+        ("Sorry?", True, True),
+        ("Seven.", True, True),
+        ("Yes, but what about Sunday?", True, True),
+    ],
+)
+def test_what_takes_the_floor(text, over_a_statement, over_a_question):
+    assert [intents.takes_the_floor(text, asked) for asked in (False, True)] == [
+        over_a_statement,
+        over_a_question,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("A 12-ounce iced green tea, please.", {"tea": "iced green tea", "size": "twelve ounce"}),
+        ("Chai with a lot of oatmilk.", {"tea": "chai", "milk": "a lot of oat milk"}),
+        ("Green tee, no milk.", {"tea": "green tea"}),
+        ("Chai or green tea?", {}),
+    ],
+)
+def test_choices_that_were_plainly_said(text, values):
+    assert choices.said_in(text, TEA.skeleton.slots).values == values
+
+
+def test_the_ears_get_every_word_of_the_choices_in_few_phrases():
+    assert choices.phrases([TEA]) == ("iced green tea", "chai", "a lot of oat milk", *OPTIONS["size"])
+
+
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("tomorrow", "January 1, 2026"),
+        ("Friday", "January 2, 2026"),
+        ("next Wednesday", "January 7, 2026"),
+        ("last Monday", "December 29, 2025"),
+        ("the 4th of June", "June 4, 2026"),
+        ("June 4, 2019", "June 4, 2019"),
+    ],
+)
+def test_days_become_whole_dates(said, written):
+    assert with_whole_dates(f"Come {said} at two.", date(2025, 12, 31)) == f"Come {written} at two."
+
+
+@pytest.mark.parametrize(
+    ("result", "words"),
+    [
+        (None, "That's done."),
+        ({"status": "success", "booking_id": "K7"}, "That's done. The booking ID is K7."),
+        ({"message": "It ships on Monday", "code": 3}, "It ships on Monday."),
+        ({"error": "No such order."}, "Sorry, that didn't work. No such order."),
+        ({"success": False}, "Sorry, that didn't work."),
+        ([], "I found nothing."),
+        (list(range(1, 9)), "I found 1, 2, 3, 4, 5 and 3 more."),
+        ([{"room": "Elm"}, {"room": "Oak"}], "I found 2. Here is the first. The room is Elm."),
+    ],
+)
+def test_results_in_words(result, words):
+    assert " ".join(wording.told(json.dumps(result))) == words
+
+
+@pytest.mark.parametrize("length", [5, 5_000])
+def test_history_is_bounded_and_keeps_the_latest(length):
+    history = History()
+    for number in range(2_000):
+        history.add(Item(str(number), Message("assistant", f"{number:<{length}}")))
+    kept = history.transcript()
+    assert len(kept) <= MOST_ITEMS and sum(len(each.text) for each in kept) <= MOST_CHARACTERS
+    assert kept[-1].text.strip() == "1999"
+
+
+@pytest.mark.parametrize(
+    ("then", "question"),
+    [
+        ("How much is a day pass?", "How much is a day pass?"),
+        ("when it is a holiday?", "Is it open? when it is a holiday?"),
+    ],
+)
+def test_words_over_an_unheard_answer_join_its_question_unless_they_are_a_new_one(then, question):
+    unheard = Item("2", Message("assistant", ""), Notes(answer="daily", false_start=True))
+    assert Past.of([Item("1", Message("user", "Is it open?")), unheard], then).question == question

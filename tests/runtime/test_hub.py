@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from halfbeat import ModelError
+from halfbeat.runtime import hub
+from halfbeat.runtime.weights_file import TrainedWeights
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (file := tmp_path / "index").write_text("old")
+    with pytest.raises(KeyboardInterrupt), hub.atomic_write(file) as scratch:
+        scratch.write_text("half of the n")
+        raise KeyboardInterrupt
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("index", "old")]
+
+
+def test_a_model_folder_names_the_file_that_it_lacks(tmp_path):
+    with pytest.raises(ModelError, match=r"has no config\.json"):
+        hub.model_file(str(tmp_path), "config.json")
+
+
+def test_weights_keep_their_values_and_refuse_another_kind(tmp_path):
+    TrainedWeights("voice", {"w": np.array([0.5, -2], np.float32)}, {"piper": "x"}).save(
+        file := tmp_path / "w"
+    )
+    loaded = TrainedWeights.load(file, "voice")
+    assert (loaded.tensors["w"].tolist(), loaded.details) == ([0.5, -2], {"piper": "x"})
+    with pytest.raises(ModelError, match="does not hold a halfbeat worker"):
+        TrainedWeights.load(file, "worker")
+
+
+def test_weights_of_a_later_format_ask_for_an_upgrade(tmp_path):
+    save_file({"w": np.zeros(1)}, file := tmp_path / "w", {"kind": "voice", "version": "2"})
+    with pytest.raises(ModelError, match="Upgrade halfbeat"):
+        TrainedWeights.load(file, "voice")
