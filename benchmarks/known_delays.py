@@ -16,7 +16,7 @@ from halfbeat.deadline import Deadline
 from halfbeat.errors import DeadlineError
 from halfbeat.evaluate.measures import machine
 from halfbeat.evaluate.rag.material import material
-from halfbeat.evaluate.rag.run import Run
+from halfbeat.evaluate.rag.run import RagBenchmark
 from halfbeat.evaluate.rag.terminal import Files, conduct
 from halfbeat.lab.bench.stand_in import Stall, stand_in
 from halfbeat.models.catalog import Catalog
@@ -45,7 +45,9 @@ def recovered(out: Path) -> dict[str, tuple[float, float | None]]:
         stand_in(delay_ms=lambda tokens: STEEP_MS + STEEP_SLOPE * tokens) as steep,
     ):
         settings, files = settings_for(flat=flat.url, steep=steep.url), Files.at(out)
-        run = Run(settings, material(count=QUESTIONS), ["flat", "steep"], LENGTHS, files.journal, fresh=True)
+        run = RagBenchmark(
+            settings, material(count=QUESTIONS), ["flat", "steep"], LENGTHS, files.journal, fresh=True
+        )
         analysis = conduct(run, files, BUDGET_MS, "quality", yes=True).analysis
     crossing = analysis.crossings[0].tokens
     return {

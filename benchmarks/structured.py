@@ -24,7 +24,7 @@ from page import command_line, ms, publish
 from halfbeat.evaluate.measures import Report, progress, spread
 from halfbeat.lab.bench.fill import summary
 from halfbeat.lab.bench.fill.attempts import Contestant, failure, judged_loosely, timed
-from halfbeat.lab.bench.fill.cases import Case, Outcome
+from halfbeat.lab.bench.fill.cases import Case, CaseResult
 from halfbeat.lab.bench.fill.sets import chosen_sets
 from halfbeat.lab.bench.fill.step_by_step import field_list
 from halfbeat.lab.bench.fill.tally import leaves
@@ -89,7 +89,7 @@ class Llama:
     def __init__(self, client: httpx2.Client) -> None:
         self._client = client
 
-    def attempt(self, case: Case, example: Case | None) -> Outcome:
+    def attempt(self, case: Case, example: Case | None) -> CaseResult:
         try:
             self._complete(prompt=prompt(case, example, ""), n_predict=1)
             asked = {"prompt": prompt(case, example, case.text), "grammar": grammar(case.skeleton.slots)}
@@ -110,7 +110,7 @@ class Llama:
 def compared(
     name: str, cases: Sequence[Case], examples: Sequence[Case], worker: Contestant, llama: Llama
 ) -> Report:
-    outcomes: dict[str, list[Outcome]] = {worker.name: [], PEER: []}
+    outcomes: dict[str, list[CaseResult]] = {worker.name: [], PEER: []}
     for case in progress(cases, name):
         time.sleep(SETTLE_SECONDS)
         outcomes[worker.name].append(worker.attempt(case))

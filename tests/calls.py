@@ -8,7 +8,7 @@ import pytest
 
 from halfbeat import Agent
 from halfbeat.call import events
-from halfbeat.dialogue.options import Brief
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.models.interface import Message
 
 RATE = 16_000
@@ -17,14 +17,14 @@ RATE = 16_000
 class Line:
     def __init__(self, agent, caller, settings, tools):
         self._caller, self._events, self.log = caller, queue.Queue(), []
-        self.brief = Brief(agent.settings.updated(settings), tools=tuple(tools))
-        self.conversation = agent.converse(self._events.put, self.brief.settings)
-        self.conversation.configure(self.brief)
+        self.options = SessionOptions(agent.settings.updated(settings), tools=tuple(tools))
+        self.conversation = agent.converse(self._events.put, self.options.settings)
+        self.conversation.configure(self.options)
 
     def say(self, text):
         self.hear(self._caller(text))
 
-    def rehearse(self, text):
+    def synthesise(self, text):
         """Synthesis takes time, in which a reply would play on."""
         self._caller(text)
         return text
@@ -42,7 +42,7 @@ class Line:
         return self.respond()
 
     def respond(self):
-        self.conversation.respond(Brief(self.brief.settings, False, self.brief.tools))
+        self.conversation.respond(SessionOptions(self.options.settings, False, self.options.tools))
         ended = self.until(events.ReplyEnded)
         assert not ended.problem
         return ended.text

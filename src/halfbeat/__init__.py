@@ -2,8 +2,10 @@
 
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
+from halfbeat._moved import MovedModules
 from halfbeat.errors import (
     DeadlineError,
     DocumentError,
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 # ONNX Runtime reports to Microsoft unless it finds this as it loads. Its own switch does not stop that.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+sys.meta_path.append(MovedModules())
 
 __all__ = [
     "Agent",

@@ -79,7 +79,7 @@ def test_without_speculation_nothing_is_thought_before_the_turn_ends(call):
 
 
 def test_speaking_over_the_agent_stops_it_and_is_answered(call):
-    (line := call()).rehearse(PRICE)
+    (line := call()).synthesise(PRICE)
     line.say(HOURS)
     line.pause(1_500)
     line.until(events.ReplyAudio)
@@ -92,7 +92,7 @@ def test_speaking_over_the_agent_stops_it_and_is_answered(call):
 
 
 def test_a_reply_cancelled_before_the_transcript_is_in_still_begins_and_ends(call):
-    (line := call()).conversation.configure(line.brief, detect_turns=False)
+    (line := call()).conversation.configure(line.options, detect_turns=False)
     line.say(PRICE)
     line.conversation.commit()
     line.conversation.respond(metadata={"mine": True})

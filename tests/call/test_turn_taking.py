@@ -44,7 +44,7 @@ def test_a_lone_word_is_a_turn(call, word):
 
 @pytest.mark.parametrize("murmur", ["Okay.", "Yeah, right.", None])
 def test_a_murmur_or_a_cough_does_not_end_the_reply(call, murmur):
-    (line := call()).rehearse(murmur or PRICE)
+    (line := call()).synthesise(murmur or PRICE)
     start_reply(line)
     line.say(murmur) if murmur else line.conversation.hear(cough(), RATE)
     line.pause(1_500)
@@ -54,8 +54,8 @@ def test_a_murmur_or_a_cough_does_not_end_the_reply(call, murmur):
 
 
 def test_the_agent_keeps_quiet_in_the_pause_after_a_lead_in(call):
-    (line := call()).rehearse("Actually.")
-    line.rehearse("When does the building open?")
+    (line := call()).synthesise("Actually.")
+    line.synthesise("When does the building open?")
     start_reply(line)
     line.say("Actually.")
     line.pause(600)
@@ -116,7 +116,7 @@ def test_halves_that_became_two_turns_are_joined(call):
 
 
 def test_a_last_word_that_comes_just_after_the_turn_ended_is_joined(call):
-    (line := call()).rehearse("Saturday.")
+    (line := call()).synthesise("Saturday.")
     line.say("What time does the building close?")
     line.pause(500)
     line.until(events.TurnEnded)
@@ -143,7 +143,7 @@ def test_history_keeps_exactly_the_words_that_were_heard(call, agent):
 
 
 def test_an_interruption_leaves_only_the_heard_words_and_is_answered(call):
-    words = (line := call()).rehearse("Wait, what time does the building open on weekdays?")
+    words = (line := call()).synthesise("Wait, what time does the building open on weekdays?")
     start_reply(line)
     while sum(len(each.chunk) / 2 / each.chunk.sample_rate for each in line.seen(events.ReplyAudio)) < 1.6:
         line.until(events.ReplyAudio)
@@ -156,7 +156,7 @@ def test_an_interruption_leaves_only_the_heard_words_and_is_answered(call):
 
 
 def test_stop_silences_the_agent_and_gets_no_words(call):
-    words = (line := call()).rehearse("Stop talking.")
+    words = (line := call()).synthesise("Stop talking.")
     start_reply(line)
     line.say(words)
     line.pause(1_500)

@@ -3,14 +3,14 @@
 import pytest
 
 from halfbeat import Agent
-from halfbeat.dialogue.options import Brief, Cue
-from halfbeat.dialogue.state import Past
+from halfbeat.dialogue.options import ReplyContext, SessionOptions
+from halfbeat.dialogue.state import DialogueState
 from halfbeat.dialogue.turn_taking import silence_needed_ms
-from halfbeat.dialogue.writer import Notepad
+from halfbeat.dialogue.writer import TextWriter
 from halfbeat.settings import Turns
 
 
-class Judge(Notepad):
+class Judge(TextWriter):
     verdicts = ()
 
     def judge(self, verdict):
@@ -18,8 +18,10 @@ class Judge(Notepad):
 
 
 def wait_after(agent, text):
-    agent._brain.think(Cue(Past(question=text), Brief(agent.settings)), mouth := Judge())
-    return silence_needed_ms(text, Turns(), mouth.verdicts[0])
+    agent._policy.think(
+        ReplyContext(DialogueState(question=text), SessionOptions(agent.settings)), writer := Judge()
+    )
+    return silence_needed_ms(text, Turns(), writer.verdicts[0])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,14 @@ from datetime import date
 import pytest
 
 from halfbeat.dialogue import intents
-from halfbeat.dialogue.state import MOST_CHARACTERS, MOST_ITEMS, History, Item, Notes, Past
+from halfbeat.dialogue.state import (
+    MOST_CHARACTERS,
+    MOST_ITEMS,
+    DialogueState,
+    History,
+    HistoryItem,
+    ReplyNotes,
+)
 from halfbeat.models.interface import Message
 from halfbeat.tools import choices, wording
 from halfbeat.tools.tool import AgentTool
@@ -66,7 +73,7 @@ def test_only_a_lone_last_word_joins_the_question_itself(rest, whole):
     ],
 )
 def test_what_takes_the_floor(text, over_a_statement, over_a_question):
-    assert [intents.takes_the_floor(text, asked) for asked in (False, True)] == [
+    assert [intents.interrupts(text, asked) for asked in (False, True)] == [
         over_a_statement,
         over_a_question,
     ]
@@ -125,7 +132,7 @@ def test_results_in_words(result, words):
 def test_history_is_bounded_and_keeps_the_latest(length):
     history = History()
     for number in range(2_000):
-        history.add(Item(str(number), Message("assistant", f"{number:<{length}}")))
+        history.add(HistoryItem(str(number), Message("assistant", f"{number:<{length}}")))
     kept = history.transcript()
     assert len(kept) <= MOST_ITEMS and sum(len(each.text) for each in kept) <= MOST_CHARACTERS
     assert kept[-1].text.strip() == "1999"
@@ -139,5 +146,8 @@ def test_history_is_bounded_and_keeps_the_latest(length):
     ],
 )
 def test_words_over_an_unheard_answer_join_its_question_unless_they_are_a_new_one(then, question):
-    unheard = Item("2", Message("assistant", ""), Notes(answer="daily", false_start=True))
-    assert Past.of([Item("1", Message("user", "Is it open?")), unheard], then).question == question
+    unheard = HistoryItem("2", Message("assistant", ""), ReplyNotes(answer="daily", false_start=True))
+    assert (
+        DialogueState.of([HistoryItem("1", Message("user", "Is it open?")), unheard], then).question
+        == question
+    )

@@ -14,7 +14,7 @@ from transformers import (
 
 from halfbeat.documents.embedder import Embedder
 from halfbeat.models.generation.branches import logits_after
-from halfbeat.models.generation.passes import Manner
+from halfbeat.models.generation.passes import PassOptions
 from halfbeat.models.interface import Message
 from halfbeat.models.planner.backend import Planner
 from halfbeat.models.worker.backend import SHIPPED_ADAPTER
@@ -73,7 +73,7 @@ def test_the_planner_across_a_cache_boundary():
     assert prompt == tokenizer.apply_chat_template(turns, add_generation_prompt=True)["input_ids"]
     theirs = AutoModelForCausalLM.from_pretrained(folder_of(SMOLLM), dtype=torch.float32)
     expected = theirs(torch.tensor([prompt])).logits[0, -1].numpy()
-    (passes := planner.passes(Manner())).read(prompt[:10])
+    (passes := planner.passes(PassOptions())).read(prompt[:10])
     logits = grown(passes, logits_after(tuple(prompt[10:])))
     assert logits.argmax() == expected.argmax()
     assert correlation(logits, expected) > 0.99

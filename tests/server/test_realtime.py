@@ -8,7 +8,7 @@ from websockets.exceptions import ConnectionClosedOK
 
 from halfbeat.speech.audio import Audio, from_pcm, to_pcm
 from halfbeat.speech.synthesis.stream import Chunk
-from halfbeat.transports.realtime.formats import Decoder, Encoder, Format
+from halfbeat.transports.realtime.formats import AudioDecoder, AudioEncoder, AudioFormat
 
 TRANSCRIBED = "conversation.item.input_audio_transcription.completed"
 
@@ -105,14 +105,14 @@ def test_speaking_over_a_reply_cancels_it(line, caller):
 
 @pytest.mark.parametrize("kind", ["audio/pcmu", "audio/pcma"])
 def test_a_telephone_call(line, caller, says, kind):
-    telephone = Format(type=kind)
+    telephone = AudioFormat(type=kind)
     session = line.update(audio={"input": {"format": {"type": kind}}, "output": {"format": {"type": kind}}})
     assert session["audio"]["output"]["format"] == {"type": kind}
     pcm = to_pcm(caller(PRICE).at(8_000).samples) + bytes(48_000)
-    line.append(Encoder()(telephone_chunk(pcm), telephone))
+    line.append(AudioEncoder()(telephone_chunk(pcm), telephone))
     assert words_of(line.next("response.done")["response"]).startswith("$28")
     assert {len(chunk) for chunk in audio_of(line.events)} == {8_000 // 25}
-    assert says(Audio(Decoder(telephone)(b"".join(audio_of(line.events))), 8_000), PRICE_REPLY)
+    assert says(Audio(AudioDecoder(telephone)(b"".join(audio_of(line.events))), 8_000), PRICE_REPLY)
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,8 @@ def test_a_telephone_call(line, caller, says, kind):
 )
 def test_g711_has_the_standards_values(kind, codes, samples):
     pcm = np.array(samples, "<i2").tobytes()
-    assert np.array_equal(Decoder(Format(type=kind))(codes), from_pcm(pcm))
-    assert Encoder()(telephone_chunk(pcm), Format(type=kind)) == codes
+    assert np.array_equal(AudioDecoder(AudioFormat(type=kind))(codes), from_pcm(pcm))
+    assert AudioEncoder()(telephone_chunk(pcm), AudioFormat(type=kind)) == codes
 
 
 def test_the_voice_payload_takes_effect(line):

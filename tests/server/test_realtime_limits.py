@@ -19,7 +19,7 @@ from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 from halfbeat.server import realtime_routes
 from halfbeat.server.admission import Admission
 from halfbeat.server.app import guarded_app
-from halfbeat.server.shared_state import Commons
+from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Server
 from halfbeat.transports.realtime import connection, mirror
 from halfbeat.transports.realtime.items import LONGEST_TEXT, MOST_PARTS
@@ -27,8 +27,11 @@ from halfbeat.transports.realtime.items import LONGEST_TEXT, MOST_PARTS
 
 @pytest.fixture
 def app(agent):
-    app, admission = guarded_app(Server(), commons := Commons()), Admission({"calls": 2, "speech_streams": 2})
-    app.include_router(realtime_routes.realtime_routes(agent, commons, admission))
+    app, admission = (
+        guarded_app(Server(), shared := SharedState()),
+        Admission({"calls": 2, "speech_streams": 2}),
+    )
+    app.include_router(realtime_routes.realtime_routes(agent, shared, admission))
     return app
 
 
@@ -111,7 +114,7 @@ def test_audio_past_the_limits_is_refused(line):
 def test_a_call_ends_at_the_servers_limit_which_a_client_cannot_raise(agent, monkeypatch):
     monkeypatch.setattr(agent, "settings", agent.settings.updated({"call": {"longest_minutes": 0.005}}))
     sent, ended = [], threading.Event()
-    short = connection.Call(agent, sent.append, on_end=ended.set)
+    short = connection.Connection(agent, sent.append, on_end=ended.set)
     short.receive(json.dumps(update(call={"longest_minutes": 600})))
     assert ended.wait(PATIENCE_SECONDS)
     assert short.session.chosen.call.longest_minutes == 0.005
@@ -131,7 +134,7 @@ def test_a_client_secret_opens_a_call_with_its_session(server, client):
 def test_events_that_outrun_the_conversation_are_refused_until_it_catches_up(agent, monkeypatch):
     frame, sent = json.dumps({"type": "input_audio_buffer.append", "audio": "AAAA" * 100}), []
     monkeypatch.setattr(connection, "MOST_UNREAD_BYTES", 3 * len(frame))
-    busy, free, caught_up = connection.Call(agent, sent.append), threading.Event(), threading.Event()
+    busy, free, caught_up = connection.Connection(agent, sent.append), threading.Event(), threading.Event()
     busy.conversation.post(free.wait)
     for _ in range(4):
         busy.receive(frame)

@@ -9,10 +9,10 @@ from halfbeat.answers.answerer import Answer, DocumentAnswers
 from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event, HandedOff
 from halfbeat.call.listener import LONGEST_TURN_MS
-from halfbeat.dialogue.options import Brief, Cue
-from halfbeat.dialogue.policy import Brain
-from halfbeat.dialogue.state import LONGEST_QUESTION, Past
-from halfbeat.dialogue.writer import Notepad
+from halfbeat.dialogue.options import ReplyContext, SessionOptions
+from halfbeat.dialogue.policy import Policy
+from halfbeat.dialogue.state import LONGEST_QUESTION, DialogueState
+from halfbeat.dialogue.writer import TextWriter
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK, find_documents
 from halfbeat.documents.index import Index
@@ -65,7 +65,7 @@ class Agent:
             embedder = Embedder(self.settings.models.embedder)
             self.index = Index(path, embedder)
             documents = DocumentAnswers(self.index, embedder, self.catalog.worker)
-        self._brain = Brain(documents, self.catalog, self.tools)
+        self._policy = Policy(documents, self.catalog, self.tools)
 
     @cached_property
     def ears(self) -> Whisper:
@@ -81,7 +81,10 @@ class Agent:
             raise InputError("The question is empty. Give its text.")
         if len(question) > LONGEST_QUESTION:
             raise InputError(f"The question is over {LONGEST_QUESTION:,} characters long. Shorten it.")
-        self._brain.think(Cue(Past(question=question), Brief(self.settings)), notepad := Notepad())
+        self._policy.think(
+            ReplyContext(DialogueState(question=question), SessionOptions(self.settings)),
+            notepad := TextWriter(),
+        )
         return notepad.answer
 
     def transcribe(self, audio: str | Path | Audio) -> str:
@@ -90,7 +93,7 @@ class Agent:
         )
         text = text_of(heard_segments(self.ears, recording, name))
         if recording.seconds <= LONGEST_TURN_MS / 1000 and (
-            expected := self._brain.expected_words(text, Job())
+            expected := self._policy.expected_words(text, Job())
         ):
             # A question is heard again, knowing the words of the passages that it is about.
             text = text_of(transcribe_segments(self.ears, recording, Job(), expected)) or text
@@ -103,15 +106,15 @@ class Agent:
     def converse(self, on_event: Callable[[Event], None], settings: Settings | None = None) -> Conversation:
         """Start a live call. Close it when it is over."""
         return Conversation(
-            self._brain, self.ears, self.voice_named, settings or self.settings, on_event, self._on_handoff
+            self._policy, self.ears, self.voice_named, settings or self.settings, on_event, self._on_handoff
         )
 
     def warm(self) -> None:
         """Load every model and run each once, since a first pass is slow."""
-        self._brain.planning.chat()
+        self._policy.planner.chat()
         _ = self.voice.costs, CallerEncoder()
         heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
-        if documents := self._brain.documents:
+        if documents := self._policy.documents:
             documents.answer(documents.search(heard, Job()), False, Timeline(), Job())
         else:
             self.catalog.worker.read(heard, heard, Job())  # A client may bring tools.

@@ -57,7 +57,7 @@ class Answer:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class SearchResult:
     question: str
     vector: Floats
     hits: list[Hit]
@@ -81,17 +81,19 @@ class DocumentAnswers:
         self._small_talk = SmallTalk(embedder)
         self._vectors: dict[str, Floats] = {}
 
-    def search(self, question: str, job: Job) -> Found:
+    def search(self, question: str, job: Job) -> SearchResult:
         vector = self._embedder(question, job)
-        return Found(question, vector, self._index.search(question, vector))
+        return SearchResult(question, vector, self._index.search(question, vector))
 
     def likeness(self, one: str, other: str, job: Job) -> float:
         return float((self._vector(one, job) * self._vector(other, job)).sum())
 
-    def likeness_to(self, found: Found, text: str, job: Job) -> float:
+    def likeness_to(self, found: SearchResult, text: str, job: Job) -> float:
         return float((found.vector * self._vector(text, job)).sum())
 
-    def answer(self, found: Found, general_answers: bool, timeline: Timeline, job: Job) -> Answer | None:
+    def answer(
+        self, found: SearchResult, general_answers: bool, timeline: Timeline, job: Job
+    ) -> Answer | None:
         """The worker's answer or its "I don't know"; None when the planner should reply."""
         question, vector, hits, likeness = found.question, found.vector, found.hits, found.likeness
         asks = "?" in question or questions.asks_something(question)

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Protocol
 
 from halfbeat.call.events import Ending, Event, HandedOff, Parting, SilenceNoticed
-from halfbeat.call.reply_queue import Floor, Wanted
-from halfbeat.dialogue.options import Mouth
-from halfbeat.dialogue.state import Closing, History, Notes
+from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
+from halfbeat.dialogue.options import ReplyWriter
+from halfbeat.dialogue.state import Closing, History, ReplyNotes
 from halfbeat.runtime.inbox import Inbox
 from halfbeat.settings import Calls
 
@@ -31,29 +31,29 @@ class Host(Protocol):
     def hang_up(self, reason: Parting) -> None: ...
 
 
-class Routine:
+class Announcer:
     """Used from the call's thread."""
 
     def __init__(
         self,
-        floor: Floor,
+        replies: ReplyQueue,
         history: History,
         inbox: Inbox,
         host: Host,
         on_handoff: Callable[[HandedOff], object] | None,
     ) -> None:
-        self._floor, self._history, self._inbox, self._host = floor, history, inbox, host
+        self._replies, self._history, self._inbox, self._host = replies, history, inbox, host
         self._on_handoff = on_handoff
         self._failures = self._prompts = 0
         self._begun = False
 
     @property
     def _call(self) -> Calls:
-        return self._floor.brief.settings.call
+        return self._replies.options.settings.call
 
     @property
     def _is_quiet(self) -> bool:
-        return not (self._floor.taken or self._host.caller_speaking or self._host.transcribing)
+        return not (self._replies.taken or self._host.caller_speaking or self._host.transcribing)
 
     def open(self) -> None:
         """The call's length is fixed now, so that no client can extend it."""
@@ -68,12 +68,12 @@ class Routine:
         self._prompts, self._begun = 0, True
 
     def await_caller(self) -> None:
-        if timeout_ms := self._floor.brief.settings.turn_detection.idle_timeout_ms:
+        if timeout_ms := self._replies.options.settings.turn_detection.idle_timeout_ms:
             self._inbox.later("silence", timeout_ms / 1000, partial(self._prompt, self._host.heard_ms))
         else:
             self._inbox.forget("silence")
 
-    def reply_ended(self, notes: Notes, ending: Ending) -> None:
+    def reply_ended(self, notes: ReplyNotes, ending: Ending) -> None:
         self._begun = True
         self.await_caller()
         if notes.closing in ("asked", "failed"):
@@ -108,17 +108,17 @@ class Routine:
             self.await_caller()
 
     def _run_out(self) -> None:
-        self._floor.clear()
+        self._replies.clear()
         self._say(self._call.farewell, "too_long")
         self._inbox.later("length", FAREWELL_SECONDS, partial(self._host.hang_up, "too_long"))
 
     def _say(self, words: str, closing: Closing | None = None) -> None:
-        def aside(mouth: Mouth) -> None:
-            mouth.note(aside=True, closing=closing)
+        def aside(writer: ReplyWriter) -> None:
+            writer.note(aside=True, closing=closing)
             if words:
-                mouth.say(words)
+                writer.say(words)
 
-        self._floor.want(Wanted(aside=aside))
+        self._replies.want(ReplyRequest(aside=aside))
 
     def _hand_off(self, event: HandedOff) -> None:
         self._failures = 0

@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any, Self
 
 from halfbeat.call import events
-from halfbeat.call.announcer import Routine
+from halfbeat.call.announcer import Announcer
 from halfbeat.call.attention import Attention
 from halfbeat.call.events import Ending, Event, HandedOff, Parting, Refused
 from halfbeat.call.listener import Listener
 from halfbeat.call.reply import Reply
-from halfbeat.call.reply_queue import Floor, Wanted
-from halfbeat.dialogue.options import Brief
-from halfbeat.dialogue.policy import Brain
-from halfbeat.dialogue.state import History, Item
+from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
+from halfbeat.dialogue.options import SessionOptions
+from halfbeat.dialogue.policy import Policy
+from halfbeat.dialogue.state import History, HistoryItem
 from halfbeat.models.interface import Message
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.inbox import Inbox
@@ -42,7 +42,7 @@ class Conversation:
 
     def __init__(
         self,
-        brain: Brain,
+        policy: Policy,
         ears: Whisper,
         voices: Callable[[str], Voice],
         settings: Settings,
@@ -50,18 +50,18 @@ class Conversation:
         on_handoff: Callable[[HandedOff], object] | None = None,
     ) -> None:
         self._check(settings, ears)
-        self._brain, self._ears, self._voices, self._on_event = brain, ears, voices, on_event
+        self._policy, self._ears, self._voices, self._on_event = policy, ears, voices, on_event
         self._over = False
         self._resamplers: dict[tuple[str, int], Resampler] = {}
         self._history = History()
         self._inbox = Inbox(self._failed, self._closed)
         voice = VoiceContext(voices(settings.models.voice))
-        self._floor = Floor(brain, Brief(settings), voice, self._history, self)
-        self._routine = Routine(self._floor, self._history, self._inbox, self, on_handoff)
-        attention = Attention(self._floor, self._routine, self._history, self, bool(brain.tools))
-        self._listener = Listener(ears, brain.expected_words, attention, settings.turn_detection)
-        self.post(partial(self._configure, Brief(settings), True))
-        self.post(self._routine.open)
+        self._replies = ReplyQueue(policy, SessionOptions(settings), voice, self._history, self)
+        self._announcer = Announcer(self._replies, self._history, self._inbox, self, on_handoff)
+        attention = Attention(self._replies, self._announcer, self._history, self, bool(policy.tools))
+        self._listener = Listener(ears, policy.expected_words, attention, settings.turn_detection)
+        self.post(partial(self._configure, SessionOptions(settings), True))
+        self.post(self._announcer.open)
         self._inbox.start()
 
     def hear(self, samples: Samples, rate: int) -> None:
@@ -70,7 +70,7 @@ class Conversation:
 
     def add(self, message: Message, item: str | None = None, after: str | None = None) -> None:
         """Put a message into history: at the end, or after the item of that id."""
-        self._edit(partial(self._history.add, Item(item or new_id("item"), message), after))
+        self._edit(partial(self._history.add, HistoryItem(item or new_id("item"), message), after))
 
     def add_audio(self, audio: Audio, item: str | None = None, after: str | None = None) -> None:
         """Put a recording of the caller into history, as its transcript."""
@@ -93,7 +93,7 @@ class Conversation:
 
     def respond(
         self,
-        brief: Brief | None = None,
+        brief: SessionOptions | None = None,
         metadata: dict[str, Any] | None = None,
         apart: bool = False,
         given: Sequence[Message] | None = None,
@@ -101,13 +101,13 @@ class Conversation:
     ) -> None:
         """`brief` is for this reply only, `apart` keeps it out of history, and `given` stands for history."""
         messages = None if given is None else tuple(given)
-        wanted = Wanted(asked=True, brief=brief, metadata=metadata, apart=apart, given=messages)
+        wanted = ReplyRequest(asked=True, options=brief, metadata=metadata, apart=apart, given=messages)
         self.post(partial(self._respond, wanted, request))
 
     def cancel(self, request: str | None = None) -> None:
         self.post(partial(self._cancel, request))
 
-    def configure(self, brief: Brief, detect_turns: bool = True) -> None:
+    def configure(self, brief: SessionOptions, detect_turns: bool = True) -> None:
         self._check(brief.settings, self._ears)
         self.post(partial(self._configure, brief, detect_turns))
 
@@ -156,7 +156,7 @@ class Conversation:
         self._listener.end_if_over()
 
     def reply_ended(self, reply: Reply, ending: Ending) -> None:
-        self._routine.reply_ended(reply.notes, ending)
+        self._announcer.reply_ended(reply.notes, ending)
 
     @staticmethod
     def _check(settings: Settings, ears: Whisper) -> None:
@@ -165,7 +165,7 @@ class Conversation:
 
     def _edit(self, change: Callable[[], None]) -> None:
         self.post(change)
-        self.post(self._floor.reconsider)
+        self.post(self._replies.reconsider)
 
     def _resampled(self, whose: str, samples: Samples, rate: int) -> Samples:
         if (whose, rate) not in self._resamplers:
@@ -187,12 +187,12 @@ class Conversation:
     def _add_audio(self, audio: Audio, item: str, after: str | None) -> None:
         listening = self._listener.transcriber.listening
         text = text_of(transcribe_segments(self._ears, audio, Job(), listening=listening))
-        self._history.add(Item(item, Message("user", text)), after)
+        self._history.add(HistoryItem(item, Message("user", text)), after)
         self.report(events.TranscriptCommitted(item, text, audio.seconds))
 
     def _truncate(self, item: str, seconds: float, request: str | None) -> None:
-        if self._floor.live and self._floor.live.item == item:
-            self._floor.stop("cancelled")
+        if self._replies.live and self._replies.live.item == item:
+            self._replies.stop("cancelled")
         if (text := self._history.cut(item, seconds)) is None:
             self.report(
                 Refused("item_not_truncatable", "Only a reply that was spoken can be truncated.", request)
@@ -207,38 +207,38 @@ class Conversation:
             empty = "There is no audio to commit. Append some first."
             self.report(Refused("input_audio_buffer_commit_empty", empty, request))
 
-    def _configure(self, brief: Brief, detect_turns: bool) -> None:
-        settings, floor = brief.settings, self._floor
-        if (voice := self._voices(settings.models.voice)) is not floor.voice.voice:
-            floor.voice = VoiceContext(voice)
-        floor.brief = brief
+    def _configure(self, brief: SessionOptions, detect_turns: bool) -> None:
+        settings, replies = brief.settings, self._replies
+        if (voice := self._voices(settings.models.voice)) is not replies.voice.voice:
+            replies.voice = VoiceContext(voice)
+        replies.options = brief
         self._listener.settings = settings.turn_detection if detect_turns else None
-        phrases = choices.phrases([*brief.tools, *self._brain.tools])
+        phrases = choices.phrases([*brief.tools, *self._policy.tools])
         self._listener.transcriber.listening = Listening(phrases, settings.call.interpret_from)
-        self._brain.planning.admit(settings)
-        self._routine.configured()
-        floor.reconsider()
-        if not (floor.taken or self.caller_speaking):
-            floor.read_ahead()
+        self._policy.planner.admit(settings)
+        self._announcer.configured()
+        replies.reconsider()
+        if not (replies.taken or self.caller_speaking):
+            replies.read_ahead()
 
-    def _respond(self, wanted: Wanted, request: str | None) -> None:
-        if self._floor.has_room_for(wanted):
-            self._floor.want(wanted)
+    def _respond(self, wanted: ReplyRequest, request: str | None) -> None:
+        if self._replies.has_room_for(wanted):
+            self._replies.want(wanted)
         else:
             busy = "A response is already in progress. Wait for it to finish, or cancel it."
             self.report(Refused("conversation_already_has_active_response", busy, request))
 
     def _cancel(self, request: str | None) -> None:
-        if self._floor.live:
-            self._floor.stop("cancelled")
-        elif self._floor.taken:
-            self._floor.clear()
+        if self._replies.live:
+            self._replies.stop("cancelled")
+        elif self._replies.taken:
+            self._replies.clear()
         else:
             idle = "Cancellation failed: no response is in progress."
             self.report(Refused("response_cancel_not_active", idle, request))
 
     def _hang_up(self, reason: Parting) -> None:
-        self._floor.close()
+        self._replies.close()
         self.report(events.CallEnded(reason))
         self._over = True
         self.close()
@@ -248,4 +248,4 @@ class Conversation:
 
     def _closed(self) -> None:
         self._listener.close()
-        self._floor.close()
+        self._replies.close()

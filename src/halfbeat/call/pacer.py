@@ -19,7 +19,7 @@ def _seconds(event: Event) -> float:
     return len(event.chunk) / 2 / event.chunk.sample_rate if isinstance(event, ReplyAudio) else 0.0
 
 
-class Outbox:
+class Pacer:
     """`deliver` is called with `lock` held, and never after `close`."""
 
     def __init__(self, deliver: Callable[[Event], None]) -> None:

@@ -12,9 +12,9 @@ from typing import Any, Protocol
 from halfbeat.answers.answerer import Answer
 from halfbeat.call import events
 from halfbeat.call.events import Ending, Event
-from halfbeat.call.pacer import Outbox
-from halfbeat.dialogue.options import Brief, Mouth
-from halfbeat.dialogue.state import History, Item, Notes
+from halfbeat.call.pacer import Pacer
+from halfbeat.dialogue.options import ReplyWriter, SessionOptions
+from halfbeat.dialogue.state import History, HistoryItem, ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.errors import HalfbeatError
 from halfbeat.models.interface import Message, ToolCall
@@ -48,41 +48,41 @@ class Reply:
 
     def __init__(
         self,
-        think: Callable[[Mouth], None],
-        brief: Brief,
+        think: Callable[[ReplyWriter], None],
+        options: SessionOptions,
         voice: VoiceContext,
         timeline: Timeline,
         history: History | None,
         line: Line,
     ) -> None:
         """With no `history`, the reply stays out of the conversation."""
-        self.item, self.brief, self.timeline = new_id("item"), brief, timeline
+        self.item, self.options, self.timeline = new_id("item"), options, timeline
         self.job, self._speaking = Job(Priority.SPECULATION), Job(Priority.SPECULATION)
-        self.notes = Notes()
+        self.notes = ReplyNotes()
         self.said = ""
         self.outcome: tuple[Ending, str] = "completed", ""  # With any problem, once it has ended.
         self.judged = False
         self.verdict: Verdict | None = None
         self._voice, self._history, self._line = voice, history or History(), line
         self._in_history = history is not None
-        self._outbox = Outbox(self._deliver)
+        self._pacer = Pacer(self._deliver)
         self._script = Script()
         self._clauses: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._calls: list[ToolCall] = []
         self._answering = self._timed = False
         self._voice_start_ms: float | None = None
         self._wasted_seconds = 0.0
-        stages = {"think": lambda: self._think(think), "speak": self._speak, "pace": self._outbox.pace}
+        stages = {"think": lambda: self._think(think), "speak": self._speak, "pace": self._pacer.pace}
         for name, stage in stages.items():
             start_thread(name, partial(self._guarded, stage))
 
     @property
     def confirmed(self) -> bool:
-        return self._outbox.opened
+        return self._pacer.opened
 
     @property
     def ended(self) -> bool:
-        return self._outbox.closed
+        return self._pacer.closed
 
     @property
     def work_seconds(self) -> float:
@@ -97,34 +97,34 @@ class Reply:
         """False if it is too late, because the speculation has failed."""
         self.job.promote(Priority.REPLY)
         self._speaking.promote(Priority.AUDIO)
-        with self._outbox.lock:
+        with self._pacer.lock:
             if self.ended and speculated:
                 return False
             self._wasted_seconds = wasted_seconds
-            self._history.add(Item(self.item, Message("assistant", ""), self.notes, self._heard_by))
-            self._report(events.ReplyStarted(self.item, self.brief.spoken, metadata, self._in_history))
+            self._history.add(HistoryItem(self.item, Message("assistant", ""), self.notes, self._heard_by))
+            self._report(events.ReplyStarted(self.item, self.options.spoken, metadata, self._in_history))
             if self.ended:  # It failed at once.
                 self._conclude()
-            self._outbox.open()
+            self._pacer.open()
         return True
 
     def hold(self, held: bool) -> None:
         """Send nothing and start no tool, while it is unclear whether the caller is speaking."""
-        with self._outbox.lock:
-            if held != self._outbox.held and self._outbox.sent_seconds and not self.ended:
+        with self._pacer.lock:
+            if held != self._pacer.held and self._pacer.sent_seconds and not self.ended:
                 self._report(events.ReplyPaused() if held else events.ReplyResumed())
-            self._outbox.hold(held)
+            self._pacer.hold(held)
 
     def brace(self, braced: bool) -> None:
         """Keep the client's buffer low, since a sound has begun that may turn out to be speech."""
-        self._outbox.brace(braced)
+        self._pacer.brace(braced)
 
     def end(self, ending: Ending, problem: str = "") -> None:
         """Stop all work. No event follows the one that this reports."""
-        with self._outbox.lock:
+        with self._pacer.lock:
             if not self.ended:
                 self.outcome = ending, problem
-                self._outbox.close()
+                self._pacer.close()
                 if self.confirmed:
                     self._conclude()
         self.job.cancel()
@@ -138,10 +138,10 @@ class Reply:
 
     def credit(self, answer: Answer) -> None:
         self.judge(None)
-        self._outbox.put(events.Answered(answer))
+        self._pacer.put(events.Answered(answer))
 
     def note(self, **notes: Any) -> None:
-        with self._outbox.lock:
+        with self._pacer.lock:
             if not self.ended:
                 self.notes = replace(self.notes, **notes)
                 self._history.revise(self.item, notes=self.notes)
@@ -150,24 +150,24 @@ class Reply:
         self.judge(None)
         self.note(in_full=f"{self.notes.in_full} {clause}".strip())
         self._clauses.put(clause)
-        self._outbox.wait(lambda: self.confirmed)  # A speculation stops at its first clause.
-        if self.brief.spoken:  # The voice's first blocks are short, and late if they share the cores.
-            self._outbox.wait(lambda: self._outbox.made_seconds >= HEAD_START_SECONDS, HEAD_START_SECONDS)
+        self._pacer.wait(lambda: self.confirmed)  # A speculation stops at its first clause.
+        if self.options.spoken:  # The voice's first blocks are short, and late if they share the cores.
+            self._pacer.wait(lambda: self._pacer.made_seconds >= HEAD_START_SECONDS, HEAD_START_SECONDS)
 
     def await_turn(self) -> None:
         self.judge(None)
-        self._outbox.wait(lambda: self.confirmed and not self._outbox.held)
+        self._pacer.wait(lambda: self.confirmed and not self._pacer.held)
 
     def call(self, call: ToolCall) -> None:
         self._calls.append(call)
 
     def run(self, call: ToolCall, tool: AgentTool) -> str | None:
-        with self._outbox.lock:  # So that the reply cannot end between the check and the start.
+        with self._pacer.lock:  # So that the reply cannot end between the check and the start.
             self.await_turn()
             result = self._line.start_tool(call, tool, self.item)
-        result.add_done_callback(lambda _: self._outbox.wake())
+        result.add_done_callback(lambda _: self._pacer.wake())
         with self.timeline.stage("tool"):
-            return result.result() if self._outbox.wait(result.done, TOOL_PATIENCE_SECONDS) else None
+            return result.result() if self._pacer.wait(result.done, TOOL_PATIENCE_SECONDS) else None
 
     def _guarded(self, stage: Callable[[], None]) -> None:
         try:
@@ -180,37 +180,37 @@ class Reply:
             log.exception("A reply failed")
             self.end("failed", "The reply failed inside halfbeat. The server's log has the cause.")
 
-    def _think(self, think: Callable[[Mouth], None]) -> None:
+    def _think(self, think: Callable[[ReplyWriter], None]) -> None:
         think(self)
         self._clauses.put(None)
 
     def _speak(self) -> None:
-        if self.brief.spoken:
+        if self.options.spoken:
             self._play()
         else:
             for number, clause in enumerate(iter(self._clauses.get, None)):
-                self._outbox.put(events.ReplyText(f" {clause}" if number else clause))
+                self._pacer.put(events.ReplyText(f" {clause}" if number else clause))
         for call in self._calls:
-            self._outbox.put(events.ToolCalled(new_id("item"), call))
-        self._outbox.put(events.ReplyEnded("completed", ""))
+            self._pacer.put(events.ToolCalled(new_id("item"), call))
+        self._pacer.put(events.ReplyEnded("completed", ""))
 
     def _play(self) -> None:
-        settings = self.brief.settings
+        settings = self.options.settings
         target, sentences = settings.latency_optimization.target_ttfa_ms, self._sentences()
         speech = Speech(
             self._voice.voice, sentences, settings.generation_params, target, self._speaking, self._voice
         )
         self._script.words = speech.words
-        for chunk in itertools.chain.from_iterable(speech.for_listener(self._outbox.dry_at)):
+        for chunk in itertools.chain.from_iterable(speech.for_listener(self._pacer.dry_at)):
             if self._voice_start_ms is not None:
                 self.timeline.add("voice", self._voice_start_ms)
                 self._voice_start_ms = None
-            self._outbox.put(events.ReplyAudio(chunk))
-        self._outbox.wait(lambda: self.confirmed)
+            self._pacer.put(events.ReplyAudio(chunk))
+        self._pacer.wait(lambda: self.confirmed)
         self._voice.spoke(speech)
 
     def _sentences(self) -> Iterator[str]:
-        call, space, begun = self.brief.settings.call, "", False
+        call, space, begun = self.options.settings.call, "", False
         patience = call.announce_after_ms / 1000
         while True:
             try:
@@ -224,7 +224,7 @@ class Reply:
             if not (announces or begun):
                 self._voice_start_ms, begun = self.timeline.now_ms(), True
             sentences = self._script.add(clause)
-            self._outbox.put(events.ReplyText(space + clause))
+            self._pacer.put(events.ReplyText(space + clause))
             space = " "
             yield from sentences
 
@@ -234,13 +234,13 @@ class Reply:
             return
         if isinstance(event, events.ReplyText):
             self.said += event.text
-            self._answering |= event.text.strip() != self.brief.settings.call.announcement
+            self._answering |= event.text.strip() != self.options.settings.call.announcement
             self._history.revise(self.item, self.said)
         elif isinstance(event, events.Answered):
             metrics.ANSWERS.labels("call", event.answer.model).inc()
         elif isinstance(event, events.ToolCalled):
-            notes = Notes(tells=self.notes.tells)
-            self._history.add(Item(event.item, Message("assistant", "", (event.call,)), notes))
+            notes = ReplyNotes(tells=self.notes.tells)
+            self._history.add(HistoryItem(event.item, Message("assistant", "", (event.call,)), notes))
         self._report(event)
         sounds = isinstance(event, events.ReplyAudio) and self._answering
         if not self._timed and (sounds or isinstance(event, events.ToolCalled)):
@@ -255,19 +255,21 @@ class Reply:
 
     def _heard_by(self, seconds: float) -> str:
         return (
-            self._script.heard_by(min(seconds, self._outbox.sent_seconds)) if self.brief.spoken else self.said
+            self._script.heard_by(min(seconds, self._pacer.sent_seconds))
+            if self.options.spoken
+            else self.said
         )
 
     def _conclude(self) -> None:
         ending, problem = self.outcome
-        played, interrupted = self._outbox.played_seconds, ending == "interrupted"
+        played, interrupted = self._pacer.played_seconds, ending == "interrupted"
         if ending != "completed":
             self.said = self._heard_by(played)
         self.notes = replace(
             self.notes,
             aside=self.notes.aside or (interrupted and not self._answering),
             dropped=not interrupted,
-            false_start=interrupted and self.brief.spoken and played < FALSE_START_SECONDS,
+            false_start=interrupted and self.options.spoken and played < FALSE_START_SECONDS,
             failed=self.notes.failed or ending == "failed",
         )
         self._history.revise(self.item, self.said, self.notes)

@@ -9,10 +9,10 @@ from typing import Any, Protocol
 
 from halfbeat.call.events import Ending, Event, ReplyEnded
 from halfbeat.call.reply import Reply
-from halfbeat.call.tool_runner import Errands
-from halfbeat.dialogue.options import Brief, Cue, Mouth
-from halfbeat.dialogue.policy import Brain
-from halfbeat.dialogue.state import History, Item, Past
+from halfbeat.call.tool_runner import ToolRunner
+from halfbeat.dialogue.options import ReplyContext, ReplyWriter, SessionOptions
+from halfbeat.dialogue.policy import Policy
+from halfbeat.dialogue.state import DialogueState, History, HistoryItem
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import Job
@@ -24,16 +24,16 @@ MOST_WAITING = 8
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ReplyRequest:
     """A reply that is to start once the floor is free and the caller's words are in."""
 
     timeline: Timeline = field(default_factory=Timeline)
     asked: bool = False  # By the client, so it does not wait for a caller who is speaking.
-    brief: Brief | None = None
+    options: SessionOptions | None = None
     metadata: dict[str, Any] | None = None
     apart: bool = False  # It stays out of history.
     given: tuple[Message, ...] | None = None  # In place of history.
-    aside: Callable[[Mouth], None] | None = None  # Set words, in place of thought.
+    aside: Callable[[ReplyWriter], None] | None = None  # Set words, in place of thought.
 
 
 class Room(Protocol):
@@ -49,20 +49,22 @@ class Room(Protocol):
     def reply_ended(self, reply: Reply, ending: Ending) -> None: ...
 
 
-class Floor:
+class ReplyQueue:
     """Used from the call's thread, but for the methods of `reply.Line`."""
 
-    def __init__(self, brain: Brain, brief: Brief, voice: VoiceContext, history: History, room: Room) -> None:
-        self.brief, self.voice = brief, voice
+    def __init__(
+        self, policy: Policy, options: SessionOptions, voice: VoiceContext, history: History, room: Room
+    ) -> None:
+        self.options, self.voice = options, voice
         self.live: Reply | None = None
         self.speculation: Reply | None = None
-        self._brain, self._history, self._room = brain, history, room
-        self._chat = brain.planning.chat()
-        self._errands = Errands(history, room.report, lambda: room.post(self.go_on))
-        self._waiting: deque[Wanted] = deque()
-        self._speculated_on: Cue | None = None
+        self._policy, self._history, self._room = policy, history, room
+        self._chat = policy.planner.chat()
+        self._tool_runner = ToolRunner(history, room.report, lambda: room.post(self.go_on))
+        self._waiting: deque[ReplyRequest] = deque()
+        self._speculated_on: ReplyContext | None = None
         self._turn_so_far: tuple[str, Timeline] | None = None
-        self._live_for = Wanted()
+        self._live_for = ReplyRequest()
         self._held = False
         self._wasted_seconds = 0.0
         self._reading_ahead = Job()
@@ -71,24 +73,24 @@ class Floor:
     def taken(self) -> bool:
         return bool(self.live or self._waiting)
 
-    def has_room_for(self, wanted: Wanted) -> bool:
+    def has_room_for(self, request: ReplyRequest) -> bool:
         """The client cannot know of an aside in time, so its reply waits behind one."""
         others = [*self._waiting, *([self._live_for] if self.live else [])]
-        clash = not wanted.apart and any(not (other.apart or other.aside) for other in others)
+        clash = not request.apart and any(not (other.apart or other.aside) for other in others)
         return not clash and len(self._waiting) < MOST_WAITING
 
-    def want(self, wanted: Wanted) -> None:
+    def want(self, request: ReplyRequest) -> None:
         answers_all = any(not (other.apart or other.aside) for other in self._waiting)
-        if wanted.asked or wanted.aside or not answers_all:
-            self._waiting.append(wanted)
+        if request.asked or request.aside or not answers_all:
+            self._waiting.append(request)
         self.go_on()
 
     def go_on(self) -> None:
         """Start the next reply, if one is due."""
         if self.live or self._room.transcribing:
             return
-        if not (self._waiting or self._room.caller_speaking) and self._errands.owed():
-            self._waiting.append(Wanted())
+        if not (self._waiting or self._room.caller_speaking) and self._tool_runner.owed():
+            self._waiting.append(ReplyRequest())
         if self._waiting and (self._waiting[0].asked or not self._room.caller_speaking):
             self._begin(self._waiting.popleft())
 
@@ -96,8 +98,8 @@ class Floor:
         self.drop_speculation()
         self._turn_so_far = text, timeline
         if not self.live:
-            self._speculated_on = cue = Cue(self._history.past(text), self.brief, self._chat)
-            self.speculation = self._start(cue, Wanted(timeline))
+            self._speculated_on = context = ReplyContext(self._history.past(text), self.options, self._chat)
+            self.speculation = self._start(context, ReplyRequest(timeline))
 
     def drop_speculation(self) -> None:
         if reply := self.speculation:
@@ -106,7 +108,7 @@ class Floor:
         self.speculation = self._turn_so_far = None
 
     def reconsider(self) -> None:
-        """History or the brief has changed under any speculation."""
+        """History or the options has changed under any speculation."""
         if self._turn_so_far and self._room.caller_speaking:
             self.speculate(*self._turn_so_far)
 
@@ -124,18 +126,19 @@ class Floor:
 
     def clear(self) -> None:
         """The client waits for the end of each reply that it asked for, so those are reported."""
-        asked = [wanted for wanted in self._waiting if wanted.asked]
+        asked = [request for request in self._waiting if request.asked]
         self._waiting.clear()
         self.stop("cancelled")
-        for wanted in asked:
+        for request in asked:
             reply = self._start(
-                Cue(Past(), wanted.brief or self.brief), replace(wanted, aside=lambda _: None)
+                ReplyContext(DialogueState(), request.options or self.options),
+                replace(request, aside=lambda _: None),
             )
             reply.end("cancelled")
-            reply.confirm(wanted.metadata, 0, speculated=False)
+            reply.confirm(request.metadata, 0, speculated=False)
 
     def close(self) -> None:
-        self._errands.close()
+        self._tool_runner.close()
         self.drop_speculation()
         self.clear()
         self._reading_ahead.cancel()
@@ -143,8 +146,8 @@ class Floor:
 
     def read_ahead(self) -> None:
         self._reading_ahead.cancel()
-        self._reading_ahead = self._brain.planning.read_ahead(
-            Cue(self._history.past(), self.brief, self._chat)
+        self._reading_ahead = self._policy.planner.read_ahead(
+            ReplyContext(self._history.past(), self.options, self._chat)
         )
 
     def reply_judged(self) -> None:
@@ -157,34 +160,34 @@ class Floor:
         self._room.report(event)
 
     def start_tool(self, call: ToolCall, tool: AgentTool, before: str) -> Future[str]:
-        return self._errands.start(call, tool, before)
+        return self._tool_runner.start(call, tool, before)
 
-    def _begin(self, wanted: Wanted) -> None:
-        owed = not (wanted.aside or wanted.apart) and self._errands.hand_over()
-        given = (Item(new_id("item"), message) for message in wanted.given or ())
-        past = self._history.past() if wanted.given is None else Past.of(given)
-        cue = Cue(past, wanted.brief or self.brief, None if wanted.apart else self._chat)
-        if not (wanted.asked or wanted.aside or past.question or owed):
+    def _begin(self, request: ReplyRequest) -> None:
+        owed = not (request.aside or request.apart) and self._tool_runner.hand_over()
+        given = (HistoryItem(new_id("item"), message) for message in request.given or ())
+        past = self._history.past() if request.given is None else DialogueState.of(given)
+        context = ReplyContext(past, request.options or self.options, None if request.apart else self._chat)
+        if not (request.asked or request.aside or past.question or owed):
             self.go_on()  # An earlier reply has answered it.
             return
-        reply = self.speculation if cue == self._speculated_on and not wanted.aside else None
-        if reply and self._confirm(reply, wanted):
+        reply = self.speculation if context == self._speculated_on and not request.aside else None
+        if reply and self._confirm(reply, request):
             self.speculation = None
         self.drop_speculation()
         if not self.live:
-            self._confirm(self._start(cue, wanted), wanted)
+            self._confirm(self._start(context, request), request)
 
-    def _confirm(self, reply: Reply, wanted: Wanted) -> bool:
+    def _confirm(self, reply: Reply, request: ReplyRequest) -> bool:
         reply.hold(self._held)
-        if confirmed := reply.confirm(wanted.metadata, self._wasted_seconds, reply is self.speculation):
-            self.live, self._live_for, self._wasted_seconds = reply, wanted, 0.0
+        if confirmed := reply.confirm(request.metadata, self._wasted_seconds, reply is self.speculation):
+            self.live, self._live_for, self._wasted_seconds = reply, request, 0.0
         return confirmed
 
-    def _start(self, cue: Cue, wanted: Wanted) -> Reply:
+    def _start(self, context: ReplyContext, request: ReplyRequest) -> Reply:
         self._reading_ahead.cancel()
-        think = wanted.aside or partial(self._brain.think, cue)
-        history = None if wanted.apart else self._history
-        return Reply(think, cue.brief, self.voice, wanted.timeline, history, self)
+        think = request.aside or partial(self._policy.think, context)
+        history = None if request.apart else self._history
+        return Reply(think, context.options, self.voice, request.timeline, history, self)
 
     def _forget(self, reply: Reply) -> None:
         if reply is not self.live:

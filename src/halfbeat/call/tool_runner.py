@@ -5,13 +5,13 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from halfbeat.call.events import Event, ToolRan
-from halfbeat.dialogue.state import History, Item
+from halfbeat.dialogue.state import History, HistoryItem
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime.ids import new_id
 from halfbeat.tools.tool import AgentTool
 
 
-class Errands:
+class ToolRunner:
     def __init__(self, history: History, report: Callable[[Event], None], done: Callable[[], None]) -> None:
         self._history, self._report, self._done = history, report, done
         self._finished: set[str] = set()
@@ -19,13 +19,15 @@ class Errands:
 
     def start(self, call: ToolCall, tool: AgentTool, before: str) -> Future[str]:
         """`before` is the reply that will tell the result."""
-        self._history.add(item := Item(new_id("item"), Message("assistant", "", (call,))), before=before)
+        self._history.add(
+            item := HistoryItem(new_id("item"), Message("assistant", "", (call,))), before=before
+        )
         future: Future[str] = Future()
 
         def run() -> None:
             result = tool.run(call.arguments)
             self._history.add(
-                Item(new_id("item"), Message("tool", result, tool_call_id=call.id)), after=item.id
+                HistoryItem(new_id("item"), Message("tool", result, tool_call_id=call.id)), after=item.id
             )
             self._finished.add(call.id)
             self._report(ToolRan(call, result))

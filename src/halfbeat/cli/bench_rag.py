@@ -44,7 +44,7 @@ def rag(
 ) -> None:
     """Quality, latency and cost against context length. The result is a profile for the router."""
     from halfbeat.evaluate.rag.material import material
-    from halfbeat.evaluate.rag.run import Run, parse_lengths
+    from halfbeat.evaluate.rag.run import RagBenchmark, parse_lengths
     from halfbeat.evaluate.rag.terminal import Files, conduct
     from halfbeat.evaluate.reports.terminal import show
     from halfbeat.settings import load_settings
@@ -53,7 +53,7 @@ def rag(
     files.check_free(questions, fresh)
     asked = material(docs, questions, data, split, count, seed)
     with pool_for(settings, replicas, cluster) as pool:
-        run = Run(
+        run = RagBenchmark(
             settings, asked, models or [], tokens, files.journal, seed, timeout_s, fresh, files.page, pool
         )
         show(conduct(run, files, budget_ms, settings.routing.prefer, yes), as_json)

@@ -11,7 +11,7 @@ from typing import Any
 from halfbeat.deploy.cluster import cluster, cores_each
 from halfbeat.errors import ModelError
 from halfbeat.evaluate.measures import machine
-from halfbeat.evaluate.rag.contestants import Contestant, Outcome
+from halfbeat.evaluate.rag.contestants import MeasuredModel, Measurement
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Backend, Event, Request
 from halfbeat.routing.router import Router
@@ -23,7 +23,7 @@ class _Member:
     def __init__(self, settings: Settings, cores: int) -> None:
         os.environ["HALFBEAT_THREADS"] = str(cores)
         self._router = Router(Catalog(settings))
-        self._contestants: dict[str, Contestant] = {}
+        self._contestants: dict[str, MeasuredModel] = {}
 
     def attempt(self, method: str, *arguments: Any) -> tuple[Any, Exception | None]:
         """An error comes back as a value, so that it keeps its own type and message."""
@@ -38,9 +38,9 @@ class _Member:
     def events(self, model: str, request: Request) -> list[Event]:
         return list(self._router.backend(model).stream(request))
 
-    def ask(self, name: str, passages: str, question: str, timeout_s: float) -> Outcome:
+    def ask(self, name: str, passages: str, question: str, timeout_s: float) -> Measurement:
         if name not in self._contestants:
-            contestant = Contestant(self._router.catalog, name)
+            contestant = MeasuredModel(self._router.catalog, name)
             contestant.warm(timeout_s)
             self._contestants[name] = contestant
         return self._contestants[name].ask(passages, question, timeout_s)
@@ -53,7 +53,7 @@ class Pool:
         self.size, self._free = len(members), queue.SimpleQueue[Any]()
         for member in members:
             self._free.put(member)
-        self.ask: Callable[[str, str, str, float], Outcome] = partial(self.call, "ask")
+        self.ask: Callable[[str, str, str, float], Measurement] = partial(self.call, "ask")
 
     def machine(self) -> str:
         return f"{self.size} processes, each on {self.call('machine')}"

@@ -21,7 +21,7 @@ from halfbeat.server.access import is_loopback, server_key
 from halfbeat.server.app import create_app
 from halfbeat.server.records import log_as_json
 from halfbeat.server.run import settle
-from halfbeat.server.shared_state import FRESH_SECONDS, Commons
+from halfbeat.server.shared_state import FRESH_SECONDS, SharedState
 from halfbeat.settings import Settings, load_settings
 
 # Ray must pass everything on: a replica refuses at once what it has no room for, where Ray would queue it.
@@ -46,7 +46,7 @@ def _keep_to_node() -> None:
         vars(replica_module)["add_port_to_grpc_server"] = lambda server, _: add_port(server, f"{own}:0")
 
 
-class Shared(Commons):
+class Shared(SharedState):
     def __init__(self) -> None:
         super().__init__()
         _keep_to_node()
@@ -54,7 +54,7 @@ class Shared(Commons):
 
 class Replica:
     def __init__(
-        self, commons: Any, docs: Path | None, settings: Settings, cores: int, on_cluster: bool
+        self, shared: Any, docs: Path | None, settings: Settings, cores: int, on_cluster: bool
     ) -> None:
         os.environ["HALFBEAT_THREADS"] = str(cores)
         _keep_to_node()
@@ -65,9 +65,9 @@ class Replica:
             # A call's audio goes straight to its replica's node, not to the proxy that took the offer.
             addresses = settings.webrtc.addresses or [ray.util.get_node_ip_address()]
             settings = settings.updated({"webrtc": {"addresses": addresses}})
-        self._commons = cast(Commons, _Distant(commons))
+        self._shared = cast(SharedState, _Distant(shared))
         self._name = serve.get_replica_context().replica_id.unique_id
-        self._routes = create_app(Agent(docs, settings), self._commons, self._name)
+        self._routes = create_app(Agent(docs, settings), self._shared, self._name)
         settle()
         self._own_lifespan = self._routes.router.lifespan_context
         self._routes.router.lifespan_context = self._draining
@@ -77,9 +77,9 @@ class Replica:
 
     async def check_health(self) -> None:
         """Ray calls this every few seconds."""
-        with suppress(Exception):  # The commons may be restarting, which is no fault of this replica.
+        with suppress(Exception):  # The shared state may be restarting, which is no fault of this replica.
             await asyncio.wait_for(
-                self._commons.share_metrics(self._name, list(metrics.REGISTRY.collect())), 2
+                self._shared.share_metrics(self._name, list(metrics.REGISTRY.collect())), 2
             )
 
     @asynccontextmanager
@@ -92,20 +92,20 @@ class Replica:
 
 
 def bound(docs: Path | None, settings: Settings, replicas: int, cores: int, on_cluster: bool) -> Any:
-    shared: dict[str, Any] = {
+    options: dict[str, Any] = {
         "max_ongoing_requests": _UNLIMITED,
         "logging_config": NO_ACCESS_LOG,
         "graceful_shutdown_timeout_s": max(settings.server.drain_seconds, 1),
         "graceful_shutdown_wait_loop_s": 0.2,
     }
-    commons = serve.deployment(Shared).options(ray_actor_options={"num_cpus": 0}, **shared)
+    shared = serve.deployment(Shared).options(ray_actor_options={"num_cpus": 0}, **options)
     replica = serve.deployment(serve.ingress()(Replica)).options(
         num_replicas=replicas,
         ray_actor_options={"num_cpus": cores},
         health_check_period_s=FRESH_SECONDS / 8,
-        **shared,
+        **options,
     )
-    return replica.bind(commons.bind(), docs, settings, cores, on_cluster)
+    return replica.bind(shared.bind(), docs, settings, cores, on_cluster)
 
 
 def application(args: Mapping[str, Any]) -> Any:

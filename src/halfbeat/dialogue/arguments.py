@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from halfbeat.dialogue.state import Past
+from halfbeat.dialogue.state import DialogueState
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Effort, Filled, Message, Request, gather
 from halfbeat.runtime.scheduler import Job
@@ -29,7 +29,7 @@ _IDENTITY = re.compile(
 
 
 @dataclass(frozen=True)
-class Guess:
+class FoundArguments:
     values: Values
     confidence: float = 1.0  # Of the least sure of them.
 
@@ -50,7 +50,7 @@ class Arguments:
         return fitting[0] if len(fitting) == 1 else None
 
     def tool_for(
-        self, past: Past, tools: Sequence[AgentTool], required: bool, job: Job
+        self, past: DialogueState, tools: Sequence[AgentTool], required: bool, job: Job
     ) -> tuple[AgentTool | None, float]:
         """The worker's choice, which may be none, and its confidence."""
         slot = replace(choice_of(tools), required=required)
@@ -61,7 +61,7 @@ class Arguments:
         tool = next((tool for tool in tools if tool.name == filled.values[slot.name]), None)
         return tool, filled.confidences[slot.name]
 
-    def of_request(self, tool: AgentTool, past: Past, job: Job) -> Guess:
+    def of_request(self, tool: AgentTool, past: DialogueState, job: Job) -> FoundArguments:
         """From the caller's last words. Only a required one that they lack is looked for further back."""
         guess = self.in_words(tool, tool.skeleton.slots, past.question, [], job)
         values = {**self._known_of_caller(tool, past), **guess.values}
@@ -69,19 +69,19 @@ class Arguments:
         if absent and (earlier := _since_last_call(past)):
             slots = [slot for slot in tool.skeleton.slots if slot.name in absent]
             more = self.in_words(tool, slots, past.question, earlier, job)
-            return Guess({**values, **more.values}, min(guess.confidence, more.confidence))
-        return Guess(values, guess.confidence)
+            return FoundArguments({**values, **more.values}, min(guess.confidence, more.confidence))
+        return FoundArguments(values, guess.confidence)
 
     def in_words(
         self, tool: AgentTool, slots: Sequence[Slot], text: str, earlier: Sequence[Message], job: Job
-    ) -> Guess:
+    ) -> FoundArguments:
         """The values that are there. Even a required one may be absent, since the caller can be asked."""
         said = said_in(text, slots)
         unsaid = [slot for slot in slots if slot.name not in said.values and slot.name not in said.ruled_out]
         if not unsaid or (
             said.is_all and said.values and not earlier and all(slot.options for slot in unsaid)
         ):
-            return Guess(said.values)
+            return FoundArguments(said.values)
         source = _dialogue(earlier, text)
         if any(slot.kind is Kind.DATE or slot.format == "date-time" for slot in unsaid):
             source = [replace(each, text=with_whole_dates(each.text, date.today())) for each in source]
@@ -99,9 +99,9 @@ class Arguments:
             )
         }
         values = {name: filled.values[name] for name in sureness}
-        return Guess({**values, **said.values}, min(sureness.values(), default=1.0))
+        return FoundArguments({**values, **said.values}, min(sureness.values(), default=1.0))
 
-    def _known_of_caller(self, tool: AgentTool, past: Past) -> Values:
+    def _known_of_caller(self, tool: AgentTool, past: DialogueState) -> Values:
         slots = {
             slot.name: slot
             for slot in tool.skeleton.slots
@@ -129,7 +129,7 @@ def _dialogue(earlier: Sequence[Message], text: str) -> list[Message]:
     return [*spoken, Message("user", text)]
 
 
-def _since_last_call(past: Past) -> list[Message]:
+def _since_last_call(past: DialogueState) -> list[Message]:
     """The worker's time grows with what it reads, so only the latest messages."""
     kept: list[Message] = []
     for message in reversed(past.messages[-MOST_EARLIER_MESSAGES:]):

@@ -37,7 +37,7 @@ _DIGIT = r"\d+|zero|one|two|three|four|five|six|seven|eight|nine|ten"
 
 def joined(first: str, rest: str) -> str:
     """Two halves of a turn. A last word that means nothing alone belongs before the question mark."""
-    if first.endswith("?") and takes_the_floor(rest, False, True) and not takes_the_floor(rest, False):
+    if first.endswith("?") and interrupts(rest, False, True) and not interrupts(rest, False):
         return f"{first[:-1]} {rest.rstrip('.,!?')}?"
     return f"{first} {rest}".strip()
 
@@ -108,7 +108,7 @@ def only_listens(text: str) -> bool:
     return not plain_words(text) or _only(text, f"{_MURMUR}|{_LISTENING}|{_NOISE}|{_YES}|thanks|thank you")
 
 
-def takes_the_floor(text: str, answer_awaited: bool, goes_on: bool = False) -> bool:
+def interrupts(text: str, answer_awaited: bool, goes_on: bool = False) -> bool:
     """Whether words said over the agent are meant to stop it, as a cough or "mm-hm" is not."""
     if not (words := plain_words(text)):
         return False

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from halfbeat.answers import questions
 from halfbeat.answers.answerer import Answer
-from halfbeat.dialogue.options import Brief, Cue, Mouth
-from halfbeat.dialogue.state import Past
+from halfbeat.dialogue.options import ReplyContext, ReplyWriter, SessionOptions
+from halfbeat.dialogue.state import DialogueState
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message
 from halfbeat.models.planner.backend import Chat
@@ -26,7 +26,7 @@ WITH_DOCUMENTS = (
     "All that you can do is chat and answer questions about the user's documents. Never make up facts."
 )
 # Without these it meets a plain remark with a long apology. Model-written.
-MANNER = (
+EXAMPLE_TURNS = (
     Message("user", "Hi, I'm new here."),
     Message("assistant", "Welcome! What would you like to know?"),
     Message("user", "Hm, that's a lot."),
@@ -36,7 +36,7 @@ MANNER = (
 LONGEST_INSTRUCTIONS = LONGEST_WINDOW = 2_400
 
 
-class Planning:
+class LocalPlanner:
     def __init__(self, catalog: Catalog, has_documents: bool) -> None:
         self._catalog, self._has_documents = catalog, has_documents
         self._opening: Cache | None = None
@@ -45,7 +45,9 @@ class Planning:
         """A fresh use of the planner, which has already read the system prompt."""
         chat = Chat(self._catalog.planner, self._opening)
         if not self._opening:
-            self._opening = chat.read_ahead(self._prompt(Cue(Past(), Brief(self._catalog.settings))), Job())
+            self._opening = chat.read_ahead(
+                self._prompt(ReplyContext(DialogueState(), SessionOptions(self._catalog.settings))), Job()
+            )
         return chat
 
     def admit(self, settings: Settings) -> None:
@@ -59,41 +61,41 @@ class Planning:
         if len(settings.instructions) > LONGEST_INSTRUCTIONS:
             _warn_once(f"The default planner reads only {LONGEST_INSTRUCTIONS:,} characters of instructions.")
 
-    def read_ahead(self, cue: Cue) -> Job:
+    def read_ahead(self, context: ReplyContext) -> Job:
         """Read the call so far in the background, so that only the caller's words are left to read."""
-        job, messages = Job(Priority.BACKGROUND), self._prompt(cue)
+        job, messages = Job(Priority.BACKGROUND), self._prompt(context)
 
         def read() -> None:
             with contextlib.suppress(Cancelled):
-                (cue.chat or self.chat()).read_ahead(messages, job)
+                (context.chat or self.chat()).read_ahead(messages, job)
 
         start_thread("history", read)
         return job
 
-    def reply(self, cue: Cue, mouth: Mouth) -> None:
+    def reply(self, context: ReplyContext, writer: ReplyWriter) -> None:
         """With no question, the planner opens the conversation."""
-        mouth.credit(Answer("planner"))
-        messages = [*self._prompt(cue), Message("user", cue.question or "Hello.")]
-        pieces = (cue.chat or self.chat()).reply(messages, mouth.job)
-        clauses = questions.clauses(itertools.islice(pieces, cue.brief.max_tokens))
-        if self._is_bound(cue):
+        writer.credit(Answer("planner"))
+        messages = [*self._prompt(context), Message("user", context.question or "Hello.")]
+        pieces = (context.chat or self.chat()).reply(messages, writer.job)
+        clauses = questions.clauses(itertools.islice(pieces, context.options.max_tokens))
+        if self._is_bound(context):
             clauses = _while_grounded(clauses, " ".join(message.text for message in messages))
-        with mouth.timeline.stage("planner"):
+        with writer.timeline.stage("planner"):
             first = next(clauses, questions.DONT_KNOW)
         for clause in itertools.chain([first], clauses):
-            mouth.say(clause)
+            writer.say(clause)
 
-    def _is_bound(self, cue: Cue) -> bool:
+    def _is_bound(self, context: ReplyContext) -> bool:
         """Whether every fact has to come from the documents."""
-        return self._has_documents and not cue.settings.general_answers
+        return self._has_documents and not context.settings.general_answers
 
-    def _prompt(self, cue: Cue) -> list[Message]:
-        settings, bound = cue.settings, self._is_bound(cue)
+    def _prompt(self, context: ReplyContext) -> list[Message]:
+        settings, bound = context.settings, self._is_bound(context)
         parts = [settings.instructions[:LONGEST_INSTRUCTIONS] or PERSONA, WITH_DOCUMENTS if bound else ""]
-        manner = MANNER if bound and not settings.instructions else ()
+        examples = EXAMPLE_TURNS if bound and not settings.instructions else ()
         # It would copy a read-back, and so offer to do what it cannot.
-        past = Past(tuple(item for item in cue.past.items if not item.notes.pending))
-        return [Message("system", " ".join(parts).strip()), *manner, *_window(past.messages)]
+        past = DialogueState(tuple(item for item in context.past.items if not item.notes.pending))
+        return [Message("system", " ".join(parts).strip()), *examples, *_window(past.messages)]
 
 
 def _while_grounded(clauses: Iterator[str], told: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from halfbeat.answers.answerer import Answer
-from halfbeat.dialogue.state import Notes, Past
+from halfbeat.dialogue.state import DialogueState, ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.models.interface import ToolCall
 from halfbeat.models.planner.backend import Chat
@@ -15,7 +15,7 @@ from halfbeat.tools.tool import AgentTool
 
 
 @dataclass(frozen=True)
-class Brief:
+class SessionOptions:
     """How to reply, for a whole call or for one reply."""
 
     settings: Settings
@@ -26,9 +26,9 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class Cue:
-    past: Past
-    brief: Brief
+class ReplyContext:
+    past: DialogueState
+    options: SessionOptions
     chat: Chat | None = None  # The call's use of the planner.
 
     @property
@@ -37,15 +37,15 @@ class Cue:
 
     @property
     def settings(self) -> Settings:
-        return self.brief.settings
+        return self.options.settings
 
 
-class Mouth(Protocol):
+class ReplyWriter(Protocol):
     """Takes a reply as it is thought of. Any method raises Cancelled once the reply is not wanted."""
 
     job: Job
     timeline: Timeline
-    notes: Notes
+    notes: ReplyNotes
 
     def judge(self, verdict: Verdict | None) -> None:
         """Say how complete the caller's words turned out to be. None leaves it to their wording."""

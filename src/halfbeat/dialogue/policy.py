@@ -4,13 +4,13 @@ from collections.abc import Container, Iterable, Sequence
 from functools import cache, partial
 
 from halfbeat.answers import questions
-from halfbeat.answers.answerer import Answer, DocumentAnswers, Found
+from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
 from halfbeat.answers.follow_ups import standing_alone
 from halfbeat.dialogue import intents
-from halfbeat.dialogue.local_planner import Planning
-from halfbeat.dialogue.options import Cue, Mouth
-from halfbeat.dialogue.remote_planner import RemotePlanning
-from halfbeat.dialogue.tool_calls import Actions
+from halfbeat.dialogue.local_planner import LocalPlanner
+from halfbeat.dialogue.options import ReplyContext, ReplyWriter
+from halfbeat.dialogue.remote_planner import RemotePlanner
+from halfbeat.dialogue.tool_calls import ToolDialogue
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.models.catalog import Catalog
 from halfbeat.runtime.scheduler import Job
@@ -23,133 +23,148 @@ MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
 
 
-class Brain:
+class Policy:
     def __init__(
         self, documents: DocumentAnswers | None, catalog: Catalog, tools: Sequence[AgentTool]
     ) -> None:
         self.documents, self.tools = documents, tools
-        self.planning = Planning(catalog, bool(documents))
-        self._remote = RemotePlanning(catalog)
-        self._actions = Actions(catalog, self._tell)
+        self.planner = LocalPlanner(catalog, bool(documents))
+        self._remote = RemotePlanner(catalog)
+        self._tool_calls = ToolDialogue(catalog, self._tell)
 
     def expected_words(self, so_far: str, job: Job) -> list[str]:
         return self.documents.glossary.expected(so_far, job) if self.documents else []
 
-    def think(self, cue: Cue, mouth: Mouth) -> None:
-        past = cue.past
-        if cue.settings.call.interpret_from:
-            mouth.credit(Answer("ears"))
-            _say(split_sentences(cue.question), mouth)
-        elif not cue.question or (past.untold and _only_waits(cue)):
-            (self._tell if past.untold else self._open)(cue, mouth)
-        elif intents.asks_for_quiet(cue.question):
+    def think(self, context: ReplyContext, writer: ReplyWriter) -> None:
+        past = context.past
+        if context.settings.call.interpret_from:
+            writer.credit(Answer("ears"))
+            _say(split_sentences(context.question), writer)
+        elif not context.question or (past.untold and _only_waits(context)):
+            (self._tell if past.untold else self._open)(context, writer)
+        elif intents.asks_for_quiet(context.question):
             last = past.last  # It all still stands once they are back.
-            mouth.note(asked=last.asked, answer=last.answer, in_full=last.in_full, pending=last.pending)
-        elif not (past.untold and self._plan_remotely(cue, None, mouth)):
+            writer.note(asked=last.asked, answer=last.answer, in_full=last.in_full, pending=last.pending)
+        elif not (past.untold and self._plan_remotely(context, None, writer)):
             # A caller who cut a result short has their new words answered first.
-            _tell_plainly(cue, past.untold.keys() - past.attempted, mouth)
-            if not self._about_the_call(cue, mouth):
-                self._answer(cue, mouth)
-            _tell_plainly(cue, past.untold.keys() & past.attempted, mouth)
+            _tell_plainly(context, past.untold.keys() - past.attempted, writer)
+            if not self._about_the_call(context, writer):
+                self._answer(context, writer)
+            _tell_plainly(context, past.untold.keys() & past.attempted, writer)
 
-    def _open(self, cue: Cue, mouth: Mouth) -> None:
-        if cue.settings.call.greeting and not cue.past.items:
-            mouth.say(cue.settings.call.greeting)
-        elif not self._plan_remotely(cue, None, mouth):
-            self.planning.reply(cue, mouth)
+    def _open(self, context: ReplyContext, writer: ReplyWriter) -> None:
+        if context.settings.call.greeting and not context.past.items:
+            writer.say(context.settings.call.greeting)
+        elif not self._plan_remotely(context, None, writer):
+            self.planner.reply(context, writer)
 
-    def _tell(self, cue: Cue, mouth: Mouth) -> None:
-        if not self._plan_remotely(cue, None, mouth):
-            _tell_plainly(cue, cue.past.untold, mouth)
+    def _tell(self, context: ReplyContext, writer: ReplyWriter) -> None:
+        if not self._plan_remotely(context, None, writer):
+            _tell_plainly(context, context.past.untold, writer)
 
-    def _about_the_call(self, cue: Cue, mouth: Mouth) -> bool:
-        call, last, text = cue.settings.call, cue.past.last, cue.question
+    def _about_the_call(self, context: ReplyContext, writer: ReplyWriter) -> bool:
+        call, last, text = context.settings.call, context.past.last, context.question
         if call.handoff and intents.wants_a_person(text):
-            mouth.note(closing="asked")
-            mouth.say(call.handoff)
+            writer.note(closing="asked")
+            writer.say(call.handoff)
         elif last.in_full and intents.asks_to_repeat(text):
-            mouth.note(asked=last.asked, answer=last.answer, pending=last.pending)
-            _say([] if last.tells.keys() & cue.past.untold.keys() else split_sentences(last.in_full), mouth)
+            writer.note(asked=last.asked, answer=last.answer, pending=last.pending)
+            _say(
+                [] if last.tells.keys() & context.past.untold.keys() else split_sentences(last.in_full),
+                writer,
+            )
         elif call.hang_up_on_goodbye and intents.says_goodbye(text):
-            mouth.note(closing="goodbye")
-            mouth.say(call.farewell)
+            writer.note(closing="goodbye")
+            writer.say(call.farewell)
         else:
-            return self._actions.resume(cue, self._tools(cue), self._remote.serves(cue.settings), mouth)
+            return self._tool_calls.resume(
+                context, self._tools(context), self._remote.serves(context.settings), writer
+            )
         return True
 
-    def _answer(self, cue: Cue, mouth: Mouth) -> None:
+    def _answer(self, context: ReplyContext, writer: ReplyWriter) -> None:
         """The likelier of the tools and the documents is tried first, since each try takes a pass."""
-        tools, found = self._tools(cue), self._search(cue, mouth)
-        read = cache(partial(self._read, cue, found, mouth))
+        tools, found = self._tools(context), self._search(context, writer)
+        read = cache(partial(self._read, context, found, writer))
 
         def from_documents(or_decline: bool = False) -> bool:
             if not (found and (answer := read())) or (answer.declined and not or_decline):
                 return False
-            mouth.judge(_verdict_on(answer, cue.question, found, bool(tools)))
-            _say_answer(answer, found, mouth)
+            writer.judge(_verdict_on(answer, context.question, found, bool(tools)))
+            _say_answer(answer, found, writer)
             return True
 
-        if found and not self._is_for_tools(cue, found, tools, mouth.job) and from_documents():
+        if found and not self._is_for_tools(context, found, tools, writer.job) and from_documents():
             return
-        taken = self._actions.begin(cue, tools, self._remote.serves(cue.settings), mouth)
-        if taken or (taken is not None and from_documents()) or self._plan_remotely(cue, found, mouth):
+        taken = self._tool_calls.begin(context, tools, self._remote.serves(context.settings), writer)
+        if taken or (taken is not None and from_documents()) or self._plan_remotely(context, found, writer):
             return
-        if taken is None and self._actions.begin(cue, tools, False, mouth):
+        if taken is None and self._tool_calls.begin(context, tools, False, writer):
             return
-        if intents.wants_a_person(cue.question):
-            mouth.say(NOBODY)
+        if intents.wants_a_person(context.question):
+            writer.say(NOBODY)
         elif not from_documents(or_decline=True):
-            mouth.judge(Verdict.COURTESY if not tools and _is_mere_courtesy(cue.question) else None)
-            self.planning.reply(cue, mouth)
+            writer.judge(Verdict.COURTESY if not tools and _is_mere_courtesy(context.question) else None)
+            self.planner.reply(context, writer)
 
-    def _tools(self, cue: Cue) -> list[AgentTool]:
+    def _tools(self, context: ReplyContext) -> list[AgentTool]:
         """A Python tool hides a client's of the same name."""
-        offered = {tool.name: tool for tool in (*cue.brief.tools, *self.tools)}
-        return [] if cue.brief.tool_choice == "none" else list(offered.values())
+        offered = {tool.name: tool for tool in (*context.options.tools, *self.tools)}
+        return [] if context.options.tool_choice == "none" else list(offered.values())
 
-    def _search(self, cue: Cue, mouth: Mouth) -> Found | None:
+    def _search(self, context: ReplyContext, writer: ReplyWriter) -> SearchResult | None:
         if not (documents := self.documents):
             return None
-        last = cue.past.last
-        with mouth.timeline.stage("retrieve"):
+        last = context.past.last
+        with writer.timeline.stage("retrieve"):
             question = standing_alone(
-                cue.question, last.asked, last.answer, partial(documents.likeness, job=mouth.job)
+                context.question, last.asked, last.answer, partial(documents.likeness, job=writer.job)
             )
-            return documents.search(question, mouth.job)
+            return documents.search(question, writer.job)
 
-    def _is_for_tools(self, cue: Cue, found: Found, tools: Sequence[AgentTool], job: Job) -> bool:
+    def _is_for_tools(
+        self, context: ReplyContext, found: SearchResult, tools: Sequence[AgentTool], job: Job
+    ) -> bool:
         assert self.documents
-        if not tools or cue.brief.tool_choice == "required" or not questions.asks_something(cue.question):
+        if (
+            not tools
+            or context.options.tool_choice == "required"
+            or not questions.asks_something(context.question)
+        ):
             return bool(tools)
-        if questions.asks_how_to(cue.question):
+        if questions.asks_how_to(context.question):
             return False
         likeness = max(self.documents.likeness_to(found, tool.summary, job) for tool in tools)
-        return likeness >= found.likeness or questions.asks_for_something(cue.question)
+        return likeness >= found.likeness or questions.asks_for_something(context.question)
 
-    def _read(self, cue: Cue, found: Found | None, mouth: Mouth) -> Answer | None:
+    def _read(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> Answer | None:
         assert self.documents and found
-        return self.documents.answer(found, cue.settings.general_answers, mouth.timeline, mouth.job)
+        return self.documents.answer(found, context.settings.general_answers, writer.timeline, writer.job)
 
-    def _plan_remotely(self, cue: Cue, found: Found | None, mouth: Mouth) -> bool:
+    def _plan_remotely(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> bool:
         """Whether a remote planner has replied."""
-        if not self._remote.serves(cue.settings):
+        if not self._remote.serves(context.settings):
             return False
-        tools = self._tools(cue) if cue.past.calls_in_a_row < MOST_CALLS_IN_A_ROW or cue.question else []
-        if (calls := self._remote.reply(cue, tools, found.sources if found else (), mouth)) is None:
+        tools = (
+            self._tools(context)
+            if context.past.calls_in_a_row < MOST_CALLS_IN_A_ROW or context.question
+            else []
+        )
+        if (calls := self._remote.reply(context, tools, found.sources if found else (), writer)) is None:
             return False
         named = {tool.name: tool for tool in tools}
         for call in (call for call in calls if call.name in named):
             tool = named[call.name]
-            self._actions.make(tool, dict(call.arguments), cue, mouth)
-            if tool.function or tool.needs_a_yes(cue.settings.call):
+            self._tool_calls.make(tool, dict(call.arguments), context, writer)
+            if tool.function or tool.needs_a_yes(context.settings.call):
                 break  # The planner is asked again once this one is settled.
         return True
 
 
-def _only_waits(cue: Cue) -> bool:
+def _only_waits(context: ReplyContext) -> bool:
     """Whether the caller's words add nothing to their waiting for a result."""
-    return not cue.past.last.pending and (
-        intents.agrees(cue.question) or intents.asks_to_repeat(cue.question)
+    return not context.past.last.pending and (
+        intents.agrees(context.question) or intents.asks_to_repeat(context.question)
     )
 
 
@@ -157,29 +172,29 @@ def _is_mere_courtesy(words: str) -> bool:
     return intents.is_courtesy(words) and not questions.asks_something(words)
 
 
-def _verdict_on(answer: Answer, words: str, found: Found, has_tools: bool) -> Verdict | None:
+def _verdict_on(answer: Answer, words: str, found: SearchResult, has_tools: bool) -> Verdict | None:
     if questions.asks_something(found.question):
         return Verdict.UNANSWERED if answer.declined else None
     # "I lost my key card" leads up to something, and with tools so may any statement.
     return None if has_tools or questions.is_personal(words) else Verdict.ON_TOPIC
 
 
-def _say_answer(answer: Answer, found: Found, mouth: Mouth) -> None:
-    mouth.note(asked=found.question, answer=answer.answer, failed=answer.declined)
-    mouth.credit(answer)
-    mouth.say(answer.reply)
+def _say_answer(answer: Answer, found: SearchResult, writer: ReplyWriter) -> None:
+    writer.note(asked=found.question, answer=answer.answer, failed=answer.declined)
+    writer.credit(answer)
+    writer.say(answer.reply)
 
 
-def _tell_plainly(cue: Cue, calls: Container[str], mouth: Mouth) -> None:
-    for call, result in cue.past.untold.items():
+def _tell_plainly(context: ReplyContext, calls: Container[str], writer: ReplyWriter) -> None:
+    for call, result in context.past.untold.items():
         if call in calls:
             words = " ".join(sentences := wording.told(result)).split()
             # It is not told again to a caller who heard its gist and then moved on.
             gist = words[: min(len(words) // 2 + 1, GIST_WORDS)]
-            mouth.note(tells={**mouth.notes.tells, call: " ".join(gist)})
-            _say(sentences, mouth)
+            writer.note(tells={**writer.notes.tells, call: " ".join(gist)})
+            _say(sentences, writer)
 
 
-def _say(clauses: Iterable[str], mouth: Mouth) -> None:
+def _say(clauses: Iterable[str], writer: ReplyWriter) -> None:
     for clause in clauses:
-        mouth.say(clause)
+        writer.say(clause)

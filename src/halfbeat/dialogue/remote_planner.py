@@ -8,7 +8,7 @@ from halfbeat.answers import questions
 from halfbeat.answers.answerer import Answer
 from halfbeat.deadline import Deadline
 from halfbeat.dialogue.local_planner import PERSONA
-from halfbeat.dialogue.options import Cue, Mouth
+from halfbeat.dialogue.options import ReplyContext, ReplyWriter
 from halfbeat.documents.index import Source
 from halfbeat.errors import DeadlineError, EndpointError, HalfbeatError
 from halfbeat.models.catalog import Catalog
@@ -30,7 +30,7 @@ ONLY_PASSAGES = "If they do not hold a fact that is asked for, and no tool gives
 RESERVE_MS, RESERVE_SHARE = 600, 0.25
 
 
-class RemotePlanning:
+class RemotePlanner:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog, self._ledger = catalog, Ledger(catalog.settings)
 
@@ -43,24 +43,28 @@ class RemotePlanning:
         return bool(added) and self._name(settings) in (*added, "auto")
 
     def reply(
-        self, cue: Cue, tools: Sequence[AgentTool], sources: Sequence[Source], mouth: Mouth
+        self,
+        context: ReplyContext,
+        tools: Sequence[AgentTool],
+        sources: Sequence[Source],
+        writer: ReplyWriter,
     ) -> list[ToolCall] | None:
         """Say its words, and return its calls. None if no remote model began in time."""
-        mouth.await_turn()  # A dropped speculation would still be paid for.
-        allowed_ms = cue.settings.latency_optimization.deadline_ms
+        writer.await_turn()  # A dropped speculation would still be paid for.
+        allowed_ms = context.settings.latency_optimization.deadline_ms
         deadline = Deadline.after(allowed_ms - min(RESERVE_MS, RESERVE_SHARE * allowed_ms))
         request = Request(
-            _messages(cue, sources),
+            _messages(context, sources),
             tools=tuple(tools),
-            tool_required=bool(tools and cue.question) and cue.brief.tool_choice == "required",
-            max_tokens=cue.brief.max_tokens,
-            job=mouth.job,
+            tool_required=bool(tools and context.question) and context.options.tool_choice == "required",
+            max_tokens=context.options.max_tokens,
+            job=writer.job,
         )
         needs = Needs("tool_chain" if tools else "chat", needs_of(request).tokens)
-        for name, estimate in self._candidates(cue.settings, needs, deadline):
+        for name, estimate in self._candidates(context.settings, needs, deadline):
             attempt = Attempt(deadline, deadline, allowed_ms)
             try:
-                calls = self._stream(name, attempt, request, cue, sources, mouth)
+                calls = self._stream(name, attempt, request, context, sources, writer)
             except HalfbeatError as error:
                 log.warning("%s gave no reply: %s", name, error)
                 self._learn_from(name, error)
@@ -92,18 +96,24 @@ class RemotePlanning:
             yield best.model, best
 
     def _stream(
-        self, name: str, attempt: Attempt, request: Request, cue: Cue, sources: Sequence[Source], mouth: Mouth
+        self,
+        name: str,
+        attempt: Attempt,
+        request: Request,
+        context: ReplyContext,
+        sources: Sequence[Source],
+        writer: ReplyWriter,
     ) -> list[ToolCall]:
         calls: list[ToolCall] = []
 
         def pieces() -> Iterator[str]:
-            began_ms, begun = mouth.timeline.now_ms(), False
+            began_ms, begun = writer.timeline.now_ms(), False
             for event in attempt.stream(self._catalog.backend(name), request):
                 if not begun:
                     begun = True
-                    mouth.timeline.add("planner", began_ms)
-                    mouth.credit(Answer(name, sources=tuple(sources)))
-                    mouth.note(tells=dict.fromkeys(cue.past.untold, ""))
+                    writer.timeline.add("planner", began_ms)
+                    writer.credit(Answer(name, sources=tuple(sources)))
+                    writer.note(tells=dict.fromkeys(context.past.untold, ""))
                 if isinstance(event, Text):
                     yield event.text
                 elif isinstance(event, ToolCall):
@@ -113,7 +123,7 @@ class RemotePlanning:
                     self._ledger.spent(event, attempt.ms)
 
         for clause in questions.clauses(pieces()):
-            mouth.say(clause)
+            writer.say(clause)
         return calls
 
     def _learn_from(self, name: str, error: HalfbeatError) -> None:
@@ -123,12 +133,12 @@ class RemotePlanning:
             self._router.live.rest(name)
 
 
-def _messages(cue: Cue, sources: Sequence[Source]) -> tuple[Message, ...]:
-    parts = [cue.settings.instructions or PERSONA, ALOUD if cue.brief.spoken else ""]
+def _messages(context: ReplyContext, sources: Sequence[Source]) -> tuple[Message, ...]:
+    parts = [context.settings.instructions or PERSONA, ALOUD if context.options.spoken else ""]
     if sources:
-        parts.append(f"{FROM_PASSAGES} {'' if cue.settings.general_answers else ONLY_PASSAGES}".strip())
+        parts.append(f"{FROM_PASSAGES} {'' if context.settings.general_answers else ONLY_PASSAGES}".strip())
         parts += [f"{each.file}, {each.passage.heading}: {each.passage.text}" for each in sources]
-    messages = cue.past.messages
-    if cue.question or not any(message.role != "system" for message in messages):
-        messages.append(Message("user", cue.question or "Hello."))
+    messages = context.past.messages
+    if context.question or not any(message.role != "system" for message in messages):
+        messages.append(Message("user", context.question or "Hello."))
     return Message("system", "\n\n".join(filter(None, parts))), *messages

@@ -20,7 +20,7 @@ Closing = Literal["goodbye", "silence", "too_long", "asked", "failed"]
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingCall:
     """A tool call that waits for the caller."""
 
     tool: str
@@ -29,13 +29,13 @@ class Pending:
 
 
 @dataclass(frozen=True)
-class Notes:
+class ReplyNotes:
     """What later turns need to know of a reply, beyond its words."""
 
     asked: str = ""  # The question that it answers from the documents, with its pronouns resolved.
     answer: str = ""
     in_full: str = ""  # Its words, heard or not.
-    pending: Pending | None = None
+    pending: PendingCall | None = None
     tells: dict[str, str] = field(default_factory=dict)  # By a tool call's id, words that must be heard.
     failed: bool = False
     closing: Closing | None = None
@@ -45,10 +45,10 @@ class Notes:
 
 
 @dataclass(frozen=True)
-class Item:
+class HistoryItem:
     id: str
     message: Message
-    notes: Notes = field(default_factory=Notes)
+    notes: ReplyNotes = field(default_factory=ReplyNotes)
     heard_by: Callable[[float], str] | None = None  # Its words that have sounded after so many seconds.
 
     @property
@@ -67,14 +67,14 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Past:
+class DialogueState:
     """History at one moment, with the caller's unanswered words set apart."""
 
-    items: tuple[Item, ...] = ()
+    items: tuple[HistoryItem, ...] = ()
     question: str = ""  # All of them, so that a sentence split by a pause is whole.
 
     @classmethod
-    def of(cls, items: Iterable[Item], more: str = "") -> "Past":
+    def of(cls, items: Iterable[HistoryItem], more: str = "") -> "DialogueState":
         kept, said = list(items), more
         for at in reversed(range(len(kept))):
             item = kept[at]
@@ -87,13 +87,13 @@ class Past:
         return cls(tuple(kept), said[-LONGEST_QUESTION:])
 
     @property
-    def replies(self) -> list[Item]:
+    def replies(self) -> list[HistoryItem]:
         """Those that answered the caller, newest first."""
         return [item for item in reversed(self.items) if item.settles("?")]
 
     @property
-    def last(self) -> Notes:
-        return next((item.notes for item in self.replies), Notes())
+    def last(self) -> ReplyNotes:
+        return next((item.notes for item in self.replies), ReplyNotes())
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -107,7 +107,7 @@ class Past:
     @property
     def awaited(self) -> list[ToolCall]:
         """The calls that have no result yet, and that the call has not moved on from."""
-        results, latest = self.results, Past(self.items[-LATEST_ITEMS:])
+        results, latest = self.results, DialogueState(self.items[-LATEST_ITEMS:])
         return [call for call in latest.calls if call.id not in results]
 
     @property
@@ -120,11 +120,11 @@ class Past:
         """The calls whose results a reply has begun to tell."""
         return {call for item in self.items for call in item.notes.tells}
 
-    def after(self, call: ToolCall, result: str) -> "Past":
+    def after(self, call: ToolCall, result: str) -> "DialogueState":
         """With the question answered by that call."""
         asked = [Message("user", self.question)] if self.question else []
         added = [*asked, Message("assistant", "", (call,)), Message("tool", result, tool_call_id=call.id)]
-        return Past((*self.items, *(Item(new_id("item"), message) for message in added)))
+        return DialogueState((*self.items, *(HistoryItem(new_id("item"), message) for message in added)))
 
     @property
     def untold(self) -> dict[str, str]:
@@ -158,17 +158,17 @@ class History:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._items: list[Item] = []
+        self._items: list[HistoryItem] = []
 
-    def past(self, more: str = "") -> Past:
+    def past(self, more: str = "") -> DialogueState:
         with self._lock:
-            return Past.of(self._items, more)
+            return DialogueState.of(self._items, more)
 
     def transcript(self) -> list[Message]:
         with self._lock:
-            return Past(tuple(self._items)).messages
+            return DialogueState(tuple(self._items)).messages
 
-    def add(self, item: Item, after: str | None = None, before: str | None = None) -> None:
+    def add(self, item: HistoryItem, after: str | None = None, before: str | None = None) -> None:
         """At the end, unless a neighbour is named that history still has."""
         with self._lock:
             ids = [each.id for each in self._items]
@@ -178,7 +178,7 @@ class History:
                 while len(self._items) > 1 and self._is_over(0.5):  # A cut voids caches, so it is deep.
                     del self._items[0]
 
-    def revise(self, item_id: str, text: str | None = None, notes: Notes | None = None) -> None:
+    def revise(self, item_id: str, text: str | None = None, notes: ReplyNotes | None = None) -> None:
         """Nothing happens to an item that has gone."""
         with self._lock:
             for at, item in enumerate(self._items):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from halfbeat.answers.answerer import Answer
-from halfbeat.dialogue.state import Notes
+from halfbeat.dialogue.state import ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.models.interface import ToolCall
 from halfbeat.runtime.scheduler import Job
@@ -12,9 +12,9 @@ from halfbeat.runtime.timeline import Timeline
 from halfbeat.tools.tool import AgentTool
 
 
-class Notepad:
+class TextWriter:
     def __init__(self) -> None:
-        self.job, self.timeline, self.notes = Job(), Timeline(), Notes()
+        self.job, self.timeline, self.notes = Job(), Timeline(), ReplyNotes()
         self.answer = Answer("halfbeat")
         self._clauses: list[str] = []
 

@@ -39,7 +39,7 @@ def _near_sounds(term: str) -> set[str]:
     return {sound, *(sound[:i] + sound[i + 1 :] for i in range(len(sound) if len(sound) > 3 else 0))}
 
 
-class Lexicon:
+class Bm25:
     def __init__(self, texts: Sequence[str]) -> None:
         counted = [Counter(terms(text)) for text in texts]
         average = max(sum(counts.total() for counts in counted) / len(counted), 1)

@@ -11,7 +11,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from halfbeat.documents.bm25 import Lexicon
+from halfbeat.documents.bm25 import Bm25
 from halfbeat.documents.embedder import Embedder, similarities
 from halfbeat.documents.files import find_documents
 from halfbeat.documents.passages import Passage
@@ -90,9 +90,7 @@ class Index:
         self._sentence_vectors = np.vstack([entry.sentence_vectors for entry in entries.values()])
         self._first_sentence = np.cumsum([0, *(len(source.passage.sentences) for source in self.sources)])
         self._by_meaning = _searchable(self._passage_vectors)
-        self._lexicon = Lexicon(
-            [f"{source.passage.heading} {source.passage.text}" for source in self.sources]
-        )
+        self._bm25 = Bm25([f"{source.passage.heading} {source.passage.text}" for source in self.sources])
 
     def _entries(self, embedder: Embedder) -> dict[str, Entry]:
         files, others = find_documents(self.path)
@@ -135,9 +133,9 @@ class Index:
         self, question: str, vector: Floats
     ) -> tuple[list[tuple[Source, int]], NDArray[np.float64]]:
         """Sentences worth ranking, each with its row of FEATURE_WEIGHTS' features."""
-        weights = self._lexicon.weights(question)
+        weights = self._bm25.weights(question)
         total = sum(weights.values()) + 1
-        by_words = self._lexicon.scores(weights)
+        by_words = self._bm25.scores(weights)
         count = min(CANDIDATE_PASSAGES, len(self.sources))
         nearest = self.nearest(vector, count)
         pairs = set(itertools.pairwise(terms(question)))

@@ -12,13 +12,13 @@ _NAMED_PAGE = re.compile(r"\bpage \d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Line:
+class PageLine:
     text: str
     size: int  # In points, or 0 if unknown.
     page: int
 
 
-def body_size(pages: list[list[Line]]) -> int:
+def body_size(pages: list[list[PageLine]]) -> int:
     """The size of most of the text. A line counts once, or running lines would outweigh short pages."""
     characters: Counter[int] = Counter()
     for text, size in dict.fromkeys((line.text, line.size) for page in pages for line in page):
@@ -26,12 +26,12 @@ def body_size(pages: list[list[Line]]) -> int:
     return max(sorted(characters), key=characters.__getitem__, default=0)
 
 
-def without_margins(pages: list[list[Line]]) -> tuple[list[list[Line]], list[Line]]:
+def without_margins(pages: list[list[PageLine]]) -> tuple[list[list[PageLine]], list[PageLine]]:
     """The trimmed pages, and one copy of each running line that they no longer hold."""
     body = body_size(pages)
     counts = Counter(wording for page in pages for wording in set(map(_wording, _near_edges(page))))
 
-    def runs(line: Line, depth: int) -> bool:
+    def runs(line: PageLine, depth: int) -> bool:
         count = counts[_wording(line)]
         if 0 < line.size < body or _NAMED_PAGE.search(line.text):
             return count >= max(2, len(pages) / 2)
@@ -57,13 +57,13 @@ def without_margins(pages: list[list[Line]]) -> tuple[list[list[Line]], list[Lin
     return trimmed, aside
 
 
-def _near_edges(page: list[Line]) -> list[Line]:
+def _near_edges(page: list[PageLine]) -> list[PageLine]:
     return page[:MOST_MARGIN_LINES] + page[-MOST_MARGIN_LINES:]
 
 
-def _margin(lines: list[Line], runs: Callable[[Line, int], bool], page_count: int) -> list[Line]:
+def _margin(lines: list[PageLine], runs: Callable[[PageLine, int], bool], page_count: int) -> list[PageLine]:
     """The opening lines that are running ones or, once at most, the page's number."""
-    margin: list[Line] = []
+    margin: list[PageLine] = []
     numbered = False
     for depth, line in enumerate(lines[:MOST_MARGIN_LINES]):
         if not numbered and _is_page_number(line, page_count):
@@ -74,11 +74,11 @@ def _margin(lines: list[Line], runs: Callable[[Line, int], bool], page_count: in
     return margin
 
 
-def _is_page_number(line: Line, page_count: int) -> bool:
+def _is_page_number(line: PageLine, page_count: int) -> bool:
     found = _PAGE_NUMBER.fullmatch(line.text)
     return found is not None and int(found[1] or found[2]) <= page_count
 
 
-def _wording(line: Line) -> str:
+def _wording(line: PageLine) -> str:
     """The same on every page, even if the line names its page."""
     return _NAMED_PAGE.sub("page", line.text)

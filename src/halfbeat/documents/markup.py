@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
 from halfbeat.documents.lines import BULLET, unwrap
-from halfbeat.documents.outline import Block, Heading, Item, ItemList, Paragraph, Table
+from halfbeat.documents.outline import Block, Heading, ItemList, ListItem, Paragraph, Table
 
 _NOT_CONTENT = "title, script, style, nav, noscript, template, svg, select, [hidden], [role=navigation]"
 _PERMALINKS = "a.headerlink, a.anchor"
@@ -154,8 +154,8 @@ def _text(tag: Tag) -> str:
     return " ".join(_lines([tag]))
 
 
-def _items(tag: Tag) -> list[Item]:
-    items: list[Item] = []
+def _items(tag: Tag) -> list[ListItem]:
+    items: list[ListItem] = []
     for child in tag.children:
         if isinstance(child, Tag) and child.name in ("ul", "ol") and items:
             items[-1].children += _items(child)
@@ -166,12 +166,12 @@ def _items(tag: Tag) -> list[Item]:
         nested = [item for sublist in sublists for item in _items(sublist)]
         if lines or nested:
             first, *rest = lines or [""]
-            items.append(Item(first, [*map(Item, rest), *nested]))
+            items.append(ListItem(first, [*map(ListItem, rest), *nested]))
     return items
 
 
-def _definitions(tag: Tag) -> list[Item]:
-    items: list[Item] = []
+def _definitions(tag: Tag) -> list[ListItem]:
+    items: list[ListItem] = []
     for entry in tag.find_all(["dt", "dd"]):
         if entry.find_parent(["dl", "dd"]) is not tag:
             continue
@@ -179,7 +179,7 @@ def _definitions(tag: Tag) -> list[Item]:
         if entry.name == "dd" and items:
             items[-1].text += f" {text}"
         else:
-            items.append(Item(text if text.endswith(("?", ":")) else f"{text}:"))
+            items.append(ListItem(text if text.endswith(("?", ":")) else f"{text}:"))
     return items
 
 

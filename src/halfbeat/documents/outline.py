@@ -30,14 +30,14 @@ class Paragraph:
 
 
 @dataclass
-class Item:
+class ListItem:
     text: str
-    children: list["Item"] = field(default_factory=list)
+    children: list["ListItem"] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class ItemList:
-    items: list[Item]
+    items: list[ListItem]
     page: int | None = None
 
 
@@ -129,7 +129,7 @@ def _line_groups(lines: list[str]) -> Iterator[list[str]]:
     yield group
 
 
-def _item_groups(items: list[Item]) -> Iterator[list[str]]:
+def _item_groups(items: list[ListItem]) -> Iterator[list[str]]:
     group: list[str] = []
     for item in items:
         if _is_record(item):
@@ -141,11 +141,11 @@ def _item_groups(items: list[Item]) -> Iterator[list[str]]:
     yield group
 
 
-def _is_record(item: Item) -> bool:
+def _is_record(item: ListItem) -> bool:
     return 2 * sum(bool(FIELD.match(child.text)) for child in item.children) > len(item.children)
 
 
-def _item_sentences(item: Item) -> list[str]:
+def _item_sentences(item: ListItem) -> list[str]:
     if not _is_record(item):
         nested = [sentence for child in item.children for sentence in _item_sentences(child)]
         return _statement(item.text) + nested

@@ -9,8 +9,8 @@ from itertools import groupby
 from pypdf import PageObject, PdfReader
 
 from halfbeat.documents.lines import BULLET, unwrap
-from halfbeat.documents.margins import Line, body_size, without_margins
-from halfbeat.documents.outline import Block, Heading, Item, ItemList, Paragraph
+from halfbeat.documents.margins import PageLine, body_size, without_margins
+from halfbeat.documents.outline import Block, Heading, ItemList, ListItem, Paragraph
 from halfbeat.values.text import is_finished, split_sentences
 
 _HEADING_SCALE = 1.12
@@ -51,7 +51,7 @@ def _tidy(text: str) -> str:
     return _DASH_BULLET.sub("• ", text.replace("\u00ad", ""))
 
 
-def _page_lines(page: PageObject, number: int) -> list[Line]:
+def _page_lines(page: PageObject, number: int) -> list[PageLine]:
     drawn: list[list[tuple[str, int]]] = [[]]
 
     def note_size(text: str, canvas: list[float], matrix: list[float], _font: object, size: float) -> None:
@@ -67,7 +67,7 @@ def _page_lines(page: PageObject, number: int) -> list[Line]:
         for line in drawn
         if line
     }
-    return [Line(text, sizes.get(text, 0), number) for text in texts if text]
+    return [PageLine(text, sizes.get(text, 0), number) for text in texts if text]
 
 
 def _mend_words(text: str, vocabulary: set[str]) -> str:
@@ -85,7 +85,7 @@ def _body_blocks(text: str, page: int) -> Iterator[Block]:
     lines = unwrap(re.sub(rf"(?m)^({BULLET.pattern})\n", r"\1", text).split("\n"))
     for is_list, group in groupby(lines, key=lambda line: bool(BULLET.match(line))):
         if is_list:
-            yield ItemList([Item(line[1:].strip()) for line in group], page)
+            yield ItemList([ListItem(line[1:].strip()) for line in group], page)
         else:
             yield Paragraph(list(group), page)
 

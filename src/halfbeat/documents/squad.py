@@ -21,7 +21,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Paragraph:
+class SquadParagraph:
     text: str
     questions: tuple[Question, ...]
 
@@ -29,7 +29,7 @@ class Paragraph:
 @dataclass(frozen=True)
 class Article:
     title: str
-    paragraphs: tuple[Paragraph, ...]
+    paragraphs: tuple[SquadParagraph, ...]
 
 
 def read_articles(path: Path) -> list[Article]:
@@ -46,12 +46,12 @@ def read_articles(path: Path) -> list[Article]:
         ) from error
 
 
-def _paragraph(given: dict[str, Any]) -> Paragraph:
+def _paragraph(given: dict[str, Any]) -> SquadParagraph:
     questions = (
         Question(asked["question"].strip(), tuple(answer["text"] for answer in asked["answers"]))
         for asked in given["qas"]
     )
-    return Paragraph(given["context"], tuple(questions))
+    return SquadParagraph(given["context"], tuple(questions))
 
 
 def read_split(data_folder: Path, split: Split) -> list[Article]:

@@ -12,7 +12,7 @@ from docx.table import Table as WordTable
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from halfbeat.documents.lines import unwrap
-from halfbeat.documents.outline import Block, Heading, Item, ItemList, Paragraph, Table
+from halfbeat.documents.outline import Block, Heading, ItemList, ListItem, Paragraph, Table
 
 # Unlike python-docx's own `text`, this includes tracked insertions and filled-in form fields.
 _VISIBLE_RUNS = ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent)]"
@@ -59,7 +59,7 @@ def _add_paragraph(blocks: list[Block], paragraph: WordParagraph, lines: list[st
         siblings = latest.items
         for _ in range(depth):
             siblings = siblings[-1].children if siblings else siblings
-        siblings.append(Item(" ".join(lines)))
+        siblings.append(ListItem(" ".join(lines)))
     elif not styles.lower().startswith("toc "):
         blocks.append(Paragraph(unwrap(lines)))
 

@@ -110,17 +110,17 @@ class Backend(Protocol):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     text: str
     filled: Filled | None
     tool_calls: tuple[ToolCall, ...]
     done: Done
 
 
-def gather(events: Iterable[Event]) -> Reply:
+def gather(events: Iterable[Event]) -> ModelReply:
     *parts, done = events
     assert isinstance(done, Done)
-    return Reply(
+    return ModelReply(
         "".join(part.text for part in parts if isinstance(part, Text)),
         next((part for part in parts if isinstance(part, Filled)), None),
         tuple(part for part in parts if isinstance(part, ToolCall)),

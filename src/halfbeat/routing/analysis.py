@@ -39,7 +39,7 @@ class Crossing:
 
 
 @dataclass(frozen=True)
-class Limit:
+class BudgetLimit:
     """Where a model uses up the budget: 0 if at every length, None if at none up to the horizon."""
 
     model: str
@@ -70,7 +70,7 @@ class Analysis:
     recall: dict[int, Figure]  # By context length.
     fits: list[Fit]
     crossings: list[Crossing]
-    limits: list[Limit]  # Empty without a budget.
+    limits: list[BudgetLimit]  # Empty without a budget.
     ranges: list[Range]  # With no budget.
     budget_ranges: list[Range]  # Empty without a budget.
 
@@ -156,14 +156,14 @@ def _crossings(
     return crossings or [Crossing(quicker, slower, None, certainty=certainty)]
 
 
-def _limit(forecast: Forecast, draws: Sequence[Curve], budget_ms: float, horizon: int) -> Limit:
+def _limit(forecast: Forecast, draws: Sequence[Curve], budget_ms: float, horizon: int) -> BudgetLimit:
     horizon = min(horizon, forecast.window or horizon)
     place, *drawn = (
         np.inf if (tokens := curve.reaches(budget_ms, horizon)) is None else tokens
         for curve in (forecast.median, *draws)
     )
     tail = forecast.p95.reaches(budget_ms, horizon) if forecast.p95 else None
-    return Limit(
+    return BudgetLimit(
         forecast.model,
         Figure.of(place, drawn),
         None if tail is None else min(tail, place),

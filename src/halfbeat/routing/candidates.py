@@ -24,7 +24,7 @@ PRESUMED_QUALITY = {"planner": 0.2, "worker": 0.7}  # Only their order matters.
 PRESUMED_REMOTE_QUALITY = 0.8
 
 
-class Prospects:
+class Candidates:
     def __init__(self, catalog: Catalog, forecasts: Mapping[str, Forecast]) -> None:
         self._catalog = catalog
         by_name = {name.casefold(): forecast for name, forecast in forecasts.items()}

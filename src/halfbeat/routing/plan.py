@@ -19,7 +19,7 @@ LOCAL_TOKENS = 200  # For a plan or a step. A small model that goes on longer is
 
 
 @dataclass(frozen=True)
-class Result:
+class StepResult:
     step: Step
     value: Any  # None if the input does not hold it.
     model: str
@@ -38,7 +38,7 @@ class Outcome:
     reasoning: str
     planned_by: str
     planning_ms: float
-    results: list[Result]
+    results: list[StepResult]
 
     @property
     def answer(self) -> str:
@@ -71,18 +71,18 @@ def plan_and_fill(
     # An endpoint may spend many tokens on hidden reasoning.
     most_tokens = LOCAL_TOKENS if model == "planner" else None
     blank = Request((), max_tokens=most_tokens, temperature=0, deadline=Deadline.after(deadline_ms))
-    return _Run(task, source, writer, worker, blank).outcome()
+    return _PlanRun(task, source, writer, worker, blank).outcome()
 
 
 @dataclass
-class _Run:
+class _PlanRun:
     task: str
     source: str
     writer: Backend
     worker: Backend | None
     blank: Request
     started: float = field(default_factory=time.monotonic)
-    done: dict[int, Result] = field(default_factory=dict)
+    done: dict[int, StepResult] = field(default_factory=dict)
 
     def outcome(self) -> Outcome:
         reply = gather(self.writer.stream(replace(self.blank, messages=planning_messages(self.task))))
@@ -106,7 +106,7 @@ class _Run:
                 self.done |= {result.step.number: result for result in results}
         return Outcome(reasoning, reply.done.model, planning_ms, [self.done[step.number] for step in steps])
 
-    def _fill(self, steps: Sequence[Step]) -> list[Result]:
+    def _fill(self, steps: Sequence[Step]) -> list[StepResult]:
         assert self.worker
         slots: dict[str, Slot] = {}
         for step in steps:
@@ -120,11 +120,11 @@ class _Run:
         reply, end = gather(self.worker.stream(request)), self._now()
         assert reply.filled
         return [
-            Result(step, reply.filled.values.get(name), reply.done.model, start, end)
+            StepResult(step, reply.filled.values.get(name), reply.done.model, start, end)
             for step, name in zip(steps, slots, strict=True)
         ]
 
-    def _write(self, step: Step) -> list[Result]:
+    def _write(self, step: Step) -> list[StepResult]:
         earlier = _listed([self.done[number] for number in step.after])
         wanted = step.worded(self._shown()) + (f" ({' / '.join(step.options)})" if step.options else "")
         parts = [
@@ -135,7 +135,7 @@ class _Run:
         ]
         start, prompt = self._now(), "\n\n".join(filter(None, parts))
         reply = gather(self.writer.stream(replace(self.blank, messages=(Message("user", prompt),))))
-        return [Result(step, reply.text.strip(), reply.done.model, start, self._now())]
+        return [StepResult(step, reply.text.strip(), reply.done.model, start, self._now())]
 
     def _shown(self) -> dict[int, str]:
         return {number: result.shown for number, result in self.done.items()}
@@ -144,6 +144,6 @@ class _Run:
         return round((time.monotonic() - self.started) * 1000, 1)
 
 
-def _listed(results: Sequence[Result]) -> str:
+def _listed(results: Sequence[StepResult]) -> str:
     shown = {result.step.number: result.shown for result in results}
     return "\n".join(f"{result.step.worded(shown).rstrip('.?')}: {result.shown}" for result in results)

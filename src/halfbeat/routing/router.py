@@ -17,7 +17,7 @@ from halfbeat.models.interface import Backend, Done, Draft, Event, Request, Text
 from halfbeat.models.selection import selected
 from halfbeat.models.worker.backend import NO_ANSWER
 from halfbeat.routing.attempt import Attempt
-from halfbeat.routing.candidates import Prospects
+from halfbeat.routing.candidates import Candidates
 from halfbeat.routing.forecast import Estimate, forecasts
 from halfbeat.routing.live import Live
 from halfbeat.routing.needs import Needs, needs_of
@@ -40,7 +40,7 @@ class Router:
         """With no profile given it reads the one that the settings name, if they name one."""
         self.catalog, self._settings = catalog, catalog.settings.routing
         profile = profile or (load_profile(self._settings.profile) if self._settings.profile else None)
-        self._prospects = Prospects(catalog, forecasts(profile) if profile else {})
+        self._candidates = Candidates(catalog, forecasts(profile) if profile else {})
         self.live = Live(self._settings.cool_down_s)
 
     def backend(self, name: str) -> Backend:
@@ -54,7 +54,7 @@ class Router:
 
     def choose(self, needs: Needs, budget_ms: float | None, tried: Collection[str] = ()) -> Choice | None:
         """None once every model that could answer has been tried."""
-        estimates, spare = self._prospects.of(needs)
+        estimates, spare = self._candidates.of(needs)
         left = [self.live.corrected(one, needs) for one in estimates if one.model not in tried]
         resting = [one.model for one in left if self.live.is_resting(one.model)]
         ready = [one for one in left if one.model not in resting]

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from halfbeat.errors import SettingError
 from halfbeat.server.failures import failure
 from halfbeat.server.secrets import PREFIX
-from halfbeat.server.shared_state import Commons
+from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Server
 
 KEY_VARIABLE = "HALFBEAT_API_KEY"
@@ -50,8 +50,8 @@ def key_of(request: HTTPConnection) -> str:
 
 
 class Access:
-    def __init__(self, app: ASGIApp, settings: Server, commons: Commons, key: str) -> None:
-        self._app, self._settings, self._commons, self._key = app, settings, commons, key
+    def __init__(self, app: ASGIApp, settings: Server, shared: SharedState, key: str) -> None:
+        self._app, self._settings, self._shared, self._key = app, settings, shared, key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None if scope["type"] == "lifespan" else await self._refusal(HTTPConnection(scope))
@@ -70,7 +70,7 @@ class Access:
         key = key_of(request)
         if not self._key or _PUBLIC.fullmatch(path) or hmac.compare_digest(key.encode(), self._key.encode()):
             return None
-        if key.startswith(PREFIX) and _FOR_CALLERS.fullmatch(path) and await self._commons.session_of(key):
+        if key.startswith(PREFIX) and _FOR_CALLERS.fullmatch(path) and await self._shared.session_of(key):
             return None
         refusal = failure(
             401, "The key is missing, wrong or expired. Send it as a Bearer token.", "invalid_api_key"

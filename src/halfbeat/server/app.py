@@ -26,21 +26,21 @@ from halfbeat.server.realtime_routes import realtime_routes
 from halfbeat.server.records import Records
 from halfbeat.server.report_routes import report_routes
 from halfbeat.server.secret_routes import secret_routes
-from halfbeat.server.shared_state import Commons
+from halfbeat.server.shared_state import SharedState
 from halfbeat.server.webrtc_routes import webrtc_routes
 from halfbeat.settings import Server
 
 CONSOLE = Path(__file__).parent / "console"
 
 
-def guarded_app(settings: Server, commons: Commons) -> FastAPI:
+def guarded_app(settings: Server, shared: SharedState) -> FastAPI:
     """With no routes yet: only what every request passes through."""
     # FastAPI's documentation pages would load scripts from elsewhere.
     app = FastAPI(title="halfbeat", docs_url=None, redoc_url=None)
     for kind in (HalfbeatError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _as_response)
     app.add_middleware(Limits)
-    app.add_middleware(Access, settings, commons, server_key("server.hosts" if settings.hosts else ""))
+    app.add_middleware(Access, settings, shared, server_key("server.hosts" if settings.hosts else ""))
     if settings.origins:
         # A page reads its call's id from Location.
         exposed = ["Location", "Retry-After", "X-Request-Id"]
@@ -49,20 +49,20 @@ def guarded_app(settings: Server, commons: Commons) -> FastAPI:
     return app
 
 
-def create_app(agent: Agent, commons: Commons | None = None, replica: str = "") -> FastAPI:
+def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "") -> FastAPI:
     """Warm the agent and serve it."""
-    commons = commons or Commons()
-    app = guarded_app(agent.settings.server, commons)
+    shared = shared or SharedState()
+    app = guarded_app(agent.settings.server, shared)
     agent.warm()
     for name in agent.catalog.listings:  # So that no request waits for a model or a client to load.
         agent.catalog.backend(name)
     app.state.admission = admission = Admission(capacity_of(agent))
-    app.include_router(health_routes(admission, commons, replica))
+    app.include_router(health_routes(admission, shared, replica))
     app.include_router(audio_routes(agent, admission))
     app.include_router(chat_routes(agent.catalog, admission))
-    app.include_router(secret_routes(agent.settings, commons))
-    app.include_router(realtime_routes(agent, commons, admission))
-    app.include_router(webrtc_routes(agent, commons, admission))
+    app.include_router(secret_routes(agent.settings, shared))
+    app.include_router(realtime_routes(agent, shared, admission))
+    app.include_router(webrtc_routes(agent, shared, admission))
     app.include_router(
         report_routes(agent.settings), dependencies=[Depends(admission.for_route("local_requests"))]
     )

@@ -23,14 +23,14 @@ _STREAM_HEADERS = [(b"content-type", b"text/event-stream; charset=utf-8"), (b"ca
 Work = Callable[[bytes, float, Job], Generator[Response | bytes, None, None]]
 
 
-class Exchange(Response):
+class ModelRequest(Response):
     """Runs `work` on a thread. The status waits for its first output, and a hang-up cancels it."""
 
     def __init__(self, work: Work, threads: ThreadPoolExecutor, admission: Admission) -> None:
         super().__init__()
         self._work, self._threads, self._admission = work, threads, admission
         self._job, self._room = Job(Priority.REQUEST), threading.Semaphore(MOST_UNSENT)
-        self._outbox: asyncio.Queue[Response | bytes | None] = asyncio.Queue()
+        self._pacer: asyncio.Queue[Response | bytes | None] = asyncio.Queue()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         arrived, request = time.monotonic(), Request(scope, receive)
@@ -49,7 +49,7 @@ class Exchange(Response):
             )
             watching = asyncio.create_task(watch())
             try:
-                item = await self._outbox.get()
+                item = await self._pacer.get()
                 if isinstance(item, Response):
                     await item(scope, receive, send)
                 elif item:
@@ -63,7 +63,7 @@ class Exchange(Response):
     def _run(self, body: bytes, arrived: float, loop: asyncio.AbstractEventLoop) -> None:
         def put(item: Response | bytes | None) -> None:
             with suppress(RuntimeError):  # The loop has closed: the server is stopping.
-                loop.call_soon_threadsafe(self._outbox.put_nowait, item)
+                loop.call_soon_threadsafe(self._pacer.put_nowait, item)
 
         try:
             with closing(self._work(body, arrived, self._job)) as items:
@@ -82,7 +82,7 @@ class Exchange(Response):
         await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
         items: list[Response | bytes | None] = [first]
         while True:
-            items += [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]
+            items += [self._pacer.get_nowait() for _ in range(self._pacer.qsize())]
             # Once the status is out, an error can only be an event.
             data = [
                 b"data: %s\n\n" % item.body if isinstance(item, Response) else item for item in items if item
@@ -91,4 +91,4 @@ class Exchange(Response):
             if not items[-1]:
                 return
             self._room.release(len(items))
-            items = [await self._outbox.get()]
+            items = [await self._pacer.get()]

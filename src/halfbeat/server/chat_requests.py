@@ -42,7 +42,7 @@ class FieldError(InputError):
         self.param = param
 
 
-class _Part(BaseModel):
+class _Lenient(BaseModel):
     """Clients send back whatever a reply held, so inside a body other fields are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False)
@@ -50,28 +50,28 @@ class _Part(BaseModel):
     _null_is_absent = model_validator(mode="before")(without_nulls)
 
 
-class _Content(_Part):
+class _Content(_Lenient):
     type: str
     text: str = ""
     refusal: str = ""
 
 
-class _Called(_Part):
+class _Called(_Lenient):
     name: str
     arguments: str = ""
 
 
-class _Call(_Part):
+class _ChatToolCall(_Lenient):
     id: str
     function: _Called
 
 
-class _Message(_Part):
+class _ChatMessage(_Lenient):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: list[_Content] | str = ""
     refusal: str = ""
     name: str = ""
-    tool_calls: list[_Call] = []
+    tool_calls: list[_ChatToolCall] = []
     tool_call_id: str = ""
 
     def message(self, place: str) -> Message:
@@ -100,38 +100,38 @@ class _Message(_Part):
         return Message(role, text or self.refusal, tuple(calls), self.tool_call_id)
 
 
-class _Function(_Part):
+class _ChatFunction(_Lenient):
     name: str = Field(min_length=1, max_length=128)
     description: str | None = None
     parameters: dict[str, Any] | None = None
     strict: bool | None = None
 
 
-class _Tool(_Part):
+class _ChatTool(_Lenient):
     type: Literal["function"]
-    function: _Function
+    function: _ChatFunction
 
 
-class _Allowed(_Part):
+class _Allowed(_Lenient):
     mode: Literal["auto", "required"]
-    tools: list[_Tool]
+    tools: list[_ChatTool]
 
 
-class _AllowedTools(_Part):
+class _AllowedTools(_Lenient):
     type: Literal["allowed_tools"]
     allowed_tools: _Allowed
 
 
-class _Format(_Part):
+class _ResponseFormat(_Lenient):
     type: Literal["text", "json_object", "json_schema"] = "text"
     json_schema: dict[str, Any] = {}
 
 
-class _StreamOptions(_Part):
+class _StreamOptions(_Lenient):
     include_usage: bool = False
 
 
-class Body(_Part):
+class Body(_Lenient):
     model_config = ConfigDict(extra="allow")
 
     model: str
@@ -185,11 +185,11 @@ class FimBody(Body):
 
 
 class ChatBody(Body):
-    messages: list[_Message] = Field(min_length=1, max_length=10_000)
-    tools: list[_Tool] = Field([], max_length=128)
-    tool_choice: Literal["auto", "none", "required"] | _Tool | _AllowedTools = "auto"
+    messages: list[_ChatMessage] = Field(min_length=1, max_length=10_000)
+    tools: list[_ChatTool] = Field([], max_length=128)
+    tool_choice: Literal["auto", "none", "required"] | _ChatTool | _AllowedTools = "auto"
     parallel_tool_calls: bool = True
-    response_format: _Format = _Format()
+    response_format: _ResponseFormat = _ResponseFormat()
     skeleton: str | dict[str, Any] | None = None
     select_passages: bool = False
     jointly: bool = False
@@ -234,13 +234,13 @@ class ChatBody(Body):
             passed_on=passed_on,
         ), obstacle
 
-    def _offered(self) -> tuple[list[_Tool], bool]:
+    def _offered(self) -> tuple[list[_ChatTool], bool]:
         """The tools that may be called, and whether one must be."""
         tools = {tool.function.name: tool for tool in self.tools}
         if len(tools) < len(self.tools):
             raise FieldError("tools", "Two tools have the same name. Rename one.")
         match self.tool_choice:
-            case _Tool() as named:
+            case _ChatTool() as named:
                 chosen, required = [named], True
             case _AllowedTools(allowed_tools=allowed):
                 chosen, required = allowed.tools, allowed.mode == "required"

@@ -18,7 +18,7 @@ from halfbeat.routing.router import Router
 from halfbeat.runtime import metrics
 from halfbeat.runtime.scheduler import Job
 from halfbeat.server.admission import Admission
-from halfbeat.server.chat_exchange import Exchange, Work
+from halfbeat.server.chat_exchange import ModelRequest, Work
 from halfbeat.server.chat_replies import Completion, Json
 from halfbeat.server.chat_requests import Body, ChatBody, FieldError, FimBody
 
@@ -93,11 +93,11 @@ def chat_routes(catalog: Catalog, admission: Admission) -> APIRouter:
 
     @routes.post("/chat/completions")
     async def chat() -> Response:
-        return Exchange(work(ChatBody), threads, admission)
+        return ModelRequest(work(ChatBody), threads, admission)
 
     @routes.post("/fim/completions")
     async def fim() -> Response:
-        return Exchange(work(FimBody), threads, admission)
+        return ModelRequest(work(FimBody), threads, admission)
 
     @routes.get("/models")
     @routes.get("/chat/completions/models")

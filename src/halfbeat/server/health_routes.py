@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
 from halfbeat.runtime import metrics
 from halfbeat.server.admission import Admission
-from halfbeat.server.shared_state import Commons
+from halfbeat.server.shared_state import SharedState
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class _Joined:
         return list(joined.values())
 
 
-def health_routes(admission: Admission, commons: Commons, replica: str) -> APIRouter:
+def health_routes(admission: Admission, shared: SharedState, replica: str) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/healthz")
@@ -38,7 +38,7 @@ def health_routes(admission: Admission, commons: Commons, replica: str) -> APIRo
 
     @routes.get("/metrics")
     async def prometheus() -> Response:
-        everyone = await commons.share_metrics(replica, list(metrics.REGISTRY.collect()))
+        everyone = await shared.share_metrics(replica, list(metrics.REGISTRY.collect()))
         return Response(generate_latest(_Joined(everyone)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return routes

@@ -10,21 +10,21 @@ from halfbeat.agent.agent import Agent
 from halfbeat.errors import HalfbeatError
 from halfbeat.server.admission import Admission
 from halfbeat.server.secret_routes import opening_session
-from halfbeat.server.shared_state import Commons
-from halfbeat.transports.realtime.connection import Call
+from halfbeat.server.shared_state import SharedState
+from halfbeat.transports.realtime.connection import Connection
 from halfbeat.transports.realtime.outgoing import Json, error_event
 from halfbeat.transports.realtime.session import Session
 
 MOST_UNSENT_BYTES = 32 * 2**20  # Minutes of audio: a client that far behind has stopped reading.
 
 
-def realtime_routes(agent: Agent, commons: Commons, admission: Admission) -> APIRouter:
+def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> APIRouter:
     router = APIRouter()
 
     async def carry(socket: WebSocket, truncates: bool) -> None:
         with admission.seat("calls"):
-            await _Line(socket).carry(
-                agent, await opening_session(socket, agent.settings, commons), truncates
+            await _RealtimeSocket(socket).carry(
+                agent, await opening_session(socket, agent.settings, shared), truncates
             )
 
     @router.websocket("/v1/realtime")
@@ -39,7 +39,7 @@ def realtime_routes(agent: Agent, commons: Commons, admission: Admission) -> API
     return router
 
 
-class _Line:
+class _RealtimeSocket:
     def __init__(self, socket: WebSocket) -> None:
         self._socket, self._loop = socket, asyncio.get_running_loop()
         self._unsent: asyncio.Queue[str | None] = asyncio.Queue()  # None: close.
@@ -51,7 +51,9 @@ class _Line:
         # Browsers pass their key as a subprotocol, and fail unless one of those offered is chosen.
         await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
         try:
-            call = Call(agent, self._post, session, on_end=lambda: self._post(None), truncates=truncates)
+            call = Connection(
+                agent, self._post, session, on_end=lambda: self._post(None), truncates=truncates
+            )
         except HalfbeatError as error:  # A client secret's session asks for what the models cannot do.
             await socket.send_json(error_event("invalid_value", str(error)))
             await socket.close(status.WS_1008_POLICY_VIOLATION)
@@ -77,7 +79,7 @@ class _Line:
         if self._unsent_bytes > MOST_UNSENT_BYTES:
             self._over.set()
 
-    async def _read(self, call: Call) -> None:
+    async def _read(self, call: Connection) -> None:
         while (message := await self._socket.receive())["type"] != "websocket.disconnect":
             call.receive(message.get("text") or message.get("bytes") or "")
             await asyncio.sleep(0)  # A burst from one client must not hold up the audio of the others.

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from halfbeat.server.access import key_of
 from halfbeat.server.bodies import parsed
 from halfbeat.server.secrets import PREFIX
-from halfbeat.server.shared_state import Commons
+from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Settings
 from halfbeat.transports.realtime.items import LONGEST_NAME
 from halfbeat.transports.realtime.outgoing import Json
@@ -30,7 +30,7 @@ class SecretRequest(BaseModel):
     session: SessionUpdate = SessionUpdate()
 
 
-def secret_routes(settings: Settings, commons: Commons) -> APIRouter:
+def secret_routes(settings: Settings, shared: SharedState) -> APIRouter:
     router = APIRouter()
 
     @router.post("/v1/realtime/client_secrets")
@@ -38,16 +38,16 @@ def secret_routes(settings: Settings, commons: Commons) -> APIRouter:
         if key_of(request).startswith(PREFIX):
             raise HTTPException(401, "A client secret cannot make another. Ask from your backend.")
         asked = parsed(SecretRequest, await request.body() or b"{}")
-        secret = await commons.issue(Session.of(settings).updated(asked.session), asked.expires_after.seconds)
+        secret = await shared.issue(Session.of(settings).updated(asked.session), asked.expires_after.seconds)
         return {"value": secret.value, "expires_at": secret.expires_at, "session": secret.session.as_json()}
 
     return router
 
 
-async def opening_session(request: HTTPConnection, settings: Settings, commons: Commons) -> Session:
+async def opening_session(request: HTTPConnection, settings: Settings, shared: SharedState) -> Session:
     """A client secret's session, or else the server's own."""
     key = key_of(request)
-    session = await commons.session_of(key) if key.startswith(PREFIX) else Session.of(settings)
+    session = await shared.session_of(key) if key.startswith(PREFIX) else Session.of(settings)
     if not session:
         raise HTTPException(
             401, "The client secret is unknown or has expired. Get another from /v1/realtime/client_secrets."

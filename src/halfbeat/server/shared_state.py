@@ -11,7 +11,7 @@ from halfbeat.transports.realtime.session import Session
 FRESH_SECONDS = 20
 
 
-class Commons:
+class SharedState:
     def __init__(self) -> None:
         self._secrets = Secrets()
         self._hang_ups: dict[str, asyncio.Event] = {}

@@ -12,7 +12,7 @@ from halfbeat.runtime.ids import new_id
 from halfbeat.server.admission import Admission
 from halfbeat.server.bodies import media_type, parsed
 from halfbeat.server.secret_routes import opening_session
-from halfbeat.server.shared_state import Commons
+from halfbeat.server.shared_state import SharedState
 from halfbeat.transports.realtime.session import SessionUpdate
 from halfbeat.transports.webrtc import negotiation
 from halfbeat.transports.webrtc.peer import Peer
@@ -20,7 +20,7 @@ from halfbeat.transports.webrtc.peer import Peer
 PATH = "/v1/realtime/calls"
 
 
-def webrtc_routes(agent: Agent, commons: Commons, admission: Admission) -> APIRouter:
+def webrtc_routes(agent: Agent, shared: SharedState, admission: Admission) -> APIRouter:
     negotiation.configuration(agent.settings.webrtc)  # A missing password shows now, not in a call.
     running: dict[asyncio.Task[None], Peer] = {}
 
@@ -32,8 +32,8 @@ def webrtc_routes(agent: Agent, commons: Commons, admission: Admission) -> APIRo
     router = APIRouter(lifespan=lifespan)
 
     async def await_hang_up(call_id: str, peer: Peer) -> None:
-        with suppress(Exception):  # A call goes on even if the commons are lost.
-            await commons.until_hung_up(call_id)
+        with suppress(Exception):  # A call goes on even if the shared state is lost.
+            await shared.until_hung_up(call_id)
             await peer.close()
 
     async def carry(call_id: str, peer: Peer, held: AsyncExitStack) -> None:
@@ -41,12 +41,12 @@ def webrtc_routes(agent: Agent, commons: Commons, admission: Admission) -> APIRo
         async with held:
             await peer.run()
         with suppress(Exception):
-            await commons.hang_up(call_id)
+            await shared.hang_up(call_id)
         await waiting
 
     @router.post(PATH)
     async def place(request: Request) -> Response:
-        session = await opening_session(request, agent.settings, commons)
+        session = await opening_session(request, agent.settings, shared)
         offer, update = await _read(request)
         session, call_id = session.updated(update), new_id("rtc")
         async with AsyncExitStack() as held:
@@ -54,7 +54,7 @@ def webrtc_routes(agent: Agent, commons: Commons, admission: Admission) -> APIRo
             peer = Peer(agent, session)
             held.push_async_callback(peer.close)
             answer = await peer.answer(offer, request.scope["server"][0])
-            await commons.open_call(call_id)
+            await shared.open_call(call_id)
             task = asyncio.create_task(carry(call_id, peer, held.pop_all()))
         running[task] = peer
         task.add_done_callback(running.pop)
@@ -62,7 +62,7 @@ def webrtc_routes(agent: Agent, commons: Commons, admission: Admission) -> APIRo
 
     @router.post(PATH + "/{call_id}/hangup")
     async def hang_up(call_id: str) -> Response:
-        if not await commons.hang_up(call_id):
+        if not await shared.hang_up(call_id):
             raise HTTPException(404, "No call with that id is in progress. Take it from the Location header.")
         return Response()
 

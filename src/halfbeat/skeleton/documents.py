@@ -15,7 +15,7 @@ NO_SLOTS = "The skeleton has no slots. Leave a field empty, or put a [hint] in i
 
 
 @dataclass(frozen=True)
-class _Part:
+class _DocumentPart:
     slot: Slot | None  # None if all of it is pinned.
     fill: Callable[[Any], Any]  # From the slot's value to this part of the document.
 
@@ -31,7 +31,7 @@ def hint_in(text: str) -> str | None:
 def from_document(
     data: Any, form: Form, dump: Callable[[Any], str], source: str, instructions: str
 ) -> Skeleton:
-    root = _Reader(source).part("items", data, ())
+    root = _DocumentReader(source).part("items", data, ())
     if root.slot is None:
         raise SkeletonError(NO_SLOTS)
     bare = not root.slot.fields
@@ -42,11 +42,11 @@ def from_document(
     return Skeleton(root.slot.fields or (root.slot,), instructions, form, bare, write)
 
 
-class _Reader:
+class _DocumentReader:
     def __init__(self, source: str) -> None:
         self.source, self.slots = source, 0
 
-    def part(self, name: str, data: Any, path: tuple[str, ...]) -> _Part:
+    def part(self, name: str, data: Any, path: tuple[str, ...]) -> _DocumentPart:
         if len(path) > MAX_DEPTH:
             self.fail(path, f"fields are nested more than {MAX_DEPTH} deep. Flatten them")
         if isinstance(data, dict) and (data or not path):
@@ -59,34 +59,34 @@ class _Reader:
             self.fail(path, str(error))
         if slot is None:
             pinned = unescaped(data) if isinstance(data, str) and data.startswith("\\[") else data
-            return _Part(None, lambda _: pinned)
+            return _DocumentPart(None, lambda _: pinned)
         self.slots += 1
         if self.slots > MAX_SLOTS:
             self.fail(path, f"there are more than {MAX_SLOTS} slots. Split the skeleton")
-        return _Part(
+        return _DocumentPart(
             slot, lambda value: int(value) if _is_whole(value) and type(data) is not float else value
         )
 
-    def mapping(self, name: str, data: dict[str, Any], path: tuple[str, ...]) -> _Part:
+    def mapping(self, name: str, data: dict[str, Any], path: tuple[str, ...]) -> _DocumentPart:
         parts = {key: self.part(str(key), value, (*path, key)) for key, value in data.items()}
         fields = tuple(part.slot for part in parts.values() if part.slot)
-        return _Part(
+        return _DocumentPart(
             Slot(name, Kind.OBJECT, fields=fields) if fields else None,
             lambda values: {key: part.fill((values or {}).get(key)) for key, part in parts.items()},
         )
 
-    def sample(self, name: str, data: list[Any], path: tuple[str, ...]) -> _Part:
+    def sample(self, name: str, data: list[Any], path: tuple[str, ...]) -> _DocumentPart:
         parts = [self.part(name, item, (*path, "*")) for item in data if item not in ("...", "…")]
         if not any(part.slot for part in parts) or (
             len(data) > 1 and data.count(data[0]) < len(parts) and _is_data(data)
         ):
-            return _Part(None, lambda _: data)
+            return _DocumentPart(None, lambda _: data)
         first = parts[0]
         if first.slot is None or any(
             part.slot != first.slot or part.fill(None) != first.fill(None) for part in parts
         ):
             self.fail(path, "the list's items differ. Show one sample item")
-        return _Part(list_of(first.slot), lambda items: [first.fill(item) for item in items or ()])
+        return _DocumentPart(list_of(first.slot), lambda items: [first.fill(item) for item in items or ()])
 
     def fail(self, path: tuple[str, ...], cause: str) -> NoReturn:
         at = 0

@@ -24,7 +24,7 @@ _LONGEST_LABEL = 12  # Words.
 
 
 @dataclass(frozen=True)
-class _Gap:
+class _Brackets:
     start: int
     end: int
     name: str
@@ -60,7 +60,7 @@ def from_labelled(text: str) -> Skeleton:
     return Skeleton(tuple(slots), instructions, "text", write=write)
 
 
-def _is_note(line: str, gaps: list[_Gap]) -> bool:
+def _is_note(line: str, gaps: list[_Brackets]) -> bool:
     """A sentence between or under the slots, which no slot has taken as its description."""
     return line.endswith(".") and " " in line and not any(line.strip() in gap.note for gap in gaps)
 
@@ -105,15 +105,15 @@ def _brackets(text: str) -> Iterator[tuple[int, int]]:
         _fail(text, start, "this [ is never closed. Add ], or write \\[ for a literal bracket")
 
 
-def _gaps(text: str) -> Iterator[_Gap]:
-    last = _Gap(0, 0, "", 0)
+def _gaps(text: str) -> Iterator[_Brackets]:
+    last = _Brackets(0, 0, "", 0)
     for start, end in _brackets(text):
         *above, before = text[last.end : start].split("\n")
         top = text.rfind("\n", 0, start) + 1
         starts_line = bool(above) or not last.end
         above = above[1:] if last.end else above
         headings = [label_in(line) for line in above if _is_label(line)]
-        gap = _Gap(start, end, "", top, section=headings[-1] if headings else last.section)
+        gap = _Brackets(start, end, "", top, section=headings[-1] if headings else last.section)
         bullet = before if starts_line and BULLET.fullmatch(before) else ""
         if colons := list(_ENDS_LABEL.finditer(before)):
             gap = replace(gap, name=label_in(before[: colons[-1].end()]))
@@ -133,7 +133,7 @@ def _is_label(line: str) -> bool:
     return bool(marked and label_in(line)) and len(line.split()) <= _LONGEST_LABEL
 
 
-def _under_label(gap: _Gap, above: list[str], bullet: str, last: _Gap) -> _Gap:
+def _under_label(gap: _Brackets, above: list[str], bullet: str, last: _Brackets) -> _Brackets:
     """A slot on a line of its own takes the label above it."""
     filled = [at for at, line in enumerate(above) if label_in(line)]
     if not filled:
@@ -154,10 +154,10 @@ def _under_label(gap: _Gap, above: list[str], bullet: str, last: _Gap) -> _Gap:
     return replace(gap, name=label_in(lines[0]), top=top, note=note, bullet=bullet, section=section)
 
 
-def _named_apart(gaps: list[_Gap], text: str) -> list[_Gap]:
+def _named_apart(gaps: list[_Brackets], text: str) -> list[_Brackets]:
     """Bullets under one label are numbered, and a label used in two sections takes their headings."""
     uses, seen = Counter(gap.name for gap in gaps), Counter[str]()
-    named: dict[str, _Gap] = {}
+    named: dict[str, _Brackets] = {}
     for gap in gaps:
         seen[gap.name] += 1
         sections = {other.section for other in gaps if other.name == gap.name}

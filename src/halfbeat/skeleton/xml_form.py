@@ -43,7 +43,7 @@ def from_xml(text: str) -> Skeleton:
         _fail(error.lineno, f"the XML is malformed ({error.msg.partition(', line')[0]})")
     comments = [(comment.text or "").strip() for comment in root.xpath("//comment()")]
     etree.strip_tags(root, etree.Comment)
-    plan = _Reader(text).plan(root, 0)
+    plan = _XmlReader(text).plan(root, 0)
     if plan is None:
         raise SkeletonError(NO_SLOTS)
     if plan.each:
@@ -67,7 +67,7 @@ def _local(name: Any) -> str:
     return str(name).rpartition("}")[2]
 
 
-class _Reader:
+class _XmlReader:
     def __init__(self, source: str) -> None:
         self.source, self.slots = source, 0
 

@@ -50,14 +50,14 @@ CASES: dict[str, tuple[Any, str]] = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProbeResult:
     case: str
     prompt: str
     reply: str
     faults: dict[str, str]  # What went wrong, by the name of the check.
 
 
-def probe(backend: Backend, can_chat: bool) -> Iterator[Trial]:
+def probe(backend: Backend, can_chat: bool) -> Iterator[ProbeResult]:
     """A model that cannot chat is given the skeleton itself, and what it renders is checked."""
     for case, (given, text) in CASES.items():
         skeleton = parse_skeleton(given)
@@ -77,4 +77,4 @@ def probe(backend: Backend, can_chat: bool) -> Iterator[Trial]:
         faults = {check: fault for check, fault in zip(CHECKS, found, strict=True) if fault}
         if len(read.lost) == len(skeleton.slots):  # With no form at all, no check is passed.
             faults = dict.fromkeys(CHECKS, "the reply has none of the labels")
-        yield Trial(case, prompt, reply, faults)
+        yield ProbeResult(case, prompt, reply, faults)

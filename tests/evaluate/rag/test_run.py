@@ -10,7 +10,7 @@ from halfbeat.cli.bench_rag import rag
 from halfbeat.errors import EndpointError, HalfbeatError
 from halfbeat.evaluate.rag.material import material
 from halfbeat.evaluate.rag.prompts import filled, messages
-from halfbeat.evaluate.rag.run import Run, parse_lengths
+from halfbeat.evaluate.rag.run import RagBenchmark, parse_lengths
 from halfbeat.lab.bench.stand_in import Failure, Raw, Stall, stand_in
 from halfbeat.models.interface import Usage
 from halfbeat.models.selection import split_question
@@ -40,7 +40,7 @@ def new_run(remote, tmp_path):
     def new(models=("a", "b"), lengths=(300, 900), asked=ASKED, endpoint=(), **options):
         endpoints = {name: {"base_url": remote.url, "price": PRICE, **dict(endpoint)} for name in "ab"}
         settings = Settings().updated({"endpoints": endpoints})
-        return Run(settings, asked, models, lengths, tmp_path / "journal.jsonl", **options)
+        return RagBenchmark(settings, asked, models, lengths, tmp_path / "journal.jsonl", **options)
 
     return new
 

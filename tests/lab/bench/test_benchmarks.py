@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from halfbeat import Settings
-from halfbeat.documents.squad import Article, Paragraph, Question, read_split
+from halfbeat.documents.squad import Article, Question, SquadParagraph, read_split
 from halfbeat.evaluate.measures import end_of_speech, spread, word_error_rate
 from halfbeat.evaluate.question_sets import question_set
 from halfbeat.lab.bench.caller import Exchange
@@ -60,7 +60,7 @@ def test_the_shipped_worker_on_the_tuning_articles(data):
 
 def test_a_reference_answer_that_is_only_a_full_stop_does_not_stop_the_workers_benchmark():
     asked = Question("When does the ferry leave?", ("9 am", "."))
-    paragraphs = Paragraph("The ferry leaves at 9 am.", (asked,)), Paragraph("The bus is red.", ())
+    paragraphs = SquadParagraph("The ferry leaves at 9 am.", (asked,)), SquadParagraph("The bus is red.", ())
     (summary,) = bench_worker([Article("Travel", paragraphs)], 1, Settings(), 0)["worker"]
     assert (summary["f1"], summary["declined_without"]) == (1, 1)
 

@@ -8,10 +8,10 @@ import pytest
 
 from halfbeat.lab.training.examples import Span
 from halfbeat.lab.training.generated.documents.draws import document_draws
-from halfbeat.lab.training.generated.documents.forms import Field, Form, forms
+from halfbeat.lab.training.generated.documents.forms import Form, FormField, forms
 from halfbeat.lab.training.generated.documents.labels import Labeller
 from halfbeat.lab.training.generated.documents.template import parse
-from halfbeat.lab.training.generated.documents.writer import Writer
+from halfbeat.lab.training.generated.documents.writer import DocumentWriter
 from halfbeat.skeleton.slots import Kind
 
 
@@ -96,8 +96,8 @@ for name, draw in training_draws(None).items():
 
 
 def test_a_look_alike_is_not_labelled():
-    fields = {"due": Field("<date 1-99>"), "paid": Field("<date 1-99>")}
-    writer = Writer(Form(forms()["words"].rules, fields), random.Random(0))
+    fields = {"due": FormField("<date 1-99>"), "paid": FormField("<date 1-99>")}
+    writer = DocumentWriter(Form(forms()["words"].rules, fields), random.Random(0))
     labeller = Labeller(writer, writer.write("not {?due} or {?paid} but {due}"))
     assert labeller.text("due").start > labeller.source.index(" but ")
     assert labeller.text("paid") is None

@@ -7,7 +7,7 @@ import pytest
 from halfbeat.lab.training.examples import Span
 from halfbeat.lab.training.public.reading import joined, number_places, quote
 from halfbeat.lab.training.public.sets import public_draws
-from halfbeat.lab.training.public.toolbox import Call, Toolbox, arguments
+from halfbeat.lab.training.public.toolbox import LabelledCall, Toolbox, arguments
 from halfbeat.skeleton.slots import Kind
 from halfbeat.skeleton.tools import Tool
 from halfbeat.skeleton.values import read_value
@@ -68,7 +68,9 @@ def test_an_argument_that_the_request_lacks_is_dropped_and_not_called_absent():
     types = {"city": "string", "nights": "integer", "extras": "List[str]", "date": "string", "floor": "int"}
     tool = Tool("book_room", "Book a room.", {"properties": {name: {"type": t} for name, t in types.items()}})
     given = {"city": "Oslo", "nights": 3, "extras": ["parking", "breakfast"], "date": "2030-01-02"}
-    example = arguments(Call("Three nights in Oslo from tomorrow, with breakfast and parking", tool, given))
+    example = arguments(
+        LabelledCall("Three nights in Oslo from tomorrow, with breakfast and parking", tool, given)
+    )
     assert labels(example) == {
         "city": "Oslo",
         "nights": "Three",
@@ -81,7 +83,7 @@ def test_an_argument_that_the_request_lacks_is_dropped_and_not_called_absent():
 def test_a_near_miss_is_offered_and_a_synonym_never():
     right = Tool("getInvoice", "Retrieve an invoice.")
     tools = [right, Tool("fetch_invoices", "Look up invoices."), Tool("deleteInvoice", "Delete an invoice.")]
-    toolbox, call, rng = Toolbox(tools), Call("Show invoice 7", right), random.Random(0)
+    toolbox, call, rng = Toolbox(tools), LabelledCall("Show invoice 7", right), random.Random(0)
     examples = [example for _ in range(300) if (example := toolbox(call, rng))]
     offers = [{option.value for option in example.slots[0].options} for example in examples]
     assert set().union(*offers) == {"getInvoice", "deleteInvoice"}

@@ -12,10 +12,10 @@ from halfbeat.errors import ModelError, SettingError, WindowError
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.checkpoints.backend import DiffusionModel
 from halfbeat.models.checkpoints.unmasking import MASKS_BEYOND, STRETCH, surest
-from halfbeat.models.generation.passes import Manner
+from halfbeat.models.generation.passes import PassOptions
 from halfbeat.models.generation.sampling import GREEDY
 from halfbeat.models.interface import Draft, Message, Request, Text, gather
-from halfbeat.models.planner.kv_cache import Cache, Sheet
+from halfbeat.models.planner.kv_cache import Cache, KvBuffer
 from halfbeat.runtime.scheduler import Cancelled, Job
 from halfbeat.settings import MODERNBERT, Compute, OpenCheckpoint, load_settings
 from halfbeat.skeleton.parse import parse_skeleton
@@ -43,19 +43,19 @@ def opened(written):
 @pytest.fixture
 def fed(monkeypatch):
     """Each pass's tokens and the logits that it gave."""
-    passes, run = [], Sheet.run
+    passes, run = [], KvBuffer.run
 
-    def noted(sheet, tokens, *rest):
-        logits, states = run(sheet, tokens, *rest)
+    def noted(buffer, tokens, *rest):
+        logits, states = run(buffer, tokens, *rest)
         passes.append((list(tokens), logits.copy()))
         return logits, states
 
-    monkeypatch.setattr(Sheet, "run", noted)
+    monkeypatch.setattr(KvBuffer, "run", noted)
     return passes
 
 
 def first_tokens(model, count):
-    (passes := model.passes(Manner())).read(model.prompt(HELLO, "assistant"))
+    (passes := model.passes(PassOptions())).read(model.prompt(HELLO, "assistant"))
     tokens = (token for token in passes.line(GREEDY, lambda _: True) if isinstance(token, int))
     return [next(tokens) for _ in range(count)]
 
@@ -229,6 +229,6 @@ def test_published_modernbert_weights_fill_a_mask_in_8_bits():
     model = DiffusionModel("bert", OpenCheckpoint(model=MODERNBERT), Compute(device="cpu", precision="int8"))
     tokens = model.tokens.tokenizer.encode("The capital of France is").ids[:-1]
     tokens += [model.tokens.id_of("[MASK]"), *model.tokens.encode("."), model.tokens.id_of("[SEP]")]
-    sheet, count = Sheet(model.model.decoder, Cache(), len(tokens)), len(tokens)
-    logits, _ = sheet.run(tokens, range(count), np.ones((count, count), bool), [count - 3], Job())
+    buffer, count = KvBuffer(model.model.decoder, Cache(), len(tokens)), len(tokens)
+    logits, _ = buffer.run(tokens, range(count), np.ones((count, count), bool), [count - 3], Job())
     assert model.tokens.pieces[logits.argmax()] == b" Paris"

@@ -10,7 +10,7 @@ from halfbeat.errors import DeadlineError, ModelError, OutOfMemoryError, Setting
 from halfbeat.lab.bench.draft.complaints import agree
 from halfbeat.lab.bench.draft.prompts import complaints, unseen_prompts
 from halfbeat.models.generation.backend import OUT_OF_TIME, UNVERIFIED
-from halfbeat.models.generation.pass_costs import Pace
+from halfbeat.models.generation.pass_costs import PassCosts
 from halfbeat.models.generation.passes import Passes
 from halfbeat.models.interface import Draft, Message, Request, gather
 from halfbeat.models.planner.backend import Chat, Planner
@@ -110,15 +110,15 @@ def test_a_reply_ends_with_the_passes_that_its_deadline_allows(planner, monkeypa
 
 
 def test_a_prompt_that_cannot_be_read_in_time_is_refused_unread(planner, monkeypatch):
-    monkeypatch.setattr(planner.model, "pace", pace := Pace())
-    pace.read(100, 100_000)
+    monkeypatch.setattr(planner.model, "pace", costs := PassCosts())
+    costs.read(100, 100_000)
     with pytest.raises(DeadlineError, match="to read this prompt"):
         gather(planner.stream(asked("word " * 500, deadline=Deadline.after(60_000))))
 
 
 def test_a_deadline_is_divided_by_the_measured_pass():
-    (pace := Pace()).wrote(40)
-    assert (pace.passes_within(510, []), pace.passes_within(510, [400, 20, 80, 20, 20])) == (10, 5)
+    (costs := PassCosts()).wrote(40)
+    assert (costs.passes_within(510, []), costs.passes_within(510, [400, 20, 80, 20, 20])) == (10, 5)
 
 
 def test_joint_slots_share_their_passes_and_the_reply_sees_the_remedy(planner):

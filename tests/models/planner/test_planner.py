@@ -7,7 +7,7 @@ from halfbeat.deadline import Deadline
 from halfbeat.errors import DeadlineError, WindowError
 from halfbeat.models.interface import Draft, Message, Request, ToolCall, gather
 from halfbeat.models.planner.backend import Chat, Planner
-from halfbeat.models.planner.kv_cache import Sheet
+from halfbeat.models.planner.kv_cache import KvBuffer
 from halfbeat.runtime.scheduler import Cancelled, Job
 from halfbeat.skeleton.tools import Tool
 
@@ -24,8 +24,10 @@ def test_history_is_remembered_and_read_only_once(planner, monkeypatch):
         Message("assistant", "Lima is a fine city."),
     ]
     (chat := Chat(planner)).read_ahead(history, Job())
-    fed, run = [], Sheet.run
-    monkeypatch.setattr(Sheet, "run", lambda sheet, new, *rest: fed.append(new) or run(sheet, new, *rest))
+    fed, run = [], KvBuffer.run
+    monkeypatch.setattr(
+        KvBuffer, "run", lambda buffer, new, *rest: fed.append(new) or run(buffer, new, *rest)
+    )
     assert "Lima" in "".join(chat.reply([*history, Message("user", "Where do I live?")], Job()))
     assert planner.tokens.tokenizer.decode(fed[0]) == "Where do I live?\nassistant\n"
 
@@ -94,7 +96,7 @@ def test_a_shared_start_is_read_once_and_the_store_is_bounded(planner, monkeypat
 
 @pytest.mark.parametrize("words", [9_000, 5_000_000])
 def test_a_prompt_past_the_window_is_refused_with_nothing_computed(planner, monkeypatch, words):
-    monkeypatch.setattr(Sheet, "run", None)
+    monkeypatch.setattr(KvBuffer, "run", None)
     with pytest.raises(WindowError, match="8,192"):
         gather(planner.stream(asked("word " * words)))
 

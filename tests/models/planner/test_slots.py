@@ -8,7 +8,7 @@ from growing import grown
 
 from halfbeat.lab.bench import free_text
 from halfbeat.models.generation.branches import logits_after, together
-from halfbeat.models.generation.passes import Manner
+from halfbeat.models.generation.passes import PassOptions
 from halfbeat.models.interface import Draft, Message, Request, gather
 from halfbeat.models.planner.backend import Planner
 from halfbeat.models.planner.causal import CausalPasses
@@ -38,7 +38,7 @@ def object_of(**fields):
 
 
 def test_branches_in_shared_passes_give_what_each_gives_alone(planner):
-    passes = CausalPasses(planner.model, planner.prefixes, Manner(), 8)  # A pass ends inside a branch.
+    passes = CausalPasses(planner.model, planner.prefixes, PassOptions(), 8)  # A pass ends inside a branch.
     passes.read(planner.tokens.encode("Some facts.\n"))
     starts = ["The capital of France is", "The capital of Japan is", "One, two, three,"]
     cues, shared = [tuple(planner.tokens.encode(start)) for start in starts], {}

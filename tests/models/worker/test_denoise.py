@@ -5,7 +5,7 @@ import pytest
 
 from halfbeat.models.worker.assembly import Assembly
 from halfbeat.models.worker.canvas import GAP_WIDTH, GROWN_WIDTH, Canvas, Vocabulary, in_words
-from halfbeat.models.worker.denoise import MOST_PASSES, Look, denoise
+from halfbeat.models.worker.denoise import MOST_PASSES, PassOutput, denoise
 from halfbeat.models.worker.windows import WINDOW_TOKENS, tidy, windows
 from halfbeat.runtime import hub
 from halfbeat.settings import MODERNBERT
@@ -30,7 +30,9 @@ class Believer:
 
     def looks(self, candidates):
         self.seen.append([list(gap.tokens) for gap in self.canvas.gaps])
-        yield Look([self.pointers(*each) for each in zip(self.canvas.gaps, self.beliefs, strict=True)], None)
+        yield PassOutput(
+            [self.pointers(*each) for each in zip(self.canvas.gaps, self.beliefs, strict=True)], None
+        )
 
     def pointers(self, gap, beliefs):
         options = [option.value for option in gap.field.options]
@@ -146,7 +148,7 @@ def test_any_scores_give_legal_values_of_whole_words(vocabulary, source):
     class Noise:
         def looks(self, candidates):
             gaps = list(zip(canvas.gaps, canvas.tail()[1], strict=True))
-            yield Look(
+            yield PassOutput(
                 [rng.normal(0, 5, (2, len(canvas.targets(*each)))) for each in gaps],
                 [rng.normal(0, 5, (len(gap.tokens), len(candidates))) for gap, _ in gaps],
             )

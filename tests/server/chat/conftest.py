@@ -14,7 +14,7 @@ from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Done, Usage
 from halfbeat.server.app import guarded_app
 from halfbeat.server.chat_routes import chat_routes
-from halfbeat.server.shared_state import Commons
+from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Server, Settings
 
 
@@ -38,7 +38,7 @@ def gateway():
     with stand_in() as upstream, socket.create_server(("127.0.0.1", 0)) as listener:
         url = {"base_url": upstream.url}
         endpoints = {"far": url, "org/mercury": url | {"dialect": "mercury", "window": 50}}
-        app = guarded_app(Server(), Commons())
+        app = guarded_app(Server(), SharedState())
         app.include_router(chat_routes(ScriptedCatalog(Settings().updated({"endpoints": endpoints})), ROOMY))
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
         (thread := threading.Thread(target=server.run, args=([listener],))).start()

@@ -8,8 +8,8 @@ from halfbeat.evaluate.measures import word_error_rate
 from halfbeat.lab.bench.context import at_level, having_heard, step_between, voiced_values
 from halfbeat.settings import Generation
 from halfbeat.speech.audio import Audio
-from halfbeat.speech.synthesis.caller import RATE, Heard
-from halfbeat.speech.synthesis.context import USUAL_LEVEL_DB, Manner, VoiceContext
+from halfbeat.speech.synthesis.caller import RATE, CallerProfile
+from halfbeat.speech.synthesis.context import USUAL_LEVEL_DB, SpeakingStyle, VoiceContext
 from halfbeat.speech.synthesis.prosody import Prosody
 from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import Voice
@@ -62,9 +62,9 @@ def test_following_can_be_turned_off(voice):
 
 
 def test_no_caller_takes_the_voice_past_its_limits():
-    assert Manner.following(Heard(60, 30, 0)) == pytest.approx((1.15, 3))
-    assert Manner.following(Heard(60, 0, -90)) == pytest.approx((0.85, -3))
-    assert Manner.following(Heard(0.3, 30, 0)) == pytest.approx((1, 0.45), abs=0.03)
+    assert SpeakingStyle.following(CallerProfile(60, 30, 0)) == pytest.approx((1.15, 3))
+    assert SpeakingStyle.following(CallerProfile(60, 0, -90)) == pytest.approx((0.85, -3))
+    assert SpeakingStyle.following(CallerProfile(0.3, 30, 0)) == pytest.approx((1, 0.45), abs=0.03)
 
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf, 0.5])
@@ -72,7 +72,7 @@ def test_silence_and_broken_samples_leave_the_voice_alone(agent, value):
     context = VoiceContext(agent.voice)
     context.hear(np.zeros(0, np.float32))
     context.hear(np.full(3 * RATE, value, np.float32))
-    assert context.manner == pytest.approx((1, 0), abs=0.1)
+    assert context.style == pytest.approx((1, 0), abs=0.1)
 
 
 def test_steady_noise_is_not_taken_for_a_slow_caller(agent):
@@ -86,12 +86,12 @@ def test_how_the_audio_is_cut_up_does_not_matter(agent):
     whole.hear(samples)
     for piece in np.array_split(samples, 313):
         pieces.hear(piece)
-    assert whole.caller.heard == pieces.caller.heard != Heard()
+    assert whole.caller.heard == pieces.caller.heard != CallerProfile()
 
 
 def test_a_caller_has_the_same_pace_over_a_telephone_and_at_any_level(agent):
     heard = [question(), question().at(8_000), question(gain=-15)]
-    paces = [having_heard(agent.voice, audio).manner.pace for audio in heard]
+    paces = [having_heard(agent.voice, audio).style.pace for audio in heard]
     assert max(paces) - min(paces) < 0.02
 
 

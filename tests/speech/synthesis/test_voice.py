@@ -5,7 +5,7 @@ import torch
 import halfbeat
 from halfbeat import InputError, ModelError, speak
 from halfbeat.evaluate.measures import word_error_rate
-from halfbeat.lab.training.voice_model import Denoiser
+from halfbeat.lab.training.voice_model import DenoiserModule
 from halfbeat.runtime import hub
 from halfbeat.runtime.network import Network
 from halfbeat.runtime.scheduler import Job
@@ -101,7 +101,7 @@ def test_small_blocks_denoise_to_the_latents_of_one_large_block(agent):
 @torch.no_grad()
 def test_the_graph_computes_what_was_trained(agent):
     tensors = TrainedWeights.load(hub.SHIPPED_WEIGHTS / "voice-ljspeech.safetensors", "voice").tensors
-    model = Denoiser(192)
+    model = DenoiserModule(192)
     assert not model.load_state_dict({k: torch.tensor(v) for k, v in tensors.items()}, False).missing_keys
     text = sentence(agent.voice, None)[0].score.frames[:40]
     noise = np.random.default_rng(0).standard_normal((40, 192), np.float32)

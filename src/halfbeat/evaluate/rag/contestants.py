@@ -24,7 +24,7 @@ _NOT_ALLOWED = 401, 402, 403, 404  # These say nothing about the model, so they 
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Measurement:
     latency_ms: float
     first_token_ms: float | None = None
     answer: str = ""
@@ -32,7 +32,7 @@ class Outcome:
     usage: Usage = field(default_factory=Usage)
 
 
-class Contestant:
+class MeasuredModel:
     def __init__(self, catalog: Catalog, name: str) -> None:
         self.name, self.model, self.selects = name, name.removesuffix(SELECTION), name.endswith(SELECTION)
         catalog.require(name, *(model + SELECTION for model in catalog.listings if self.selects))
@@ -59,7 +59,7 @@ class Contestant:
         """Load the model or open the connection. An endpoint that cannot be reached stops the run."""
         self.ask("The front desk opens at eight.", "When does the front desk open?", timeout_s, warming=True)
 
-    def ask(self, passages: str, question: str, timeout_s: float, warming: bool = False) -> Outcome:
+    def ask(self, passages: str, question: str, timeout_s: float, warming: bool = False) -> Measurement:
         backend, request = self._catalog.backend(self.model), self._request(passages, question)
         started, first, answer, usage = time.perf_counter(), None, "", Usage()
 
@@ -74,7 +74,7 @@ class Contestant:
                 elif isinstance(event, Done):
                     usage = event.usage
         except (DeadlineError, InputError, EndpointError) as error:
-            outcome = Outcome(ms(), failure=_kind(error))
+            outcome = Measurement(ms(), failure=_kind(error))
             if isinstance(error, EndpointError):
                 if error.status in _NOT_ALLOWED or (warming and not error.status):
                     raise
@@ -85,7 +85,7 @@ class Contestant:
             return outcome
         if self.selects and usage.read_tokens is None:  # An endpoint counts only what it was sent.
             usage = replace(usage, read_tokens=usage.prompt_tokens or None)
-        return Outcome(ms(), first, answer.strip().encode(errors="replace").decode(), "", usage)
+        return Measurement(ms(), first, answer.strip().encode(errors="replace").decode(), "", usage)
 
     def _request(self, passages: str, question: str) -> Request:
         request = Request(messages(passages, question), select_passages=self.selects)
@@ -99,10 +99,10 @@ class Contestant:
         )
 
 
-def contestants(catalog: Catalog, names: Sequence[str]) -> list[Contestant]:
+def contestants(catalog: Catalog, names: Sequence[str]) -> list[MeasuredModel]:
     """By default the planner gets selected passages, since reading whole ones would take most of the run."""
     names = names or ["worker", f"planner{SELECTION}", *catalog.settings.added_models]
-    return [Contestant(catalog, name) for name in dict.fromkeys(names)]
+    return [MeasuredModel(catalog, name) for name in dict.fromkeys(names)]
 
 
 def _kind(error: Exception) -> str:

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from halfbeat.errors import InputError
-from halfbeat.evaluate.rag.contestants import Outcome
+from halfbeat.evaluate.rag.contestants import Measurement
 
 VERSION = 1
 _REMEDY = "Choose another --out, or add --fresh to discard it."
 
 
-class Call(NamedTuple):
+class TrialKey(NamedTuple):
     question: int
     tokens: int
     model: str
 
 
-_ENTRY = TypeAdapter(tuple[Call, Outcome])
+_ENTRY = TypeAdapter(tuple[TrialKey, Measurement])
 
 
 class Journal:
@@ -29,7 +29,7 @@ class Journal:
 
     def __init__(self, path: Path, settings: Mapping[str, Any], fresh: bool = False) -> None:
         self.path = path
-        self.outcomes: dict[Call, Outcome] = {}
+        self.outcomes: dict[TrialKey, Measurement] = {}
         self._header = {"version": VERSION, **settings}
         self._size = 0
         try:
@@ -41,7 +41,7 @@ class Journal:
         except OSError as error:
             raise self._unwritable(error) from error
 
-    def add(self, call: Call, outcome: Outcome) -> None:
+    def add(self, call: TrialKey, outcome: Measurement) -> None:
         header = b"" if self._size else json.dumps(self._header).encode() + b"\n"
         try:
             with self.path.open("ab") as file:

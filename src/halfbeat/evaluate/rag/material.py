@@ -20,7 +20,7 @@ from pydantic import BaseModel, Field, ValidationError
 from halfbeat.documents import tables
 from halfbeat.documents.files import HANDBOOK
 from halfbeat.documents.handbook_questions import handbook_questions
-from halfbeat.documents.squad import Article, Paragraph, Question
+from halfbeat.documents.squad import Article, Question, SquadParagraph
 from halfbeat.errors import InputError, SettingError, describe
 from halfbeat.evaluate.question_sets import as_documents, question_set
 from halfbeat.runtime import hub
@@ -108,33 +108,33 @@ def _answers(row: tables.Row, value: Any) -> list[str]:
     raise row.error("answers", 'it is an object with no "text". Give an answer or a list of them.')
 
 
-class _Answer(BaseModel, coerce_numbers_to_str=True):
+class _AnswerJson(BaseModel, coerce_numbers_to_str=True):
     text: str
 
 
-class _Asked(BaseModel, str_strip_whitespace=True):
+class _QuestionJson(BaseModel, str_strip_whitespace=True):
     question: str = Field(min_length=1, max_length=MOST_QUESTION_CHARACTERS)
-    answers: list[_Answer]
+    answers: list[_AnswerJson]
 
 
-class _Paragraph(BaseModel):
+class _ParagraphJson(BaseModel):
     context: str
-    qas: list[_Asked] = []
+    qas: list[_QuestionJson] = []
 
 
-class _Article(BaseModel):
+class _ArticleJson(BaseModel):
     title: str = ""
-    paragraphs: list[_Paragraph]
+    paragraphs: list[_ParagraphJson]
 
 
-class _Squad(BaseModel):
-    data: list[_Article]
+class _SquadJson(BaseModel):
+    data: list[_ArticleJson]
 
 
 def _from_squad(path: Path) -> tuple[list[Question], list[Article]]:
     remedy = "Give SQuAD's JSON, or a .jsonl or .csv file with question and answers."
     try:
-        data = _Squad.model_validate_json(
+        data = _SquadJson.model_validate_json(
             _unzipped(path) if path.suffix == ".gz" else tables.read_text(path)
         ).data
     except ValidationError as error:
@@ -171,7 +171,7 @@ def _articles(titled: Iterable[tuple[str, list[str]]]) -> list[Article]:
     for title, contexts in titled:
         texts[re.sub(r"[\W_]+", " ", title)[:60].strip().title() or "Passages"] += filter(None, contexts)
     return [
-        Article(title, tuple(Paragraph(text, ()) for text in dict.fromkeys(contexts)))
+        Article(title, tuple(SquadParagraph(text, ()) for text in dict.fromkeys(contexts)))
         for title, contexts in texts.items()
         if contexts
     ]

@@ -17,8 +17,8 @@ from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.tables import safe_cell
 from halfbeat.errors import SettingError
 from halfbeat.evaluate.measures import machine
-from halfbeat.evaluate.rag.contestants import MOST_REMOTE_TOKENS, Outcome, contestants
-from halfbeat.evaluate.rag.journal import Call, Journal
+from halfbeat.evaluate.rag.contestants import MOST_REMOTE_TOKENS, Measurement, contestants
+from halfbeat.evaluate.rag.journal import Journal, TrialKey
 from halfbeat.evaluate.rag.material import Material
 from halfbeat.evaluate.rag.prompts import Retriever, filled
 from halfbeat.models.catalog import Catalog
@@ -53,12 +53,12 @@ class Elsewhere(Protocol):
     """Processes that make calls and time them."""
 
     size: int
-    ask: Callable[[str, str, str, float], Outcome]  # A model's name, then as `Contestant.ask`.
+    ask: Callable[[str, str, str, float], Measurement]  # A model's name, then as `Contestant.ask`.
 
     def machine(self) -> str: ...
 
 
-class Run:
+class RagBenchmark:
     def __init__(
         self,
         settings: Settings,
@@ -78,11 +78,11 @@ class Run:
         self._machine = elsewhere.machine() if elsewhere else machine()
         self._contestants = {one.name: one for one in contestants(Catalog(settings), models)}
         self._retriever = Retriever(material.docs, Embedder(settings.models.embedder), page)
-        self.calls: list[Call] = []
+        self.calls: list[TrialKey] = []
         order = random.Random(seed)
         for number in range(len(material.questions)):
             # Shuffled within each question, so that a slow minute falls on every model and length alike.
-            calls = [Call(number, *pair) for pair in product(self._lengths, self._contestants)]
+            calls = [TrialKey(number, *pair) for pair in product(self._lengths, self._contestants)]
             self.calls += order.sample(calls, len(calls))
         fixed = {
             "models": {name: one.identity for name, one in self._contestants.items()},
@@ -96,7 +96,7 @@ class Run:
         self.journal = Journal(journal, fixed, fresh)
 
     @property
-    def pending(self) -> list[Call]:
+    def pending(self) -> list[TrialKey]:
         return [call for call in self.calls if call not in self.journal.outcomes]
 
     def outlook(self) -> tuple[list[str], bool]:
@@ -129,12 +129,12 @@ class Run:
             lines.append(f"{line}.")
         return lines, paid
 
-    def measure(self) -> Iterator[Call]:
+    def measure(self) -> Iterator[TrialKey]:
         """Make the pending calls, one at a time in each process. Yield each once it is in the journal."""
         pending, rankings, elsewhere = self.pending, self._rankings, self._elsewhere
         writing = threading.Lock()
 
-        def make(call: Call) -> Call:
+        def make(call: TrialKey) -> TrialKey:
             question = self._material.questions[call.question].text
             ask = partial(elsewhere.ask, call.model) if elsewhere else self._contestants[call.model].ask
             outcome = ask(filled(rankings[call.question], question, call.tokens), question, self._timeout_s)
@@ -156,7 +156,7 @@ class Run:
             Trial(
                 model=name,
                 context_tokens=tokens,
-                samples=tuple(self._sample(Call(number, tokens, name)) for number in numbers),
+                samples=tuple(self._sample(TrialKey(number, tokens, name)) for number in numbers),
             )
             for name, tokens in product(self._contestants, self._lengths)
         )
@@ -209,7 +209,7 @@ class Run:
             for tokens in self._lengths[1:]
         )
 
-    def _sample(self, call: Call) -> Sample:
+    def _sample(self, call: TrialKey) -> Sample:
         """Scored and priced only now, so that a corrected price needs no new call."""
         outcome, references = self.journal.outcomes[call], self._material.questions[call.question].answers
         usage, answered = outcome.usage, not outcome.failure

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from halfbeat.errors import HalfbeatError, InputError
-from halfbeat.evaluate.rag.run import Run
+from halfbeat.evaluate.rag.run import RagBenchmark
 from halfbeat.evaluate.reports.page import page, write
 from halfbeat.evaluate.reports.report import Report
 from halfbeat.evaluate.reports.words import printable
@@ -42,7 +42,7 @@ class Files:
                 raise InputError(f"{file} exists. Choose another --out, or add --fresh to replace it.")
 
 
-def conduct(run: Run, files: Files, budget_ms: float, prefer: Preference, yes: bool) -> Report:
+def conduct(run: RagBenchmark, files: Files, budget_ms: float, prefer: Preference, yes: bool) -> Report:
     """All that it says goes to standard error."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     lines, paid = run.outlook()
@@ -65,7 +65,7 @@ def conduct(run: Run, files: Files, budget_ms: float, prefer: Preference, yes: b
     return report
 
 
-def _measure(run: Run, console: Console) -> None:
+def _measure(run: RagBenchmark, console: Console) -> None:
     outcomes, total, logged = run.journal.outcomes, len(run.calls), time.monotonic()
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     # It is drawn only between calls, so that drawing is never timed.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from halfbeat.evaluate.reports.report import Report
-from halfbeat.routing.analysis import Crossing, Fit, Limit, Range
+from halfbeat.routing.analysis import BudgetLimit, Crossing, Fit, Range
 from halfbeat.routing.summaries import Figure
 
 SURE_P95_SAMPLES = 59  # With fewer, even the slowest is below the true P95 in over 5% of runs.
@@ -103,7 +103,7 @@ def _crossing(report: Report, crossing: Crossing) -> str:
     return said
 
 
-def _limit(report: Report, limit: Limit) -> str:
+def _limit(report: Report, limit: BudgetLimit) -> str:
     if limit.tokens.value == 0:
         return f"{limit.model} is over it at every length."
     if limit.tokens.value is None:

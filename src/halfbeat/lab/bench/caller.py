@@ -58,7 +58,7 @@ def take_turn(
     phone: Phone, words: Audio, speech_seconds: float, is_enough: Callable[[Exchange], bool] = lambda _: False
 ) -> Exchange:
     """Listens to the end of the reply, or until it `is_enough`. Every tool succeeds at once."""
-    listener = _Listener(phone.say(words) + speech_seconds)
+    listener = _ExchangeRecorder(phone.say(words) + speech_seconds)
     exchange = listener.exchange
     while not is_enough(exchange):
         patience = LONGEST_REPLY_SECONDS if exchange.answered else PATIENCE_SECONDS
@@ -74,7 +74,7 @@ def take_turn(
     return exchange
 
 
-class _Listener:
+class _ExchangeRecorder:
     def __init__(self, finished_at: float) -> None:
         self.exchange, self.finished_at = Exchange(), finished_at
         self._stops_the_clock = False

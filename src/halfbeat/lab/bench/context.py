@@ -137,15 +137,15 @@ class _Bench:
             syllables = len(re.findall(SYLLABLE, phonemize(spoken(question.text), "en-us")))
             context = having_heard(self.voice, audio)
             rates.append((syllables / seconds, context.caller.heard.syllables_per_second))
-            manners.append(context.manner)
+            manners.append(context.style)
         counted, heard = np.transpose(rates)
         return {
             "n": len(rates),
             "counted_per_s": _rounded(counted.mean()),
             "heard_per_s": _rounded(heard.mean()),
             "correlation": _rounded(np.corrcoef(counted, heard)[0, 1]),
-            "pace": _rounded(np.mean([manner.pace for manner in manners])),
-            "gain_db": _rounded(np.mean([manner.gain_db for manner in manners])),
+            "pace": _rounded(np.mean([style.pace for style in manners])),
+            "gain_db": _rounded(np.mean([style.gain_db for style in manners])),
         }
 
 

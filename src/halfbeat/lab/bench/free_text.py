@@ -40,7 +40,7 @@ WAYS = {"together": 5, "in turn": 1}
 WARMING_TOKENS = 10
 
 
-class _Run(NamedTuple):
+class _Timing(NamedTuple):
     ms: float
     passes: int
     tokens: int
@@ -52,23 +52,23 @@ def bench_free_text(planner: Planner, count: int) -> Report:
     skeleton = parse_skeleton(SKELETON)
     for way in WAYS:  # Untimed: the first pass of each width is slow.
         _run(planner, Request((Message("user", "Hello"),), skeleton, max_tokens=WARMING_TOKENS), way)
-    runs: dict[str, list[_Run]] = {way: [] for way in WAYS}
+    runs: dict[str, list[_Timing]] = {way: [] for way in WAYS}
     for text, way in track(list(_turns(count)), "Writing", console=Console(stderr=True)):
         runs[way].append(_run(planner, Request((Message("user", text),), skeleton), way))
     rows = [{"five_slots": way, **_figures(own, runs["in turn"])} for way, own in runs.items()]
     return {"machine": machine(), "free_text": rows}
 
 
-def _run(planner: Planner, request: Request, way: str) -> _Run:
+def _run(planner: Planner, request: Request, way: str) -> _Timing:
     planner.prefixes.clear()
     started = time.perf_counter()
     reply = gather(planner.stream(request, at_once=WAYS[way]))
     ms, usage = (time.perf_counter() - started) * 1000, reply.done.usage
     assert reply.filled
-    return _Run(ms, usage.passes or 0, usage.completion_tokens, list(reply.filled.values.values()))
+    return _Timing(ms, usage.passes or 0, usage.completion_tokens, list(reply.filled.values.values()))
 
 
-def _figures(runs: list[_Run], in_turn: list[_Run]) -> Report:
+def _figures(runs: list[_Timing], in_turn: list[_Timing]) -> Report:
     """Rounding can send the two ways down different texts, so the gain is given per token too."""
     same = [
         text == other
@@ -86,7 +86,7 @@ def _figures(runs: list[_Run], in_turn: list[_Run]) -> Report:
     }
 
 
-def _ms_per_token(runs: list[_Run]) -> float:
+def _ms_per_token(runs: list[_Timing]) -> float:
     return sum(run.ms for run in runs) / sum(run.tokens for run in runs)
 
 

@@ -17,7 +17,7 @@ from websockets.sync.client import ClientConnection, connect
 from halfbeat.errors import HalfbeatError
 from halfbeat.speech.audio import AUDIBLE, Audio, Samples, to_pcm
 from halfbeat.speech.synthesis.stream import Chunk
-from halfbeat.transports.realtime.formats import Decoder, Encoder, Format
+from halfbeat.transports.realtime.formats import AudioDecoder, AudioEncoder, AudioFormat
 from halfbeat.transports.recording import PIECE_SECONDS
 
 Json = dict[str, Any]
@@ -48,9 +48,9 @@ class Phone:
         if "session" not in (answer := json.loads(socket.recv())):
             raise HalfbeatError(f"The server refused the benchmark's session: {answer['error']['message']}")
         self._input, output = (
-            Format(**answer["session"]["audio"][side]["format"]) for side in ("input", "output")
+            AudioFormat(**answer["session"]["audio"][side]["format"]) for side in ("input", "output")
         )
-        self._decode, self.output_rate = Decoder(output), output.sample_rate
+        self._decode, self.output_rate = AudioDecoder(output), output.sample_rate
         self._lock = threading.Lock()
         self._unsaid = np.zeros(0, np.float32)
         self._said_until = time.monotonic()
@@ -105,7 +105,7 @@ class Phone:
 
     def run_microphone(self) -> None:
         """Each piece is sent at the moment that a microphone would have it, until the call is over."""
-        rate, encode, started = self._input.sample_rate, Encoder(), self._said_until
+        rate, encode, started = self._input.sample_rate, AudioEncoder(), self._said_until
         size = round(rate * PIECE_SECONDS)
         with contextlib.suppress(ConnectionClosed):
             for count in itertools.count(1):

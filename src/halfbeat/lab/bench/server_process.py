@@ -20,7 +20,7 @@ from halfbeat.errors import HalfbeatError
 
 
 @dataclass(frozen=True)
-class Server:
+class ServerProcess:
     address: str  # host:port
     pid: int
     ready_seconds: float
@@ -56,7 +56,7 @@ def _relay(lines: Iterable[str], logs: list[dict[str, Any]]) -> None:
 @contextmanager
 def running_server(
     arguments: Sequence[str] = (), variables: Mapping[str, str] | None = None
-) -> Iterator[Server]:
+) -> Iterator[ServerProcess]:
     started, logs = time.monotonic(), list[dict[str, Any]]()
     environment = {**os.environ, "HALFBEAT_API_KEY": "", **(variables or {})}
     command = [sys.executable, "-m", "halfbeat", "serve", "--port", "0", *arguments]
@@ -71,7 +71,7 @@ def running_server(
             else:
                 raise HalfbeatError("The server stopped before it was ready. Its message is above.")
             relay.start()
-            yield Server(ready[1], process.pid, time.monotonic() - started, logs)
+            yield ServerProcess(ready[1], process.pid, time.monotonic() - started, logs)
         finally:
             process.terminate()
             process.wait()

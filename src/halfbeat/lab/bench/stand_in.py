@@ -77,7 +77,7 @@ def stand_in(
     delay_ms: Callable[[int], float] = lambda prompt_tokens: 0,
     count_tokens: Callable[[str], int] = rough_tokens,
 ) -> Iterator[StandIn]:
-    with _Server(("127.0.0.1", 0), _Handler) as server:
+    with _HttpServer(("127.0.0.1", 0), _Handler) as server:
         server.script = StandIn(reply, delay_ms, count_tokens, f"http://127.0.0.1:{server.server_port}/v1")
         server.connections = set()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -90,7 +90,7 @@ def stand_in(
                     connection.shutdown(socket.SHUT_RDWR)
 
 
-class _Server(ThreadingHTTPServer):
+class _HttpServer(ThreadingHTTPServer):
     request_queue_size = 256
     script: StandIn
     connections: set[socket.socket]
@@ -99,7 +99,7 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: _Server
+    server: _HttpServer
 
     def handle(self) -> None:
         self.server.connections.add(self.connection)

@@ -8,7 +8,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from halfbeat.documents.bm25 import Lexicon
+from halfbeat.documents.bm25 import Bm25
 from halfbeat.documents.squad import Article
 from halfbeat.evaluate.measures import Report, machine, spread
 from halfbeat.models.worker.backend import Worker
@@ -20,7 +20,7 @@ from halfbeat.settings import Settings
 def bench_worker(articles: Sequence[Article], count: int, settings: Settings, seed: int) -> Report:
     worker = Worker(settings.models.worker, settings.models.adapter)
     paragraphs = [paragraph for article in articles for paragraph in article.paragraphs]
-    lexicon = Lexicon([paragraph.text for paragraph in paragraphs])
+    lexicon = Bm25([paragraph.text for paragraph in paragraphs])
     asked = [(paragraph, question) for paragraph in paragraphs for question in paragraph.questions]
     random.Random(seed).shuffle(asked)
     rows, times = [], []

@@ -11,7 +11,7 @@ from torch.nn import functional
 from halfbeat.errors import SettingError
 from halfbeat.lab.training.checkpoints import train_resumably
 from halfbeat.lab.training.muon import Muon
-from halfbeat.lab.training.voice_model import Denoiser, JoinEncoder
+from halfbeat.lab.training.voice_model import DenoiserModule, JoinEncoderModule
 from halfbeat.lab.training.voice_teacher import Teacher
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import processor_flags, thread_count
@@ -45,7 +45,7 @@ def train_voice(
     statistics = _statistics(data)
     statistics |= {name: earlier[name] for name in statistics.keys() & earlier.keys()}
     channels = data["latent"].shape[1]
-    model, encoder = Denoiser(channels, transformer), JoinEncoder(channels)
+    model, encoder = DenoiserModule(channels, transformer), JoinEncoderModule(channels)
     for network in (model, encoder):
         network.load_state_dict(earlier, strict=False)
     parameters = dict(model.named_parameters()) | dict(encoder.named_parameters())

@@ -29,7 +29,7 @@ BATCH, CROP_FRAMES = 32, 160
 TRIMMED = caller.MARGIN - PEAK_REACH
 
 
-class Encoder(nn.Module):
+class CallerEncoderModule(nn.Module):
     """Logits for each frame: that it is speech, and the share of a syllable that it holds."""
 
     def __init__(self) -> None:
@@ -108,7 +108,7 @@ def train_caller(pipers: Sequence[str], texts: Sequence[str], out: Path, steps: 
         for audio, vowels in _readings(Teacher(PiperVoice(piper), seed), texts, seconds)
         for _ in range(DISGUISES)
     ]
-    data, model = torch.from_numpy(np.hstack(examples)), Encoder()
+    data, model = torch.from_numpy(np.hstack(examples)), CallerEncoderModule()
     parameters = dict(model.named_parameters())
 
     def backward(step: int) -> float:

@@ -58,7 +58,7 @@ class Block(nn.Module):
         return hidden + change
 
 
-class Denoiser(nn.Module):
+class DenoiserModule(nn.Module):
     """Predicts the velocity from noise to latent. Tensors are (batch, frames, channels)."""
 
     def __init__(self, channels: int, transformer: bool = False) -> None:
@@ -96,7 +96,7 @@ class Denoiser(nn.Module):
         return velocity
 
 
-class JoinEncoder(nn.Module):
+class JoinEncoderModule(nn.Module):
     """Reads a frame's latent: its pitch and level, standardised, and the logit of its being voiced."""
 
     def __init__(self, channels: int) -> None:

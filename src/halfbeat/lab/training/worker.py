@@ -14,7 +14,7 @@ from halfbeat.lab.training.checkpoints import train_resumably
 from halfbeat.lab.training.examples import Draw, Unusable
 from halfbeat.lab.training.variations import varied
 from halfbeat.lab.training.worker_model import AdaptedModernBert
-from halfbeat.lab.training.worker_rows import Row, make_row, packed
+from halfbeat.lab.training.worker_rows import CanvasRow, make_row, packed
 from halfbeat.models.worker.canvas import Vocabulary
 from halfbeat.models.worker.guesses import ITEM_MARGIN
 from halfbeat.models.worker.modernbert import ADAPTER_LAYOUT, EXITS, load_adapter
@@ -45,7 +45,7 @@ class Batches(Dataset[Batch]):
         batch = packed(self._rows(random.Random(f"{self._seed}/{step}")), self._sequences)
         return {name: torch.from_numpy(array) for name, array in batch.items()}
 
-    def _rows(self, rng: random.Random) -> Iterator[Row]:
+    def _rows(self, rng: random.Random) -> Iterator[CanvasRow]:
         while True:
             with contextlib.suppress(Unusable):
                 yield make_row(self._vocabulary, varied(self._draw(rng), rng), rng)

@@ -32,7 +32,7 @@ class Pointing:
 
 
 @dataclass
-class Row:
+class CanvasRow:
     """The fully masked canvas, then perhaps its tail again as a later pass would see it."""
 
     tokens: list[int]
@@ -88,7 +88,7 @@ def _stretches(canvas: Canvas, gap: Gap, values: Sequence[Any]) -> list[tuple[in
     ]
 
 
-def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Row:
+def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> CanvasRow:
     canvas = Canvas(vocabulary, example.source, example.slots, example.instructions)
     if not canvas.gaps:
         raise Unusable
@@ -105,7 +105,7 @@ def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Ro
         for gap, found in zip(canvas.gaps, stretches, strict=True)
     ]
     head = len(canvas.head)
-    row = Row(list(canvas.head), list(range(head)), [HEAD] * head)
+    row = CanvasRow(list(canvas.head), list(range(head)), [HEAD] * head)
 
     def add_tail(part: int, weight: float) -> None:
         tail, places = canvas.tail()
@@ -145,9 +145,9 @@ def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Ro
     return row
 
 
-def packed(rows: Iterator[Row], count: int) -> dict[str, NDArray[Any]]:
+def packed(rows: Iterator[CanvasRow], count: int) -> dict[str, NDArray[Any]]:
     """`count` sequences of one length, each holding as many whole rows as fit."""
-    sequences: list[list[Row]] = [[] for _ in range(count)]
+    sequences: list[list[CanvasRow]] = [[] for _ in range(count)]
     room, misses = np.full(count, LENGTH), 0
     while misses < count or not sequences[0]:  # An empty batch would have no loss to average.
         row = next(rows)

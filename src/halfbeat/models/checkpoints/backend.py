@@ -8,8 +8,8 @@ from halfbeat.errors import ModelError
 from halfbeat.models.checkpoints.unmasking import Diffuser, Unmasking
 from halfbeat.models.generation.backend import WritingModel
 from halfbeat.models.generation.chat_tokens import ChatTokens
-from halfbeat.models.generation.passes import Manner, Passes
-from halfbeat.models.generation.slots import Filling
+from halfbeat.models.generation.passes import Passes, PassOptions
+from halfbeat.models.generation.slots import SlotWriting
 from halfbeat.models.interface import Request
 from halfbeat.runtime import hub
 from halfbeat.settings import Compute, OpenCheckpoint
@@ -24,12 +24,12 @@ class DiffusionModel(WritingModel):
         self.tokens = ChatTokens(_tokenizer_file(settings.model), family.chat)
         self._mask = self.model.config.get("mask_token_id") or self.tokens.id_of(family.mask)
 
-    def passes(self, manner: Manner) -> Passes:
-        return Unmasking(self.model, manner, self._mask, self.tokens.pieces)
+    def passes(self, options: PassOptions) -> Passes:
+        return Unmasking(self.model, options, self._mask, self.tokens.pieces)
 
     def _chosen_tool(self, passes: Passes, request: Request) -> Tool | None:
         slot = replace(choice_of(request.tools), required=request.tool_required)
-        filling = Filling(self.name, self.tokens, passes, request, Skeleton((slot,)))
+        filling = SlotWriting(self.name, self.tokens, passes, request, Skeleton((slot,)))
         name = filling.whole().values[slot.name]
         return next((tool for tool in request.tools if tool.name == name), None)
 

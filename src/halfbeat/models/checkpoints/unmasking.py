@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from halfbeat.errors import ModelError
 from halfbeat.models.checkpoints.families import described
 from halfbeat.models.generation.branches import Answers, Ask
-from halfbeat.models.generation.pass_costs import Pace
-from halfbeat.models.generation.passes import Glimpse, Manner, Passes
+from halfbeat.models.generation.pass_costs import PassCosts
+from halfbeat.models.generation.passes import Passes, PassOptions, Preview
 from halfbeat.models.generation.sampling import GREEDY, Sampler, chances
-from halfbeat.models.planner.kv_cache import Cache, Prefixes, Sheet, common_length
+from halfbeat.models.planner.kv_cache import Cache, KvBuffer, Prefixes, common_length
 from halfbeat.runtime.graphs import Floats
 from halfbeat.settings import Compute, OpenCheckpoint
 
@@ -27,7 +27,7 @@ class Diffuser:
     def __init__(self, name: str, settings: OpenCheckpoint, asked: Compute) -> None:
         from halfbeat.models.checkpoints.transformer import Transformer
 
-        self.name, self.settings, self.pace = name, settings, Pace()
+        self.name, self.settings, self.costs = name, settings, PassCosts()
         self.family, self.config = described(settings.model, settings.block)
         self.decoder = Transformer(settings.model, self.family, self.config, asked.in_force())
         if not (window := settings.window or self.config.get("max_position_embeddings")):
@@ -55,8 +55,8 @@ def surest(
 class Unmasking(Passes):
     """Tokens are taken from left to right. Where a constraint takes another, the rest is masked again."""
 
-    def __init__(self, model: Diffuser, manner: Manner, mask: int, pieces: Sequence[bytes]) -> None:
-        super().__init__(model, manner)
+    def __init__(self, model: Diffuser, options: PassOptions, mask: int, pieces: Sequence[bytes]) -> None:
+        super().__init__(model, options)
         self._model, self._mask, self._pieces, self._block = model, mask, pieces, model.family.block
 
     def read(self, prompt: Sequence[int]) -> None:
@@ -67,16 +67,16 @@ class Unmasking(Passes):
         cache = self._prefixes.longest(prompt)
         self._known = self._block_start(len(cache.tokens))  # Places whose keys and values stand.
         self._note_prompt(len(prompt), self._known)
-        self._sheet = Sheet(self._model.decoder, cache, len(prompt))
+        self._buffer = KvBuffer(self._model.decoder, cache, len(prompt))
         self._canvas: list[int | None] = list(prompt)
         self._filled_by: dict[int, Floats] = {}
 
-    def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Glimpse, None, None]:
+    def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Preview, None, None]:
         text = list(self._prompt)
         while True:
             self._go_on_from(text)
             while (token := self._canvas[len(text)]) is None:
-                yield Glimpse(self._canvas[len(text) :])
+                yield Preview(self._canvas[len(text) :])
                 self._unmask(sampler, in_order=False)
             logits = self._filled_by.pop(len(text))
             text.append(token if is_legal(token) else next(filter(is_legal, sampler.ranked(logits))))
@@ -115,7 +115,7 @@ class Unmasking(Passes):
         tokens = [next(sampler.ranked(row)) for row in logits]
         odds = np.stack([chances(row) for row in logits])
         rows = surest(odds, tokens, self._model.settings, hasty, max(least, 1)).tolist()
-        if self._manner.drafts == "none":
+        if self._options.drafts == "none":
             rows = [0] if in_order else rows[:1]
         for row in {0, *rows} if in_order else rows:
             canvas[masked[row]], self._filled_by[masked[row]] = tokens[row], logits[row].copy()
@@ -131,11 +131,11 @@ class Unmasking(Passes):
         wanted, seen = [at - shift - places.start for at in masked], blocks <= blocks[places.start :, None]
         self._begin()
         with self._timed():
-            logits, _ = self._sheet.run(tokens[places.start :], places, seen, wanted, self._manner.job)
+            logits, _ = self._buffer.run(tokens[places.start :], places, seen, wanted, self._options.job)
         if self._block:
             self._known = self._block_start(masked[0])
             self._prefixes.keep(
-                Cache(tuple(self._prompt[: self._block_start(len(self._prompt))]), self._sheet.room)
+                Cache(tuple(self._prompt[: self._block_start(len(self._prompt))]), self._buffer.room)
             )
         elif self._model.settings.cache == "approximate":  # Until the canvas next grows (arXiv 2505.22618).
             self._known = self._known or masked[0]

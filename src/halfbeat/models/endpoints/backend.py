@@ -6,9 +6,9 @@ from contextlib import closing
 
 from halfbeat.errors import InputError, WindowError
 from halfbeat.models.endpoints.body import Bodies
-from halfbeat.models.endpoints.client import Link, Refusal
+from halfbeat.models.endpoints.client import EndpointClient, Refusal
 from halfbeat.models.endpoints.fill import Filler
-from halfbeat.models.endpoints.reply import Reading
+from halfbeat.models.endpoints.reply import ReplyParser
 from halfbeat.models.interface import Event, Request
 from halfbeat.models.selection import selected
 from halfbeat.settings import Endpoint
@@ -24,7 +24,7 @@ _OVERFLOW = re.compile(
 class Remote:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self.name, self.endpoint = name, endpoint
-        self.link = Link(name, endpoint)
+        self.link = EndpointClient(name, endpoint)
         self._bodies = Bodies(name, endpoint)
         self._filler = Filler(name, self._ask, endpoint.json_schema)
 
@@ -56,7 +56,7 @@ class Remote:
         while True:
             body, left_out = self._bodies.body(request)
             lacks = [f"{self.name} takes no {', '.join(left_out)}."] if left_out else []
-            reading = Reading(self.name, body, request.stop, notes + lacks)
+            reading = ReplyParser(self.name, body, request.stop, notes + lacks)
             try:
                 with closing(self.link.post(path, body, request.deadline, request.job)) as chunks:
                     yield from reading.events(chunks)

@@ -48,7 +48,7 @@ class Refusal(EndpointError):
     param = code = said = ""
 
 
-class Link:
+class EndpointClient:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self._name, self._endpoint = name, endpoint
         self._client: openai.AsyncOpenAI | None = None

@@ -6,7 +6,18 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 
 from halfbeat.models.endpoints.client import Refusal
-from halfbeat.models.interface import Done, Draft, Event, Filled, Message, Reply, Request, Text, Usage, gather
+from halfbeat.models.interface import (
+    Done,
+    Draft,
+    Event,
+    Filled,
+    Message,
+    ModelReply,
+    Request,
+    Text,
+    Usage,
+    gather,
+)
 from halfbeat.skeleton.prompt import as_prompt, read_reply
 from halfbeat.skeleton.schema import to_schema
 from halfbeat.skeleton.skeleton import Skeleton, Values
@@ -28,7 +39,7 @@ class Filler:
     def fill(self, skeleton: Skeleton, request: Request) -> Iterator[Event]:
         values: Values = {slot.name: None for slot in skeleton.slots}
         failed, native = tuple(values), self._native
-        replies: list[Reply] = []
+        replies: list[ModelReply] = []
         notes: list[str] = []
         while failed and len(replies) <= MOST_REPEATS:
             part = skeleton.only(failed) if replies else skeleton
@@ -65,7 +76,7 @@ class Filler:
         reason = replies[-1].done.reason if replies else "stop"
         yield Done(self._name, _total(replies), reason, " ".join(dict.fromkeys(notes)))
 
-    def _reply(self, request: Request) -> Generator[Draft, None, Reply]:
+    def _reply(self, request: Request) -> Generator[Draft, None, ModelReply]:
         events: list[Event] = []
         text = ""
         for event in self._ask(request):
@@ -111,7 +122,7 @@ def _asking(request: Request, skeleton: Skeleton, known: Values, native: bool, a
     )
 
 
-def _total(replies: list[Reply]) -> Usage:
+def _total(replies: list[ModelReply]) -> Usage:
     usages = [reply.done.usage for reply in replies]
     return Usage(
         sum(usage.prompt_tokens for usage in usages),

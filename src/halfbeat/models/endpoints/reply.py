@@ -13,13 +13,13 @@ from halfbeat.models.interface import Done, Draft, Event, Text, ToolCall, Usage
 
 
 @dataclass
-class _Call:
+class _PartialCall:
     id: str
     name: str = ""
     arguments: str = ""
 
 
-class Reading:
+class ReplyParser:
     """One reply to `sent`."""
 
     def __init__(self, name: str, sent: Json, stop: Sequence[str], notes: Iterable[str]) -> None:
@@ -29,8 +29,8 @@ class Reading:
         self._diffusing = bool(sent.get("diffusing"))
         self._held = ""  # Text that may be the start of a stop sequence.
         self._draft: str | None = None
-        self._calls: list[_Call] = []
-        self._call_at: dict[Any, _Call] = {}
+        self._calls: list[_PartialCall] = []
+        self._call_at: dict[Any, _PartialCall] = {}
         self._usage: Usage | None = None
         self._reason = ""
         self._stopped = self._refused = False
@@ -103,7 +103,7 @@ class Reading:
     def _add_to_call(self, index: Any, piece: Json) -> None:
         call, function = self._call_at.get(index), piece.get("function") or {}
         if not call or piece.get("id") not in (None, "", call.id):
-            self._call_at[index] = call = _Call(piece.get("id") or "")
+            self._call_at[index] = call = _PartialCall(piece.get("id") or "")
             self._calls.append(call)
         call.name = function.get("name") or call.name
         arguments = function.get("arguments") or ""

@@ -7,8 +7,8 @@ from typing import Literal
 
 from halfbeat.models.generation.chat import reply
 from halfbeat.models.generation.chat_tokens import ChatTokens
-from halfbeat.models.generation.passes import Manner, Passes
-from halfbeat.models.generation.slots import MOST_TOGETHER, Filling
+from halfbeat.models.generation.passes import Passes, PassOptions
+from halfbeat.models.generation.slots import MOST_TOGETHER, SlotWriting
 from halfbeat.models.interface import Done, Event, Message, Request, ToolCall, Usage
 from halfbeat.models.selection import selected
 from halfbeat.skeleton.presence import completed, missing, pruned
@@ -24,7 +24,7 @@ class WritingModel(ABC):
     tokens: ChatTokens
 
     @abstractmethod
-    def passes(self, manner: Manner) -> Passes: ...
+    def passes(self, options: PassOptions) -> Passes: ...
 
     @abstractmethod
     def _chosen_tool(self, passes: Passes, request: Request) -> Tool | None: ...
@@ -33,12 +33,12 @@ class WritingModel(ABC):
         return self.tokens.unfinished([*messages, Message(next_role, "")])
 
     def choose_tool(self, request: Request) -> Tool | None:
-        return self._chosen_tool(self.passes(Manner(request.job, request.deadline)), request)
+        return self._chosen_tool(self.passes(PassOptions(request.job, request.deadline)), request)
 
     def stream(self, request: Request, *, at_once: int = MOST_TOGETHER) -> Iterator[Event]:
         """`at_once` is how many of a skeleton's slots share their passes."""
         passes = self.passes(
-            Manner(request.job, request.deadline, request.drafter, request.effort == "instant")
+            PassOptions(request.job, request.deadline, request.drafter, request.effort == "instant")
         )
         read = selected(request) if request.select_passages else request
         passes.check_room(sum(len(message.text) for message in read.messages) // _MOST_TOKEN_CHARACTERS)
@@ -47,7 +47,7 @@ class WritingModel(ABC):
             yield call
             reason = "tool_calls"
         elif read.skeleton:
-            filling = Filling(self.name, self.tokens, passes, read, read.skeleton)
+            filling = SlotWriting(self.name, self.tokens, passes, read, read.skeleton)
             yield (yield from filling.run(at_once))
             reason = "length" if filling.cut_short else "stop"
         else:
@@ -79,7 +79,7 @@ class WritingModel(ABC):
         if not (tool := self._chosen_tool(passes, unseen)):
             return None
         slots = tool.skeleton.slots
-        values = (yield from Filling(self.name, self.tokens, passes, unseen, tool.skeleton).run()).values
+        values = (yield from SlotWriting(self.name, self.tokens, passes, unseen, tool.skeleton).run()).values
         if missing(slots, values) and not request.tool_required:
             return None
         arguments = pruned(slots, completed(slots, values))

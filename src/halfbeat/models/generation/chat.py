@@ -9,7 +9,7 @@ from typing import Literal
 import regex
 
 from halfbeat.models.generation.chat_tokens import ChatTokens
-from halfbeat.models.generation.passes import Glimpse, Passes
+from halfbeat.models.generation.passes import Passes, Preview
 from halfbeat.models.generation.sampling import Sampler, before_stop
 from halfbeat.models.interface import Draft, Message, Request, Text
 from halfbeat.models.worker.canvas import MASK_MARK
@@ -56,7 +56,7 @@ def reply(
     )
     with closing(passes.line(sampler, is_legal)) as line:
         while count < most:
-            if isinstance(token := next(line), Glimpse):
+            if isinstance(token := next(line), Preview):
                 # Half an object is of no use, so JSON goes on until the deadline refuses it.
                 if sure.strip() and not request.json_object and passes.left < 1:
                     reason = "late"
@@ -85,8 +85,8 @@ def reply(
     return reason
 
 
-def _shown(tokens: ChatTokens, glimpse: Glimpse) -> str:
-    pieces = (MASK_MARK.encode() if token is None else tokens.pieces[token] for token in glimpse.tokens)
+def _shown(tokens: ChatTokens, preview: Preview) -> str:
+    pieces = (MASK_MARK.encode() if token is None else tokens.pieces[token] for token in preview.tokens)
     return b"".join(itertools.takewhile(bool, pieces)).decode(errors="ignore")
 
 

@@ -26,7 +26,7 @@ _DANGLING = re.compile(r"\b(?:an?|the|and|or|but|of|to|for|with|in|on|at|by|is|y
 _UNWANTED = re.compile(rb'[\["\\\n*]')  # Placeholders such as [Your name], quotations and markup.
 
 
-class Ending(NamedTuple):
+class TextEnd(NamedTuple):
     """A place where the text could end. The greatest is the best."""
 
     long_enough: bool
@@ -41,7 +41,7 @@ def usual_words(slot: Slot) -> int:
     return max(USUAL_WORDS, words, sentences * _SENTENCE_WORDS, slot.characters.least // _WORD_CHARACTERS)
 
 
-class Writer:
+class ParagraphWriter:
     def __init__(
         self, tokens: ChatTokens, sampler: Sampler, slot: Slot, cue: Branch, facts: str, start: int | None
     ) -> None:
@@ -51,17 +51,17 @@ class Writer:
         most = self._usual + _SPARE_WORDS if slot.words.most is None else slot.words.most
         self._slot = replace(slot, words=Limit(slot.words.least, most))
 
-    def write(self, show: Callable[[str], None]) -> Growth[Ending]:
+    def write(self, show: Callable[[str], None]) -> Growth[TextEnd]:
         best = yield from self._attempt(0, show)
         if not (best.long_enough and best.good):
             others = [self._attempt(rank + 1, lambda _: None) for rank in range(OTHER_OPENINGS)]
             best = max(best, *(yield from together(others)))
         return best
 
-    def _attempt(self, opening: int, show: Callable[[str], None]) -> Growth[Ending]:
+    def _attempt(self, opening: int, show: Callable[[str], None]) -> Growth[TextEnd]:
         """`opening` is the rank of the first token. At a limit, it falls back to the best ending so far."""
         pieces, written, text, surprise = self._tokens.pieces, list[int](), "", 0.0
-        best = Ending(False, False, -math.inf, "", 0.0)
+        best = TextEnd(False, False, -math.inf, "", 0.0)
         while len(written) < 4 * (self._usual + _SPARE_WORDS):
             logits = yield from logits_after((*self._cue, *written), True, self._start)
             odds, finished = chances(logits), bool(_FINISHED.search(text))
@@ -96,7 +96,7 @@ class Writer:
             show(text.strip())
         return best
 
-    def _ending(self, text: str, closing: float, confidence: float) -> Ending:
+    def _ending(self, text: str, closing: float, confidence: float) -> TextEnd:
         slot, text = self._slot, text.strip()
         long_enough = (
             len(text) >= max(slot.characters.least, 1)
@@ -105,7 +105,7 @@ class Writer:
         )
         closing *= 1e-6 if _DANGLING.search(text) else 1
         worth = math.log(closing + 1e-30) + 3 * math.log(len(text) + 1e-9)
-        return Ending(long_enough, closing >= _GOOD_ENDING, worth, text.rstrip(",:;(-"), confidence)
+        return TextEnd(long_enough, closing >= _GOOD_ENDING, worth, text.rstrip(",:;(-"), confidence)
 
     def _echoes(self, text: str) -> bool:
         """Whether the text is reciting its own hint. A hint with a quotation may ask for just that."""

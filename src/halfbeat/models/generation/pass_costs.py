@@ -11,7 +11,7 @@ MARGIN, SENDING_MS = 1.25, 10
 _LONG_PASS_TOKENS = 32
 
 
-class Pace:
+class PassCosts:
     def __init__(self) -> None:
         self._writing: deque[tuple[float, float]] = deque(maxlen=32)
         self._reading: deque[tuple[float, float]] = deque(maxlen=8)

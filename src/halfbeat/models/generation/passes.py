@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, Protocol, cast
 from halfbeat.deadline import Deadline
 from halfbeat.errors import WindowError
 from halfbeat.models.generation.branches import Answers, Ask, Growth, T
-from halfbeat.models.generation.pass_costs import Pace
+from halfbeat.models.generation.pass_costs import PassCosts
 from halfbeat.models.generation.sampling import Sampler
 from halfbeat.runtime.scheduler import Job
 
@@ -20,18 +20,18 @@ TIGHT_PASSES = 12  # With fewer than these left before its deadline, a reply is 
 class Model(Protocol):
     name: str
     window: int
-    pace: Pace
+    costs: PassCosts
 
 
 @dataclass(frozen=True)
-class Manner:
+class PassOptions:
     job: Job = field(default_factory=Job)
     deadline: Deadline = field(default_factory=Deadline)
     drafts: Literal["all", "adapter", "none"] = "all"  # With none, each pass gives one token.
     instant: bool = False
 
 
-class Glimpse(NamedTuple):
+class Preview(NamedTuple):
     """What is expected after the committed tokens, just before a pass. None is a place still masked."""
 
     tokens: Sequence[int | None]
@@ -40,8 +40,8 @@ class Glimpse(NamedTuple):
 class Passes(ABC):
     """Counts what a request costs, and checks its deadline before each pass."""
 
-    def __init__(self, model: Model, manner: Manner) -> None:
-        self._name, self.window, self._pace, self._manner = model.name, model.window, model.pace, manner
+    def __init__(self, model: Model, options: PassOptions) -> None:
+        self._name, self.window, self._costs, self._options = model.name, model.window, model.costs, options
         self.count = self.prompt_tokens = self.cached_tokens = self.written_tokens = 0
         self.drafted_tokens = self.copied_tokens = self.unverified_tokens = 0
         self._own_ms: list[float] = []
@@ -51,7 +51,7 @@ class Passes(ABC):
         """Make it the prompt that the next line or growths go on from."""
 
     @abstractmethod
-    def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Glimpse, None, None]:
+    def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Preview, None, None]:
         """A reply's tokens, for as long as they are taken. Close it afterwards."""
 
     @abstractmethod
@@ -73,11 +73,11 @@ class Passes(ABC):
     @property
     def left(self) -> float:
         """How many more passes fit before the deadline."""
-        return self._pace.passes_within(self._manner.deadline.ms_left, self._own_ms)
+        return self._costs.passes_within(self._options.deadline.ms_left, self._own_ms)
 
     @property
     def hasty(self) -> bool:
-        return self._manner.drafts != "none" and (self._manner.instant or self.left < TIGHT_PASSES)
+        return self._options.drafts != "none" and (self._options.instant or self.left < TIGHT_PASSES)
 
     def check_room(self, tokens: int) -> None:
         if tokens > self.window:
@@ -92,7 +92,7 @@ class Passes(ABC):
         self.prompt_tokens = max(self.prompt_tokens, tokens)
 
     def _begin(self) -> None:
-        self._manner.deadline.check(self._name.replace("the ", "The "))
+        self._options.deadline.check(self._name.replace("the ", "The "))
         self.count += 1
 
     @contextmanager
@@ -101,4 +101,4 @@ class Passes(ABC):
         started = time.monotonic()
         yield
         self._own_ms.append((time.monotonic() - started) * 1000)
-        self._pace.wrote(self._own_ms[-1])
+        self._costs.wrote(self._own_ms[-1])

@@ -9,7 +9,7 @@ from typing import Any
 from halfbeat.models.generation.branches import Branch, Growth, logits_after, together
 from halfbeat.models.generation.chat_tokens import ChatTokens
 from halfbeat.models.generation.copying import ABSENT, spell, spellings
-from halfbeat.models.generation.free_text import Writer, usual_words
+from halfbeat.models.generation.free_text import ParagraphWriter, usual_words
 from halfbeat.models.generation.passes import Passes
 from halfbeat.models.generation.prompts import as_json, label, shared, to_find, to_write
 from halfbeat.models.generation.sampling import Sampler, chances
@@ -25,7 +25,7 @@ USUAL_MOST_ITEMS = 20
 LEAST_CHANCE = 0.1  # Below this the model had something in mind that the input does not hold.
 
 
-class Filling:
+class SlotWriting:
     """One request's use of the model named `name` for a skeleton."""
 
     def __init__(
@@ -126,7 +126,9 @@ class Filling:
     def _write(
         self, slot: Slot, path: str, cue: Branch, show: Callable[[str], None], start: int | None = None
     ) -> Growth[str]:
-        writer = Writer(self._tokens, self._sampler, slot, cue, f"{self._facts}\n{slot.description}", start)
+        writer = ParagraphWriter(
+            self._tokens, self._sampler, slot, cue, f"{self._facts}\n{slot.description}", start
+        )
         ending = yield from writer.write(show)
         self._confidences[path] = ending.confidence
         return ending.text

@@ -8,7 +8,7 @@ from tokenizers.decoders import DecodeStream
 
 from halfbeat.models.generation.backend import WritingModel
 from halfbeat.models.generation.chat_tokens import ChatTokens
-from halfbeat.models.generation.passes import Manner, Passes
+from halfbeat.models.generation.passes import Passes, PassOptions
 from halfbeat.models.generation.sampling import GREEDY
 from halfbeat.models.generation.tool_choice import chosen_tool
 from halfbeat.models.interface import Message, Request
@@ -35,8 +35,8 @@ class Planner(WritingModel):
         self.tokens = ChatTokens(hub.model_file(model, "tokenizer.json"))
         self.prefixes = Prefixes()
 
-    def passes(self, manner: Manner) -> Passes:
-        return CausalPasses(self.model, self.prefixes, manner)
+    def passes(self, options: PassOptions) -> Passes:
+        return CausalPasses(self.model, self.prefixes, options)
 
     def _chosen_tool(self, passes: Passes, request: Request) -> Tool | None:
         return chosen_tool(self.tokens, passes, request)
@@ -75,4 +75,4 @@ class Chat:
         self._prefixes.clear()
 
     def _passes(self, job: Job) -> Passes:
-        return CausalPasses(self._planner.model, self._prefixes, Manner(job), PASS_TOKENS)
+        return CausalPasses(self._planner.model, self._prefixes, PassOptions(job), PASS_TOKENS)

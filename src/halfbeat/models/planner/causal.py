@@ -7,11 +7,11 @@ import numpy as np
 
 from halfbeat.errors import DeadlineError
 from halfbeat.models.generation.branches import Answers, Ask
-from halfbeat.models.generation.passes import Glimpse, Manner, Passes
+from halfbeat.models.generation.passes import Passes, PassOptions, Preview
 from halfbeat.models.generation.sampling import Sampler
 from halfbeat.models.planner.drafter import LAYERS
-from halfbeat.models.planner.drafting import MOST_GUESSES, Guess, Offers, guesses
-from halfbeat.models.planner.kv_cache import Cache, Prefixes, Sheet
+from halfbeat.models.planner.drafting import MOST_GUESSES, Continuation, Offers, guesses
+from halfbeat.models.planner.kv_cache import Cache, KvBuffer, Prefixes
 from halfbeat.models.planner.llama import Llama
 from halfbeat.models.planner.tree import Node, Tree
 
@@ -26,40 +26,40 @@ SURE_CHANCE, NEAR_LOGITS = 0.8, 1.0
 
 class CausalPasses(Passes):
     def __init__(
-        self, model: Llama, prefixes: Prefixes, manner: Manner, pass_tokens: int = PASS_TOKENS
+        self, model: Llama, prefixes: Prefixes, options: PassOptions, pass_tokens: int = PASS_TOKENS
     ) -> None:
-        super().__init__(model, manner)
+        super().__init__(model, options)
         self._model, self._prefixes, self._pass_tokens = model, prefixes, pass_tokens
         self._hits = self._expected_hits = 0.0
 
     def read(self, prompt: Sequence[int]) -> None:
         """Only what no recent prompt starts with is computed."""
         self.check_room(len(prompt) + 1)
-        self._prompt, job = tuple(prompt), self._manner.job
+        self._prompt, job = tuple(prompt), self._options.job
         cache = self._prefixes.longest(prompt)
         if cache.ending and cache.ending[0] == len(cache.tokens) == len(prompt):
             self._ending = cache.ending
         else:
             cache = cache.shared_with(prompt[:-1])
         self._note_prompt(len(prompt), known := len(cache.tokens))
-        if (ms := self._pace.least_reading_ms(len(prompt) - known)) > self._manner.deadline.ms_left:
+        if (ms := self._costs.least_reading_ms(len(prompt) - known)) > self._options.deadline.ms_left:
             raise DeadlineError(
                 f"The planner needs over {ms:,.0f} ms to read this prompt, which passes the deadline. "
                 "Allow more time or send less."
             )
-        self._sheet = Sheet(self._model.decoder, cache, len(prompt))
+        self._buffer = KvBuffer(self._model.decoder, cache, len(prompt))
         for start in range(known, len(prompt), self._pass_tokens):
             self._begin()
             places, before = range(len(prompt))[start : start + self._pass_tokens], job.seconds
             seen = np.tri(len(places), places.stop, start, np.bool_)
-            logits, states = self._sheet.run(
+            logits, states = self._buffer.run(
                 prompt[start : places.stop], places, seen, [len(places) - 1], job
             )
-            self._pace.read(len(places), (job.seconds - before) * 1000)
+            self._costs.read(len(places), (job.seconds - before) * 1000)
             self._ending = places.stop, logits[0], states[-1].copy()
-            self._prefixes.keep(Cache(self._prompt[: places.stop], self._sheet.room, self._ending))
+            self._prefixes.keep(Cache(self._prompt[: places.stop], self._buffer.room, self._ending))
 
-    def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Glimpse, None, None]:
+    def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Preview, None, None]:
         tree, written = self._tree(), list[int]()
         try:
             while True:
@@ -68,7 +68,7 @@ class CausalPasses(Passes):
                 drafts = self._draft(tree, node, lines=1)
                 token = self._in_haste(node, is_legal) if self.hasty else None
                 if token is None and node.logits is None:
-                    yield Glimpse(_surest_path(drafts))
+                    yield Preview(_surest_path(drafts))
                     self._run(tree)
                     continue
                 if token is None:
@@ -79,7 +79,7 @@ class CausalPasses(Passes):
                 yield token
         finally:  # The next turn's prompt starts with this reply.
             self._prefixes.keep(
-                Cache((*self._prompt, *written[: tree.settled()]), self._sheet.room, self._ending)
+                Cache((*self._prompt, *written[: tree.settled()]), self._buffer.room, self._ending)
             )
 
     def _in_haste(self, node: Node, is_legal: Callable[[int], bool]) -> int | None:
@@ -112,9 +112,9 @@ class CausalPasses(Passes):
 
     def _tree(self) -> Tree:
         last, (_, logits, states) = len(self._prompt) - 1, self._ending
-        return Tree(self._sheet, Node(self._prompt[-1], last, place=last, logits=logits, states=states))
+        return Tree(self._buffer, Node(self._prompt[-1], last, place=last, logits=logits, states=states))
 
-    def _draft(self, tree: Tree, node: Node, lines: int) -> list[Guess]:
+    def _draft(self, tree: Tree, node: Node, lines: int) -> list[Continuation]:
         """Add the guesses that are likely enough to pay for their places in the pass.
 
         No timing is consulted: in 8 bits a pass's size moves its logits a little, and replies should repeat.
@@ -122,18 +122,18 @@ class CausalPasses(Passes):
         parent, drafter = node.parent, self._model.drafter
         if node.place >= 0 or node.children or not parent or parent.states is None:
             return []
-        if self._manner.drafts == "none" or max(len(tree), node.position) + MOST_GUESSES >= self.window:
+        if self._options.drafts == "none" or max(len(tree), node.position) + MOST_GUESSES >= self.window:
             return []
         trust = min((self._hits + 2) / (self._expected_hits + 2), 1.0)
         offers: Offers = []
         if drafter and lines <= MOST_DRAFTED_LINES and trust >= LEAST_TRUST:
             places = tree.places_to(parent)
-            past = self._sheet.last_layers(LAYERS, places[:4] + places[4:][-DRAFTER_SEES:])
-            offers = drafter.denoise(node.token, node.position, parent.states, past, self._manner.job)
+            past = self._buffer.last_layers(LAYERS, places[:4] + places[4:][-DRAFTER_SEES:])
+            offers = drafter.denoise(node.token, node.position, parent.states, past, self._options.job)
         text = [*self._prompt, *reversed([each.token for each in node.way_back()])]
         least = self._model.token_cost * (1 + lines / 2) * (1 + len(tree) / 4_000) / trust
         found = guesses(
-            text if self._manner.drafts == "all" else [], offers, drafter.phrases if drafter else {}, least
+            text if self._options.drafts == "all" else [], offers, drafter.phrases if drafter else {}, least
         )
         nodes: dict[tuple[int, ...], Node] = {(): node}
         for guess in found:
@@ -158,8 +158,8 @@ class CausalPasses(Passes):
             wanted = [row for row, node in enumerate(nodes) if node.wanted]
             self._begin()
             with self._timed():
-                logits, states = self._sheet.run(
-                    tokens, positions, tree.seen_from(nodes), wanted, self._manner.job
+                logits, states = self._buffer.run(
+                    tokens, positions, tree.seen_from(nodes), wanted, self._options.job
                 )
             for node in nodes:
                 node.computed = True
@@ -167,7 +167,7 @@ class CausalPasses(Passes):
                 nodes[row].logits, nodes[row].states = found, states[row]
 
 
-def _surest_path(drafts: Sequence[Guess]) -> tuple[int, ...]:
+def _surest_path(drafts: Sequence[Continuation]) -> tuple[int, ...]:
     path: tuple[int, ...] = ()
     for guess in drafts:
         path = guess.path if guess.path[:-1] == path else path

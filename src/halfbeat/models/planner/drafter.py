@@ -13,7 +13,7 @@ import numpy as np
 
 from halfbeat.errors import ModelError
 from halfbeat.models.planner.drafting import Offers
-from halfbeat.models.planner.llama_graph import Layers, head_name
+from halfbeat.models.planner.llama_graph import LlamaLayers, head_name
 from halfbeat.runtime import hub
 from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, cached_network, ints
 from halfbeat.runtime.network import Arrays
@@ -49,7 +49,7 @@ def drafter_block(config_file: Path, weights_file: Path, adapter_file: Path) -> 
         f"{name}.weight": kept[f"{name}.weight"] + own[f"{name}.up"] @ own[f"{name}.down"]
         for name in (name.removesuffix(".up") for name in own if name.endswith(".up"))
     }
-    layers = Layers(graph, config, ChainMap(merged, kept), exact=False)
+    layers = LlamaLayers(graph, config, ChainMap(merged, kept), exact=False)
 
     def unit(x: str, length: int) -> str:
         return graph.op("SimplifiedLayerNormalization", x, np.ones(length, np.float32), epsilon=1e-6)

@@ -17,13 +17,13 @@ Phrases = Mapping[tuple[int, ...], Mapping[int, float]]  # What often follows on
 PHRASE_FAVOUR, PHRASE_SHARES = 3, (0.15, 0.4)
 
 
-class Guess(NamedTuple):
+class Continuation(NamedTuple):
     path: tuple[int, ...]  # From the last committed token to this one.
     chance: float  # That the whole path is right.
     copied: bool
 
 
-def guesses(text: Sequence[int], offers: Offers, phrases: Phrases, least: float) -> list[Guess]:
+def guesses(text: Sequence[int], offers: Offers, phrases: Phrases, least: float) -> list[Continuation]:
     """The likeliest paths after `text`, parents first. With no text, only the offers count."""
     tokens = np.array(text, np.int64)
 
@@ -36,8 +36,8 @@ def guesses(text: Sequence[int], offers: Offers, phrases: Phrases, least: float)
     runs = np.zeros(len(tokens), np.int64)
     for token in text[1 - len(COPY_CHANCES) :]:
         runs = matched(runs, token)
-    found: list[Guess] = []
-    heap = [(-1.0, Guess((), 1.0, False), runs)]
+    found: list[Continuation] = []
+    heap = [(-1.0, Continuation((), 1.0, False), runs)]
     while heap and len(found) <= MOST_GUESSES:
         _, guess, runs = heapq.heappop(heap)
         found.append(guess)
@@ -48,7 +48,7 @@ def guesses(text: Sequence[int], offers: Offers, phrases: Phrases, least: float)
             offered = _after_phrase(offered, usual, PHRASE_SHARES[bool(guess.path)] if offered else 0.8)
         for token, (chance, copied) in _next_tokens(offered, tokens, runs).items():
             if (chance := chance * guess.chance) >= least:
-                heapq.heappush(heap, (-chance, Guess((*guess.path, token), chance, copied), runs))
+                heapq.heappush(heap, (-chance, Continuation((*guess.path, token), chance, copied), runs))
     return found[1:]
 
 

@@ -61,7 +61,7 @@ class Prefixes:
         self._caches = []
 
 
-class Sheet:
+class KvBuffer:
     """One request's room. It starts as a copy of a cache, and passes write into it in place."""
 
     def __init__(self, decoder: Decoder, start: Cache, tokens: int) -> None:

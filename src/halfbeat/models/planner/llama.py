@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from halfbeat.errors import ModelError
-from halfbeat.models.generation.pass_costs import Pace
+from halfbeat.models.generation.pass_costs import PassCosts
 from halfbeat.models.planner.decoder import Decoder, GraphDecoder
 from halfbeat.models.planner.drafter import SHIPPED_DRAFTER, Drafter, is_for
 from halfbeat.runtime import hub, scheduler
@@ -27,7 +27,7 @@ class Llama:
                 "A diffusion model goes under [checkpoints]."
             )
         self.window: int = config["max_position_embeddings"]
-        self.pace = Pace()
+        self.costs = PassCosts()
         weights_file = hub.model_file(model, "model.safetensors")
         asked = (asked or Compute()).in_force()
         self.decoder: Decoder

@@ -57,7 +57,7 @@ def _in_8_bits(graph: Graph, x: str, weight: Floats) -> str:
     return graph.op("Mul", graph.op("Mul", product, steps / np.float32(127)), peak)
 
 
-class Layers:
+class LlamaLayers:
     """Adds the parts of a layer to a graph. `exact` keeps the weights in fp32."""
 
     def __init__(self, graph: Graph, config: Mapping[str, Any], weights: Weights, exact: bool) -> None:
@@ -99,7 +99,7 @@ def planner_decoder(config_file: Path, weights_file: Path, exact: bool) -> Model
     """Logits after the `wanted` tokens, the `tapped` tokens' states, and the grown cache."""
     config, weights, graph = json.loads(config_file.read_text()), Checkpoint(weights_file), Graph()
     heads = {"num_heads": config["num_attention_heads"], "kv_num_heads": config["num_key_value_heads"]}
-    layers = Layers(graph, config, weights, exact)
+    layers = LlamaLayers(graph, config, weights, exact)
     head_size = config["hidden_size"] // config["num_attention_heads"]
     rotary = graph.rotary_tables(config["rope_theta"], head_size, config["max_position_embeddings"])
     lengths = graph.input("last_position", 1, np.int32), graph.input("total_length", 0, np.int32)

@@ -1,4 +1,4 @@
-"""Where branches and drafts lie in a sheet. Those that start alike share their start."""
+"""Where branches and drafts lie in the KV buffer. Those that start alike share their start."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfbeat.models.generation.branches import Ask
-from halfbeat.models.planner.drafting import Guess
-from halfbeat.models.planner.kv_cache import Sheet
+from halfbeat.models.planner.drafting import Continuation
+from halfbeat.models.planner.kv_cache import KvBuffer
 from halfbeat.runtime.graphs import Floats
 
 
@@ -18,9 +18,9 @@ class Node:
     position: int
     parent: "Node | None" = None
     start: int | None = None  # As in `Ask`.
-    guess: Guess | None = None  # Until a branch reaches it.
+    guess: Continuation | None = None  # Until a branch reaches it.
     wanted: bool = False
-    place: int = -1  # In the sheet, once it is in a pass.
+    place: int = -1  # In the buffer, once it is in a pass.
     computed: bool = False
     children: dict[tuple[int, int | None], "Node"] = field(default_factory=dict)
     # These two last until the next pass.
@@ -38,13 +38,13 @@ class Node:
 class Tree:
     """Its root is the prompt's last token. `taken` has the guesses that branches went on to reach."""
 
-    def __init__(self, sheet: Sheet, root: Node) -> None:
-        self._sheet, self.root = sheet, root
+    def __init__(self, buffer: KvBuffer, root: Node) -> None:
+        self._buffer, self.root = buffer, root
         self._placed: list[Node] = []
         self._waiting: list[Node] = []
         self._latest: list[Node] = []
         self._tips: dict[int, Node] = {}  # The furthest node of each text on a joint canvas.
-        self.taken: list[Guess] = []
+        self.taken: list[Continuation] = []
 
     def __len__(self) -> int:
         """The places that it would take with the next pass, the prompt's among them."""
@@ -65,7 +65,7 @@ class Tree:
             self._tips[ask.start] = node
         return node
 
-    def add(self, parent: Node, token: int, start: int | None, guess: Guess | None = None) -> Node:
+    def add(self, parent: Node, token: int, start: int | None, guess: Continuation | None = None) -> Node:
         position = parent.position + 1 + (start if start and parent is self.root else 0)
         node = parent.children[token, start] = Node(token, position, parent, start, guess, bool(guess))
         self._waiting.append(node)
@@ -87,7 +87,7 @@ class Tree:
         return self._latest
 
     def settled(self) -> int:
-        """Of a tree with one branch: how many of its tokens now follow the prompt in the sheet."""
+        """Of a tree with one branch: how many of its tokens now follow the prompt in the buffer."""
         unfinished = [node for node in self._latest if not node.computed]
         self._placed[len(self._placed) - len(unfinished) :] = []
         self._latest = [node for node in self._latest if node.computed]
@@ -102,7 +102,7 @@ class Tree:
             del node.parent.children[node.token, node.start]
         first = wrong[0].place
         moved = [node for node in self._latest if node.place > first and not node.guess]
-        self._sheet.move([node.place for node in moved], first)
+        self._buffer.move([node.place for node in moved], first)
         for place, node in enumerate(moved, first):
             node.place = place
         self._placed[first - self.root.place - 1 :] = moved

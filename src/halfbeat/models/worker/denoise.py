@@ -12,7 +12,7 @@ MOST_PASSES = 3
 
 
 @dataclass(frozen=True)
-class Look:
+class PassOutput:
     """What a model makes of the canvas, for each gap."""
 
     pointers: Sequence[Scores]  # A row for the first and one for the last, a column for each target.
@@ -22,7 +22,7 @@ class Look:
 class Reader(Protocol):
     """All that a model family gives the loop, for one canvas."""
 
-    def looks(self, candidates: Sequence[int]) -> Iterator[Look]:
+    def looks(self, candidates: Sequence[int]) -> Iterator[PassOutput]:
         """One pass. A look that comes before the last is from fewer layers, and may be enough."""
 
 

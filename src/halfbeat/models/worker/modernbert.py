@@ -11,7 +11,7 @@ import numpy as np
 
 from halfbeat.errors import ModelError
 from halfbeat.models.worker.canvas import Canvas, Vocabulary
-from halfbeat.models.worker.denoise import Look
+from halfbeat.models.worker.denoise import PassOutput
 from halfbeat.models.worker.packing import side_by_side
 from halfbeat.runtime import hub
 from halfbeat.runtime.graphs import (
@@ -130,11 +130,11 @@ class ModernBert:
         nothing = np.zeros((1, 0, config["hidden_size"]), np.float32)
         self._no_memory = [[nothing] * 2 * (exit_ - first) for first, exit_ in stages]
 
-    def reader(self, canvas: Canvas, job: Job) -> "_Reader":
-        return _Reader(self, canvas, job)
+    def reader(self, canvas: Canvas, job: Job) -> "_ModernBertReader":
+        return _ModernBertReader(self, canvas, job)
 
 
-class _Reader:
+class _ModernBertReader:
     """Successive passes over one canvas. The first reads it all, and later ones only its tail.
 
     The adapter is trained with the head's keys and values left as the first pass made them, so
@@ -146,7 +146,7 @@ class _Reader:
         self._memory = list(model._no_memory)
         self._head_keys: list[Floats] = []
 
-    def looks(self, candidates: Sequence[int]) -> Iterator[Look]:
+    def looks(self, candidates: Sequence[int]) -> Iterator[PassOutput]:
         model, canvas, head = self._model, self._canvas, len(self._canvas.head)
         tail, places = canvas.tail()
         skipped = head if self._head_keys else 0
@@ -174,4 +174,4 @@ class _Reader:
                 np.einsum("pew,ew->ep", keys[canvas.targets(gap, place)], query.reshape(2, -1)) / COPY_WIDTH
                 for gap, place, query in zip(canvas.gaps, places, queries[0, rows[:-1]], strict=True)
             ]
-            yield Look(pointers, np.split(inputs["stream"][0], rows[1:-1]) if is_last else None)
+            yield PassOutput(pointers, np.split(inputs["stream"][0], rows[1:-1]) if is_last else None)

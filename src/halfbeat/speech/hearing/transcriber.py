@@ -28,7 +28,7 @@ class Transcription:
 class Turn:
     start_ms: int
     item: str = field(default_factory=lambda: new_id("item"))
-    tentative: bool = False  # It began while the agent had the floor, and may be no turn at all.
+    tentative: bool = False  # It began while the agent was replying, and may be no turn at all.
     goes_on: bool = False  # It began too soon after the last turn to be a response to the agent.
     detected: bool = True
     longest_pause_ms: int = 0

@@ -23,7 +23,7 @@ def mel_filters(bands: int) -> Floats:
     return np.array(triangles, np.float32)
 
 
-class _Layers:
+class _WhisperLayers:
     def __init__(self, config_file: Path, weights_file: Path) -> None:
         self.config = json.loads(config_file.read_text())
         self.weights = Checkpoint(weights_file)
@@ -55,7 +55,7 @@ class _Layers:
 
 def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
     """From a power spectrogram to the keys and values that each decoder layer listens to."""
-    layers = _Layers(config_file, weights_file)
+    layers = _WhisperLayers(config_file, weights_file)
     graph, weights = layers.graph, layers.weights
 
     def number(value: float) -> Floats:
@@ -91,7 +91,7 @@ def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
 
 def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path) -> Model:
     """Logits of text and of languages after each token from `first_scored` on, and the grown cache."""
-    layers = _Layers(config_file, weights_file)
+    layers = _WhisperLayers(config_file, weights_file)
     graph, weights = layers.graph, layers.weights
     embeddings = weights["model.decoder.embed_tokens.weight"]
     places = graph.op(

@@ -53,25 +53,25 @@ def _network(file: Path) -> Network:
 
 
 @dataclass(frozen=True)
-class Heard:
+class CallerProfile:
     """Pauses are left out of all three."""
 
     seconds: float = 0.0
     syllables_per_second: float = 0.0
     level_db: float = 0.0
 
-    def then(self, seconds: float, syllables: float, level_db: float) -> "Heard":
+    def then(self, seconds: float, syllables: float, level_db: float) -> "CallerProfile":
         old = self.seconds * float(np.exp(-seconds / MEMORY_SECONDS))
         total = old + seconds
         rate = (old * self.syllables_per_second + syllables) / total
-        return Heard(total, rate, (old * self.level_db + seconds * level_db) / total)
+        return CallerProfile(total, rate, (old * self.level_db + seconds * level_db) / total)
 
 
 class CallerEncoder:
     def __init__(self, file: Path = SHIPPED_ENCODER) -> None:
         self._network = _network(file)
         self._waiting = np.zeros(MARGIN * HOP, np.float32)
-        self.heard = Heard()  # Replaced whole, so that any thread may read it.
+        self.heard = CallerProfile()  # Replaced whole, so that any thread may read it.
 
     def hear(self, samples: Samples) -> None:
         waiting = np.concatenate([self._waiting, samples], dtype=np.float32)

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from halfbeat.speech.audio import Samples
-from halfbeat.speech.synthesis.caller import CallerEncoder, Heard
-from halfbeat.speech.synthesis.joins import Ending
+from halfbeat.speech.synthesis.caller import CallerEncoder, CallerProfile
+from halfbeat.speech.synthesis.joins import ClauseEnd
 from halfbeat.speech.synthesis.voice import Voice
 
 if TYPE_CHECKING:
@@ -18,12 +18,12 @@ MOST_PACE_CHANGE, MOST_GAIN_DB = 0.15, 3
 TRUSTED_SECONDS = 2  # A word or two says little of how someone speaks.
 
 
-class Manner(NamedTuple):
+class SpeakingStyle(NamedTuple):
     pace: float  # Multiplies the speed.
     gain_db: float
 
     @classmethod
-    def following(cls, heard: Heard) -> "Manner":
+    def following(cls, heard: CallerProfile) -> "SpeakingStyle":
         def part(change: float, limit: float) -> float:
             return max(-limit, min(change, limit)) * min(heard.seconds / TRUSTED_SECONDS, 1)
 
@@ -37,11 +37,11 @@ class VoiceContext:
 
     def __init__(self, voice: Voice) -> None:
         self.voice, self.caller = voice, CallerEncoder()
-        self.ending: Ending | None = None
+        self.ending: ClauseEnd | None = None
 
     @property
-    def manner(self) -> Manner:
-        return Manner.following(self.caller.heard)
+    def style(self) -> SpeakingStyle:
+        return SpeakingStyle.following(self.caller.heard)
 
     def hear(self, samples: Samples) -> None:
         """Take the caller's speech at 16 kHz, in pieces of any size."""

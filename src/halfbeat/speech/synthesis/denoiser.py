@@ -22,7 +22,7 @@ MOST_TOGETHER = 4
 _Window = tuple[Floats, Floats, Floats, Floats]  # Text, shift, noise and finished latents.
 
 
-class _Layers:
+class _DenoiserLayers:
     def __init__(self, voice_file: Path) -> None:
         self.tensors = TrainedWeights.load(voice_file, "voice").tensors
         self.width, self.channels = self.tensors["latent_in.weight"].shape
@@ -75,13 +75,13 @@ class _Layers:
 
 
 def voice_condition(voice_file: Path) -> Model:
-    layers = _Layers(voice_file)
+    layers = _DenoiserLayers(voice_file)
     hidden = layers.block(layers.linear(layers.graph.input("text", 3), "text_in"), "text_block")
     return layers.graph.finish(layers.linear(hidden, "text_out"))
 
 
 def voice_velocity(voice_file: Path) -> Model:
-    layers = _Layers(voice_file)
+    layers = _DenoiserLayers(voice_file)
     graph = layers.graph
     blocks = sum(name.startswith("blocks") and name.endswith("widen.bias") for name in layers.tensors)
     frequencies = np.arange(1, layers.tensors["time_in.weight"].shape[1] // 2 + 1, dtype=np.float32)

@@ -19,13 +19,13 @@ FEWEST_VOICED = 3
 
 
 @dataclass(frozen=True)
-class Ending:
+class ClauseEnd:
     teacher: str  # Latents mean nothing to another Piper voice.
     latents: Floats  # A sentence's last ones.
     pull: float
 
     @classmethod
-    def of(cls, teacher: str, text: str, latents: Floats) -> "Ending":
+    def of(cls, teacher: str, text: str, latents: Floats) -> "ClauseEnd":
         return cls(
             teacher, latents[-2 * JOIN_FRAMES :], AFTER_SENTENCE if text[-1] in ".!?" else AFTER_CLAUSE
         )
@@ -55,7 +55,7 @@ class JoinEncoder:
         self._network = cached_network(voice_register, voice_file)
         self._usual_opening = weights.tensors["opening"]
 
-    def shift(self, ending: Ending, opening: Floats | None, gain_db: float, job: Job) -> Floats:
+    def shift(self, ending: ClauseEnd, opening: Floats | None, gain_db: float, job: Job) -> Floats:
         """What brings an opening's latents, or else a usual opening at that gain, towards `ending`."""
         before = self._register(ending.latents[::-1], job)
         after = (

@@ -15,7 +15,7 @@ from halfbeat.speech.audio import AUDIBLE, Audio, Resampler, Samples, from_pcm, 
 from halfbeat.speech.reading import sentences, spoken
 from halfbeat.speech.synthesis.context import VoiceContext
 from halfbeat.speech.synthesis.first_block import USUAL_FRAMES, FirstBlock
-from halfbeat.speech.synthesis.joins import Ending
+from halfbeat.speech.synthesis.joins import ClauseEnd
 from halfbeat.speech.synthesis.phonemes import word_spans
 from halfbeat.speech.synthesis.voice import Sentence, Voice
 
@@ -74,10 +74,10 @@ class Speech:
         context: VoiceContext | None = None,
     ) -> None:
         """`texts` are sentences from `speakable`, and may still be arriving."""
-        pace, self._gain_db = context.manner if context and settings.follow_caller else (1.0, 0.0)
+        pace, self._gain_db = context.style if context and settings.follow_caller else (1.0, 0.0)
         self._voice, self._settings = voice, settings.model_copy(update={"speed": settings.speed * pace})
         # Of what has been rendered so far, which at first is what the call last said.
-        self.ending: Ending | None = context.ending if context else None
+        self.ending: ClauseEnd | None = context.ending if context else None
         self.job = job or Job(Priority.AUDIO)
         self.sample_rate = settings.sample_rate or voice.sample_rate
         steps = settings.denoising_steps
@@ -154,10 +154,10 @@ class Speech:
             for block in blocks:
                 if sentence.finished:
                     block[-len(self._fade) :] *= self._fade[::-1][-len(block) :]
-                self.ending = Ending.of(self._voice.piper.name, text, sentence.latents)
+                self.ending = ClauseEnd.of(self._voice.piper.name, text, sentence.latents)
                 yield block
                 made += len(block)
-                if sentence.score.complete and not timed:
+                if sentence.text_frames.complete and not timed:
                     self._time_words(text, sentence, origin)
                     timed = True
             yield pause
@@ -179,7 +179,7 @@ class Speech:
 
     def _time_words(self, text: str, sentence: Sentence, origin: int) -> None:
         def seconds(phoneme: int) -> float:
-            sample = origin + sentence.score.frame_of(phoneme) * self._voice.vocoder.hop
+            sample = origin + sentence.text_frames.frame_of(phoneme) * self._voice.vocoder.hop
             return round(max(sample, 0) / self._voice.sample_rate, 3)
 
         words = text.split()

@@ -16,7 +16,7 @@ FLOWS = (7, 5, 3)  # In the order that turns noise into durations.
 BINS, BOUND, LEAST = 10, 5.0, 1e-3  # Of the flows' splines.
 
 
-class _Layers:
+class _EncoderLayers:
     """Tensors are (symbols, channels)."""
 
     def __init__(self, model_file: Path) -> None:
@@ -85,7 +85,7 @@ class _Layers:
 
 def text_encoder(model_file: Path) -> Model:
     """Each symbol's encoding, what the duration flows need, and the shift and scale that end them."""
-    layers = _Layers(model_file)
+    layers = _EncoderLayers(model_file)
     graph, weights = layers.graph, layers.weights
     for name in ("distances", "band"):
         graph.input(name, 3, np.int64)
@@ -110,7 +110,7 @@ def text_encoder(model_file: Path) -> Model:
 
 
 def duration_flow(model_file: Path, number: int) -> Model:
-    layers, name = _Layers(model_file), f"dp.flows.{number}"
+    layers, name = _EncoderLayers(model_file), f"dp.flows.{number}"
     x = layers.convolve(layers.graph.input("other", 2), f"{name}.pre")
     x = layers.graph.op("Add", x, layers.graph.input("timing", 2))
     return layers.graph.finish(layers.convolve(layers.dilated_stack(x, f"{name}.convs"), f"{name}.proj"))

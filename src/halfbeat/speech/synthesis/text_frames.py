@@ -14,7 +14,7 @@ SHORT_PHONEMES = 12
 CARRIER = "hiː sˈɛd "
 
 
-class Score:
+class TextFrames:
     """One sentence. A long one starts from its opening alone, so that its length does not delay it."""
 
     def __init__(

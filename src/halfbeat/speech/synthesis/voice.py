@@ -17,11 +17,11 @@ from halfbeat.settings import Generation
 from halfbeat.speech.audio import Samples
 from halfbeat.speech.synthesis.denoiser import AHEAD, BEHIND, Denoiser
 from halfbeat.speech.synthesis.first_block import Costs, FirstBlock
-from halfbeat.speech.synthesis.joins import JOIN_FRAMES, Ending, JoinEncoder, shifts
+from halfbeat.speech.synthesis.joins import JOIN_FRAMES, ClauseEnd, JoinEncoder, shifts
 from halfbeat.speech.synthesis.phonemes import phonemize
 from halfbeat.speech.synthesis.piper_voice import PiperVoice
 from halfbeat.speech.synthesis.text_encoder import TextEncoder
-from halfbeat.speech.synthesis.text_frames import Score
+from halfbeat.speech.synthesis.text_frames import TextFrames
 from halfbeat.speech.synthesis.vocoder import Vocoder
 
 SHIPPED_VOICES = {"default": "ljspeech", "ljspeech": "ljspeech", "john": "john"}
@@ -64,9 +64,9 @@ class Voice:
         best = np.full(3, math.inf)
         for _ in range(3):
             marks = [time.perf_counter()]
-            (score := Score(self.encoder, phonemes, 1.0, rng, hurry=False)).reach(1, 0, job)
+            (text_frames := TextFrames(self.encoder, phonemes, 1.0, rng, hurry=False)).reach(1, 0, job)
             marks.append(time.perf_counter())
-            latents = self.denoiser.block(score.frames[:frames], shift, noise, noise[:0], 4, 1.8, job)
+            latents = self.denoiser.block(text_frames.frames[:frames], shift, noise, noise[:0], 4, 1.8, job)
             marks.append(time.perf_counter())
             self.vocoder.render(latents, 0, frames, job)
             best = np.minimum(best, np.diff([*marks, time.perf_counter()]) * 1000)
@@ -85,17 +85,19 @@ class Sentence:
         rng: np.random.Generator,
         job: Job,
         gain_db: float = 0.0,
-        after: Ending | None = None,
+        after: ClauseEnd | None = None,
     ) -> None:
         self._voice, self._settings, self._rng, self._job = voice, settings, rng, job
         self._first = first or FirstBlock(LARGEST_BLOCK // 2, settings.denoising_steps)
         self.phonemes = voice.piper.known(phonemize(text, voice.piper.accent))
-        self.score = Score(voice.encoder, self.phonemes, settings.speed, rng, hurry=first is not None)
+        self.text_frames = TextFrames(
+            voice.encoder, self.phonemes, settings.speed, rng, hurry=first is not None
+        )
         self.latents = self._noise = np.zeros((0, voice.denoiser.channels), np.float32)
         self.finished = False  # Set before the last block is handed out.
         self._gain_db, self._join = gain_db, np.zeros(2, np.float32)
         if after and voice.joins and after.teacher == voice.piper.name:
-            self._join = voice.joins.shift(after, None if first else self._rehearsed(), gain_db, job)
+            self._join = voice.joins.shift(after, None if first else self._trial_opening(), gain_db, job)
 
     def blocks(self) -> Iterator[Samples]:
         vocoder = self._voice.vocoder
@@ -103,29 +105,29 @@ class Sentence:
         while not self.finished:
             self._denoise_to(end + size + vocoder.margin, steps)
             start, end = end, min(end + size, len(self.latents))
-            self.finished = self.score.complete and end == len(self.score.frames)
+            self.finished = self.text_frames.complete and end == len(self.text_frames.frames)
             yield vocoder.render(self.latents, start, end, self._job)
             size, steps = min(2 * size, LARGEST_BLOCK), self._settings.denoising_steps
 
     def _denoise_to(self, end: int, steps: int) -> None:
         done = len(self.latents)
-        self.score.reach(end + AHEAD, done, self._job)
-        window = slice(max(done - BEHIND, 0), min(end + AHEAD, len(self.score.frames)))
+        self.text_frames.reach(end + AHEAD, done, self._job)
+        window = slice(max(done - BEHIND, 0), min(end + AHEAD, len(self.text_frames.frames)))
         if window.stop == done:
             return
         before = self.latents[window.start :]
         block = self._denoised(window, before, steps, self._settings.guidance_scale)
         self.latents = np.vstack([self.latents, block[len(before) : end - window.start]])
 
-    def _rehearsed(self) -> Floats:
+    def _trial_opening(self) -> Floats:
         """How the sentence would open if nothing came before it. One step tells its pitch and level."""
-        self.score.reach(JOIN_FRAMES, 0, self._job)
-        return self._denoised(slice(0, min(JOIN_FRAMES, len(self.score.frames))), self.latents, 1, 1.0)
+        self.text_frames.reach(JOIN_FRAMES, 0, self._job)
+        return self._denoised(slice(0, min(JOIN_FRAMES, len(self.text_frames.frames))), self.latents, 1, 1.0)
 
     def _denoised(self, window: slice, before: Floats, steps: int, guidance: float) -> Floats:
         shape = (max(window.stop - len(self._noise), 0), self._noise.shape[1])
         self._noise = np.vstack([self._noise, self._rng.standard_normal(shape, np.float32)])
-        text, shift = self.score.frames[window], shifts(window, self._gain_db, self._join)
+        text, shift = self.text_frames.frames[window], shifts(window, self._gain_db, self._join)
         # Other callers may change a block's steps and its rounding, unless a seed asks for the same audio.
         if not (seeded := self._settings.seed is not None):
             steps = max(steps - pressure(), min(steps, PRESSED_STEPS))

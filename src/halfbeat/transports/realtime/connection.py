@@ -18,12 +18,12 @@ from halfbeat.errors import HalfbeatError, describe
 from halfbeat.runtime.ids import new_id
 from halfbeat.speech.audio import Audio
 from halfbeat.transports.realtime import client_events
-from halfbeat.transports.realtime.formats import Decoder
+from halfbeat.transports.realtime.formats import AudioDecoder
 from halfbeat.transports.realtime.items import AudioPart, Item, MessageItem, OutputItem, Reference, TextPart
-from halfbeat.transports.realtime.mirror import Mirror
+from halfbeat.transports.realtime.mirror import ItemList
 from halfbeat.transports.realtime.outgoing import EventError, Json, error_event, server_event
-from halfbeat.transports.realtime.response import Asked
-from halfbeat.transports.realtime.server_events import Reporter
+from halfbeat.transports.realtime.response import ResponseRequest
+from halfbeat.transports.realtime.server_events import EventMapper
 from halfbeat.transports.realtime.session import Session, SessionUpdate
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ _OURS = new_id("request")  # Marks a request that the client did not make, and s
 _TRUNCATION = new_id("request")  # Each is answered once, and in order.
 
 
-class Call:
+class Connection:
     def __init__(
         self,
         agent: Agent,
@@ -54,9 +54,9 @@ class Call:
         self._send, self._on_end, self._observe, self._truncates = send, on_end, observe, truncates
         self.session = replace(session, id=new_id("sess")) if session else Session.of(agent.settings)
         self._lock = threading.RLock()
-        self._mirror = Mirror()
-        self._reporter = Reporter(self._mirror)
-        self._decode = Decoder(self.session.input_format)
+        self._items = ItemList()
+        self._mapper = EventMapper(self._items)
+        self._decode = AudioDecoder(self.session.input_format)
         self._truncations: deque[client_events.TruncateItem] = deque()
         self._waiting: list[client_events.CreateResponse] = []
         self._unread_bytes = 0
@@ -64,7 +64,7 @@ class Call:
         with self._lock:  # A greeting must not overtake the first event.
             self.conversation = agent.converse(self._on_event, self.session.settings)
             try:
-                self.conversation.configure(self.session.brief, self.session.detect_turns)
+                self.conversation.configure(self.session.options, self.session.detect_turns)
             except HalfbeatError:
                 self.close()
                 raise
@@ -112,7 +112,7 @@ class Call:
             case client_events.CommitAudio():
                 self.conversation.commit(event.event_id)
             case client_events.ClearInput():
-                self._decode = Decoder(self.session.input_format)
+                self._decode = AudioDecoder(self.session.input_format)
                 self.conversation.clear()
                 self._send_all([server_event("input_audio_buffer.cleared")])
             case client_events.ClearOutput():
@@ -122,7 +122,7 @@ class Call:
             case client_events.CreateItem():
                 self._create(event.item, event.previous_item_id)
             case client_events.RetrieveItem():
-                item = self._mirror.require(event.item_id, "item_retrieve_invalid_item_id")
+                item = self._items.require(event.item_id, "item_retrieve_invalid_item_id")
                 self._send_all([server_event("conversation.item.retrieved", item=item.as_json())])
             case client_events.DeleteItem():
                 self._delete(event.item_id)
@@ -137,19 +137,19 @@ class Call:
         session = self.session.updated(update)
         length = {"longest_minutes": self.session.chosen.call.longest_minutes}  # Fixed when the call began.
         session = replace(session, chosen=session.chosen.updated({"call": length}))
-        self.conversation.configure(session.brief, session.detect_turns)
+        self.conversation.configure(session.options, session.detect_turns)
         self.session = session
         if session.input_format != self._decode.format:
-            self._decode = Decoder(session.input_format)
+            self._decode = AudioDecoder(session.input_format)
         self._send_all([server_event("session.updated", session=session.as_json())])
 
     def _create(self, item: Item, after: str | None) -> None:
-        if item.id in self._mirror or item.id == FRONT:
+        if item.id in self._items or item.id == FRONT:
             problem = f"The id {item.id!r} is taken. Choose another, or leave it out."
             raise EventError("item_create_duplicate_item_id", problem, "item.id")
         if after and after != FRONT:
-            self._mirror.require(after, "item_create_invalid_previous_item_id", "previous_item_id")
-        if isinstance(item, OutputItem) and not self._mirror.has_call(item.call_id):
+            self._items.require(after, "item_create_invalid_previous_item_id", "previous_item_id")
+        if isinstance(item, OutputItem) and not self._items.has_call(item.call_id):
             problem = f"The conversation has no function call {item.call_id!r}. Check the call_id."
             raise EventError("invalid_tool_call_id", problem, "item.call_id")
         item.status = "completed"
@@ -160,11 +160,11 @@ class Call:
         for part in item.content if isinstance(item, MessageItem) else ():
             if isinstance(part, AudioPart):
                 part.audio = None
-        self._mirror.add(item, after)
-        self._send_all(self._reporter.item_added(item))
+        self._items.add(item, after)
+        self._send_all(self._mapper.item_added(item))
 
     def _add_audio(self, item: MessageItem, after: str | None) -> None:
-        decode = Decoder(self.session.input_format)
+        decode = AudioDecoder(self.session.input_format)
         samples = decode(b"".join(part.audio or b"" for part in item.untranscribed))
         if not len(samples):
             problem = "An input_audio part needs audio or a transcript. Give one."
@@ -175,14 +175,14 @@ class Call:
         self.conversation.add_audio(Audio(samples, decode.format.sample_rate), item.id, after)
 
     def _delete(self, item_id: str) -> None:
-        self._mirror.require(item_id, "item_delete_invalid_item_id")
-        self._mirror.delete(item_id)
+        self._items.require(item_id, "item_delete_invalid_item_id")
+        self._items.delete(item_id)
         self.conversation.delete(item_id)
         self.conversation.delete(_typed_half(item_id))
         self._send_all([server_event("conversation.item.deleted", item_id=item_id)])
 
     def _truncate(self, event: client_events.TruncateItem) -> None:
-        item = self._mirror.require(event.item_id, "item_truncate_invalid_item_id")
+        item = self._items.require(event.item_id, "item_truncate_invalid_item_id")
         if isinstance(item, MessageItem) and any(isinstance(part, TextPart) for part in item.content):
             problem = "Only a reply that was spoken can be truncated."
             raise EventError("item_not_truncatable", problem, "item_id")
@@ -205,8 +205,8 @@ class Call:
         # Some clients restate the session's options every time. A reply made ahead of time still fits those.
         own = session if session != self.session else None
         self.conversation.respond(
-            own.brief if own else None,
-            {"asked": Asked(options.metadata, own)},
+            own.options if own else None,
+            {"asked": ResponseRequest(options.metadata, own)},
             apart=options.conversation == "none",
             given=None if given is None else [item.message for item in given],
             request=event.event_id,
@@ -214,14 +214,14 @@ class Call:
 
     def _resolved(self, item: Item | Reference) -> Item:
         if isinstance(item, Reference):
-            return self._mirror.require(item.id, "invalid_value", "response.input")
+            return self._items.require(item.id, "invalid_value", "response.input")
         if isinstance(item, MessageItem) and item.untranscribed:
             problem = "A response's input cannot hold audio. Create the item first, and give its id."
             raise EventError("invalid_value", problem, "response.input")
         return item
 
     def _cancel(self, event: client_events.CancelResponse) -> None:
-        response = self._reporter.response
+        response = self._mapper.response
         if event.response_id and not (response and response.id == event.response_id and not response.done):
             # LiveKit knows this error by its opening words.
             problem = f"Cancellation failed: the response {event.response_id!r} is not in progress."
@@ -230,7 +230,7 @@ class Call:
 
     def _clear_output(self) -> None:
         """Audio leaves as it is due, so the buffer is what remains of the spoken reply in progress."""
-        response = self._reporter.response
+        response = self._mapper.response
         if response and response.spoken and not response.done:
             self.conversation.cancel(_OURS)
         self._send_all(
@@ -245,7 +245,7 @@ class Call:
                 case events.Refused(request=request) if request == _OURS:
                     pass
                 case _:
-                    self._send_all(self._reporter.of(event, self.session))
+                    self._send_all(self._mapper.of(event, self.session))
             if not self._closed:
                 self._observe(event)
             match event:

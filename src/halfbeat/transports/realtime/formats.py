@@ -35,7 +35,7 @@ def _from_base64(given: object) -> bytes:
 AudioBytes = Annotated[bytes, BeforeValidator(_from_base64)]
 
 
-class Format(BaseModel):
+class AudioFormat(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     type: Literal["audio/pcm", "audio/pcmu", "audio/pcma"] = "audio/pcm"
@@ -59,10 +59,10 @@ class Format(BaseModel):
         return {"type": self.type} if self.is_g711 else {"type": self.type, "rate": self.sample_rate}
 
 
-class Decoder:
+class AudioDecoder:
     """Keeps the half of a sample that was split between two events."""
 
-    def __init__(self, audio_format: Format) -> None:
+    def __init__(self, audio_format: AudioFormat) -> None:
         self.format, self._odd_byte = audio_format, b""
 
     def __call__(self, data: bytes) -> Samples:
@@ -74,13 +74,13 @@ class Decoder:
         return from_pcm(data[:whole])
 
 
-class Encoder:
+class AudioEncoder:
     """Resamples only if the format has changed since the reply began, as it can during a greeting."""
 
     def __init__(self) -> None:
         self._resamplers: dict[int, Resampler] = {}
 
-    def __call__(self, chunk: Chunk, audio_format: Format) -> bytes:
+    def __call__(self, chunk: Chunk, audio_format: AudioFormat) -> bytes:
         pcm: bytes = chunk
         if (rate := audio_format.sample_rate) != chunk.sample_rate:
             if rate not in self._resamplers:

@@ -8,7 +8,7 @@ from halfbeat.transports.realtime.outgoing import EventError
 MOST_ITEMS, MOST_CHARACTERS = 2 * state.MOST_ITEMS, 5 * state.MOST_CHARACTERS
 
 
-class Mirror:
+class ItemList:
     """The oldest items drop out unannounced: a client that was told would only send them again."""
 
     def __init__(self) -> None:

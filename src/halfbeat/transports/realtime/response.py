@@ -9,9 +9,9 @@ from typing import Any, Literal
 from halfbeat.call import events
 from halfbeat.runtime.ids import new_id
 from halfbeat.speech.synthesis.stream import Chunk
-from halfbeat.transports.realtime.formats import Encoder, Format
+from halfbeat.transports.realtime.formats import AudioEncoder, AudioFormat
 from halfbeat.transports.realtime.items import AudioPart, CallItem, Item, MessageItem, TextPart
-from halfbeat.transports.realtime.mirror import Mirror
+from halfbeat.transports.realtime.mirror import ItemList
 from halfbeat.transports.realtime.outgoing import Json, server_event
 from halfbeat.transports.realtime.session import Session
 
@@ -26,7 +26,7 @@ _USAGE = {
 
 
 @dataclass(frozen=True)
-class Asked:
+class ResponseRequest:
     """What a `response.create` wanted. It travels through the conversation as the reply's metadata."""
 
     metadata: Json | None = None
@@ -48,17 +48,17 @@ def _status_details(event: events.ReplyEnded) -> Json | None:
 
 
 class Response:
-    def __init__(self, started: events.ReplyStarted, session: Session, mirror: Mirror) -> None:
+    def __init__(self, started: events.ReplyStarted, session: Session, items: ItemList) -> None:
         self.id, self.item_id, self.spoken = new_id("resp"), started.item, started.spoken
         self.done = False
-        self._asked: Asked = (started.metadata or {}).get("asked", Asked())
+        self._asked: ResponseRequest = (started.metadata or {}).get("asked", ResponseRequest())
         self.session = self._asked.session or session
-        self._mirror = mirror if started.in_history else None
+        self._items = items if started.in_history else None
         self._output: list[Item] = []
         # Opened by the first word, so that a reply which only calls tools has no message.
         self._message: MessageItem | None = None
         self._said = ""
-        self._encode = Encoder()
+        self._encode = AudioEncoder()
 
     def begin(self) -> Iterator[Json]:
         yield server_event("response.created", response=self._as_json("in_progress", None))
@@ -69,7 +69,7 @@ class Response:
         kind = "output_audio_transcript.delta" if self.spoken else "output_text.delta"
         yield self._part_event(kind, delta=text)
 
-    def audio(self, chunk: Chunk, session_format: Format) -> Iterator[Json]:
+    def audio(self, chunk: Chunk, session_format: AudioFormat) -> Iterator[Json]:
         yield from self._open_message()
         audio_format = self.session.output_format if self._asked.session else session_format
         delta = base64.b64encode(self._encode(chunk, audio_format)).decode()
@@ -118,8 +118,8 @@ class Response:
 
     def _open(self, item: Item) -> Iterator[Json]:
         self._output.append(item)
-        if self._mirror:
-            self._mirror.add(item)
+        if self._items:
+            self._items.add(item)
         yield from self._announce("added", item)
 
     def _announce(self, stage: Literal["added", "done"], item: Item) -> Iterator[Json]:
@@ -127,9 +127,9 @@ class Response:
         yield server_event(
             f"response.output_item.{stage}", response_id=self.id, output_index=index, item=fields
         )
-        if self._mirror and self._mirror.get(item.id) is item:  # The client may have deleted it since.
-            self._mirror.measure(item)
-            previous = self._mirror.before(item.id)
+        if self._items and self._items.get(item.id) is item:  # The client may have deleted it since.
+            self._items.measure(item)
+            previous = self._items.before(item.id)
             yield server_event(f"conversation.item.{stage}", previous_item_id=previous, item=fields)
 
     def _part(self, text: str) -> Json:
@@ -144,7 +144,7 @@ class Response:
         return {
             "id": self.id,
             "object": "realtime.response",
-            "conversation_id": session.id.replace("sess", "conv", 1) if self._mirror else None,
+            "conversation_id": session.id.replace("sess", "conv", 1) if self._items else None,
             "status": status,
             "status_details": details,
             "output": [item.as_json() for item in self._output],

@@ -6,19 +6,19 @@ from dataclasses import asdict
 from halfbeat.call import events
 from halfbeat.runtime.ids import new_id
 from halfbeat.transports.realtime.items import AudioPart, Item, MessageItem
-from halfbeat.transports.realtime.mirror import Mirror
+from halfbeat.transports.realtime.mirror import ItemList
 from halfbeat.transports.realtime.outgoing import Json, error_event, server_event
 from halfbeat.transports.realtime.response import Response
 from halfbeat.transports.realtime.session import Session
 
 
-class Reporter:
-    def __init__(self, mirror: Mirror) -> None:
-        self._mirror = mirror
+class EventMapper:
+    def __init__(self, items: ItemList) -> None:
+        self._items = items
         self.response: Response | None = None  # The latest.
 
     def item_added(self, item: Item) -> Iterator[Json]:
-        previous = self._mirror.before(item.id)
+        previous = self._items.before(item.id)
         for stage in ("added", "done"):
             yield server_event(f"conversation.item.{stage}", previous_item_id=previous, item=item.as_json())
 
@@ -39,10 +39,10 @@ class Reporter:
             case events.SilenceNoticed(start_ms, end_ms):
                 yield from self._timed_out(start_ms, end_ms)
             case events.ReplyStarted():
-                self.response = Response(event, session, self._mirror)
+                self.response = Response(event, session, self._items)
                 yield from self.response.begin()
             case events.ReplyCut(item, text):
-                if isinstance(cut := self._mirror.get(item), MessageItem):
+                if isinstance(cut := self._items.get(item), MessageItem):
                     cut.content = [AudioPart.model_construct(type="output_audio", transcript=text)]
             case events.ToolRan(call, result):
                 fields = {"call_id": call.id, "name": call.name, "arguments": dict(call.arguments)}
@@ -58,8 +58,8 @@ class Reporter:
                 yield from _of_reply(event, self.response, session)
 
     def _committed(self, part: AudioPart, item_id: str) -> Iterator[Json]:
-        self._mirror.add(item := MessageItem(id=item_id, role="user", content=[part]))
-        previous = self._mirror.before(item.id)
+        self._items.add(item := MessageItem(id=item_id, role="user", content=[part]))
+        previous = self._items.before(item.id)
         yield server_event("input_audio_buffer.committed", item_id=item.id, previous_item_id=previous)
         yield from self.item_added(item)
 
@@ -76,11 +76,11 @@ class Reporter:
 
     def _transcribed(self, event: events.TranscriptCommitted) -> Json:
         index = 0
-        if isinstance(item := self._mirror.get(event.item), MessageItem) and (parts := item.untranscribed):
+        if isinstance(item := self._items.get(event.item), MessageItem) and (parts := item.untranscribed):
             index = item.content.index(parts[0])
             for part in parts:
                 part.transcript = event.text if part is parts[0] else ""
-            self._mirror.measure(item)
+            self._items.measure(item)
         return server_event(
             "conversation.item.input_audio_transcription.completed",
             item_id=event.item,

@@ -1,16 +1,16 @@
-"""A Realtime session's configuration: OpenAI's fields and ours, mapped to a brief."""
+"""A Realtime session's configuration: OpenAI's fields and ours, mapped to a call's options."""
 
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from halfbeat.dialogue.options import Brief
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.runtime.ids import new_id
 from halfbeat.settings import Settings
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES
 from halfbeat.tools.tool import AgentTool
-from halfbeat.transports.realtime.formats import Format
+from halfbeat.transports.realtime.formats import AudioFormat
 from halfbeat.transports.realtime.items import LONGEST_TEXT, Name
 from halfbeat.transports.realtime.outgoing import EventError, Json
 
@@ -30,7 +30,7 @@ class _Detection(BaseModel):
 
 
 class _Input(_Fields):
-    format: Format | None = None
+    format: AudioFormat | None = None
     turn_detection: _Detection | None = None
     transcription: Json | None = None
     noise_reduction: Any = None
@@ -41,12 +41,12 @@ class _CustomVoice(_Fields):
 
 
 class _Output(_Fields):
-    format: Format | None = None
+    format: AudioFormat | None = None
     speed: float | None = None
     voice: Name | _CustomVoice | None = None
 
 
-class _Audio(_Fields):
+class _AudioFields(_Fields):
     input: _Input | None = None
     output: _Output | None = None
 
@@ -69,7 +69,7 @@ class ReplyFields(_Fields):
 
     instructions: str | None = None
     output_modalities: list[Literal["audio", "text"]] | None = None
-    audio: _Audio | None = None
+    audio: _AudioFields | None = None
     tools: list[_Function] | None = Field(None, max_length=MOST_TOOLS)
     tool_choice: Choice | _NamedFunction | None = None
     max_output_tokens: Annotated[int, Field(ge=1)] | Literal["inf"] | None = None
@@ -116,8 +116,8 @@ class Session:
     configured: Settings  # The server's.
     chosen: Settings
     voice: str  # As the client named it.
-    input_format: Format = field(default_factory=Format)
-    output_g711: Format | None = None  # None: PCM, at the settings' rate.
+    input_format: AudioFormat = field(default_factory=AudioFormat)
+    output_g711: AudioFormat | None = None  # None: PCM, at the settings' rate.
     detector: Detector = "server_vad"
     detect_turns: bool = True
     transcription: Json | None = None
@@ -132,8 +132,8 @@ class Session:
         return cls(new_id("sess"), settings, settings, voice if voice in SHIPPED_VOICES else "custom")
 
     @property
-    def output_format(self) -> Format:
-        return self.output_g711 or Format(rate=self.chosen.generation_params.sample_rate)
+    def output_format(self) -> AudioFormat:
+        return self.output_g711 or AudioFormat(rate=self.chosen.generation_params.sample_rate)
 
     @property
     def settings(self) -> Settings:
@@ -143,15 +143,15 @@ class Session:
         return self.chosen.updated({"generation_params": {"sample_rate": rate}, "models": {"voice": voice}})
 
     @property
-    def brief(self) -> Brief:
+    def options(self) -> SessionOptions:
         if isinstance(choice := self.tool_choice, _NamedFunction):
             named = tuple(tool for tool in self.tools if tool.name == choice.name)
-            return Brief(self.settings, self.spoken, named, "required", self.max_tokens)
-        return Brief(self.settings, self.spoken, self.tools, choice, self.max_tokens)
+            return SessionOptions(self.settings, self.spoken, named, "required", self.max_tokens)
+        return SessionOptions(self.settings, self.spoken, self.tools, choice, self.max_tokens)
 
     def updated(self, update: ReplyFields) -> "Session":
         """Absent fields are kept, and null ones go back to their defaults."""
-        audio = update.audio or _Audio()
+        audio = update.audio or _AudioFields()
         session = self._hearing(audio.input or _Input())._saying(audio.output or _Output())._replying(update)
         chosen = session.chosen.updated(update.model_dump(include=_SETTINGS, exclude_unset=True))
         longest = min(chosen.call.longest_minutes, self.configured.call.longest_minutes)
@@ -187,7 +187,7 @@ class Session:
     def _hearing(self, given: _Input) -> "Session":
         changes: dict[str, Any] = {}
         if "format" in given.model_fields_set:
-            changes["input_format"] = given.format or Format()
+            changes["input_format"] = given.format or AudioFormat()
         if "transcription" in given.model_fields_set:
             changes["transcription"] = given.transcription
         if "turn_detection" in given.model_fields_set:
@@ -202,7 +202,7 @@ class Session:
         changes: dict[str, Any] = {}
         generation = given.model_dump(include={"speed"}, exclude_unset=True)
         if "format" in given.model_fields_set:
-            wanted = given.format or Format()
+            wanted = given.format or AudioFormat()
             changes["output_g711"] = wanted if wanted.is_g711 else None
             if not wanted.is_g711:
                 generation["sample_rate"] = wanted.sample_rate

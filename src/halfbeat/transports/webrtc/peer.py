@@ -13,7 +13,7 @@ from halfbeat.agent.agent import Agent
 from halfbeat.call import events
 from halfbeat.errors import HalfbeatError
 from halfbeat.runtime.ids import new_id
-from halfbeat.transports.realtime.connection import Call
+from halfbeat.transports.realtime.connection import Connection
 from halfbeat.transports.realtime.outgoing import Json, error_event, server_event
 from halfbeat.transports.realtime.session import Session
 from halfbeat.transports.webrtc import negotiation
@@ -40,7 +40,7 @@ class Peer:
         self._speaker = Speaker(self._report_playback, self._truncate)
         self._receiver: RTCRtpReceiver | None = None
         self._channel: RTCDataChannel | None = None
-        self._call: Call | None = None
+        self._call: Connection | None = None
         self._early: deque[Json] = deque(maxlen=MOST_EARLY_EVENTS)
         self._response_id = ""
         self._over = asyncio.Event()
@@ -86,7 +86,7 @@ class Peer:
             return
         send, play = self._on_loop(self._send), self._on_loop(self._play)
         try:
-            self._call = Call(self._agent, send, self._session, observe=play)
+            self._call = Connection(self._agent, send, self._session, observe=play)
         except HalfbeatError as error:  # With no call, `run` soon hangs up.
             self._write(error_event("invalid_value", str(error)))
             return

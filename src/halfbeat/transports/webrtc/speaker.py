@@ -19,7 +19,7 @@ RATE, FRAME_SAMPLES = 48_000, 960  # Opus's own, so that the encoder holds nothi
 
 
 @dataclass
-class _Reply:
+class _QueuedReply:
     response_id: str
     item: str
     seconds: float = 0.0
@@ -40,9 +40,9 @@ class Speaker(MediaStreamTrack):
         self._report, self._truncate = report, truncate
         self._playout = Playout(RATE)
         self._resamplers: dict[int, Resampler] = {}
-        self._latest = _Reply("", "")
-        self._sounding: list[_Reply] = []  # A reply can begin behind the tail of the last.
-        self._silenced: _Reply | None = None
+        self._latest = _QueuedReply("", "")
+        self._sounding: list[_QueuedReply] = []  # A reply can begin behind the tail of the last.
+        self._silenced: _QueuedReply | None = None
         self._started: float | None = None
         self._sent = 0
         self._in_speech = False
@@ -56,7 +56,7 @@ class Speaker(MediaStreamTrack):
         reply = self._latest
         match event:
             case events.ReplyStarted(spoken=True):
-                self._latest = _Reply(response_id, event.item)
+                self._latest = _QueuedReply(response_id, event.item)
             case events.ReplyAudio() if reply is self._silenced:
                 return
             case events.ReplyAudio(chunk):

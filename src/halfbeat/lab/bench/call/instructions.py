@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from halfbeat.agent.agent import Agent
 from halfbeat.call import events
-from halfbeat.dialogue.options import Brief
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.evaluate.measures import Report, progress
 from halfbeat.models.interface import Message
 
@@ -64,5 +64,5 @@ def _reply(agent: Agent, instructions: str, question: str) -> str:
     reported: queue.SimpleQueue[events.Event] = queue.SimpleQueue()
     with agent.converse(reported.put, settings) as call:
         call.add(Message("user", question))
-        call.respond(Brief(settings, spoken=False))
+        call.respond(SessionOptions(settings, spoken=False))
         return next(event.text for event in iter(reported.get, None) if isinstance(event, events.ReplyEnded))

@@ -36,7 +36,7 @@ _QUICK = {"generation_params": {"speed": 4, "denoising_steps": 1}}
 
 def bench_interruptions(count: int, settings: Settings, caller: str, seed: int) -> Report:
     piper, draw = StockPiper(caller, seed), random.Random(seed)
-    trials: list[_Trial] = []
+    trials: list[_InterruptedBooking] = []
     sounds = {name: piper.audio(text) for name, text in SOUNDS.items()}
 
     def book_table(people: int) -> str:
@@ -52,7 +52,7 @@ def bench_interruptions(count: int, settings: Settings, caller: str, seed: int) 
             draw.choice(WAYS),
             draw.random() * LONGEST_DELAY_SECONDS,
         )
-        trials[:] = [trial := _Trial(agent, sounds, stage, way, delay)]
+        trials[:] = [trial := _InterruptedBooking(agent, sounds, stage, way, delay)]
         outcomes[stage][outcome := trial.run()] += 1
         details.append(
             {"stage": stage, "way": way, "delay": delay, "outcome": outcome, "said": trial.said("")}
@@ -64,7 +64,7 @@ def bench_interruptions(count: int, settings: Settings, caller: str, seed: int) 
     return {"interruptions": rows, "details": details}
 
 
-class _Trial:
+class _InterruptedBooking:
     """A caller who wants one booking, cuts in once, and asks again until they have heard the result."""
 
     def __init__(self, agent: Agent, sounds: Mapping[str, Audio], stage: str, way: str, delay: float) -> None:

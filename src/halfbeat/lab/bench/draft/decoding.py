@@ -13,22 +13,22 @@ from halfbeat.evaluate.measures import Report, machine, progress
 from halfbeat.lab.bench.draft.prompts import WRITTEN, unseen_prompts
 from halfbeat.models.generation.branches import Growth, logits_after, together
 from halfbeat.models.generation.chat import SYSTEM
-from halfbeat.models.generation.passes import Manner
+from halfbeat.models.generation.passes import PassOptions
 from halfbeat.models.generation.sampling import GREEDY, chances
 from halfbeat.models.interface import Message
 from halfbeat.models.planner.backend import Planner
 
 WAYS = {
-    "plain": Manner(drafts="none"),
-    "verified": Manner(),
-    "adapter": Manner(drafts="adapter"),
-    "instant": Manner(instant=True),
+    "plain": PassOptions(drafts="none"),
+    "verified": PassOptions(),
+    "adapter": PassOptions(drafts="adapter"),
+    "instant": PassOptions(instant=True),
 }
 SHORT_TOKENS = 10, 30
 
 
 @dataclass(frozen=True)
-class Run:
+class DecodingRun:
     """The first token comes from reading the prompt, so `passes` and `ms` are for the others."""
 
     tokens: list[int]
@@ -45,7 +45,7 @@ def prompt_of(planner: Planner, text: str) -> list[int]:
     return planner.prompt([Message("system", SYSTEM), Message("user", text)], "assistant")
 
 
-def decoded(planner: Planner, prompt: Sequence[int], way: str, most: int) -> Run:
+def decoded(planner: Planner, prompt: Sequence[int], way: str, most: int) -> DecodingRun:
     planner.prefixes.clear()
     passes, tokens, began = planner.passes(WAYS[way]), list[int](), time.perf_counter()
     passes.read(prompt)
@@ -56,11 +56,11 @@ def decoded(planner: Planner, prompt: Sequence[int], way: str, most: int) -> Run
                 tokens.append(token)
         ended = time.perf_counter()
     counts = passes.drafted_tokens, passes.copied_tokens, passes.unverified_tokens
-    return Run(tokens, passes.count - read, (ended - started) * 1000, (ended - began) * 1000, *counts)
+    return DecodingRun(tokens, passes.count - read, (ended - started) * 1000, (ended - began) * 1000, *counts)
 
 
 def bench_decoding(planner: Planner, count: int, most: int, ways: Sequence[str]) -> Report:
-    ways, runs = list(dict.fromkeys(["plain", *ways])), defaultdict[tuple[str, str], list[Run]](list)
+    ways, runs = list(dict.fromkeys(["plain", *ways])), defaultdict[tuple[str, str], list[DecodingRun]](list)
     for way in ways:  # Untimed: the first pass of each width is slow.
         decoded(planner, prompt_of(planner, "Hello"), way, 8)
     for at, (kind, text) in enumerate(progress(unseen_prompts(count), "Writing")):
@@ -97,7 +97,7 @@ def bench_short(planner: Planner, count: int) -> Report:
 
 def bench_uncached(planner: Planner, count: int, most: int) -> Report:
     """Against a loop that reads the whole text again for each token. Both times include the prompt."""
-    ours, theirs = list[Run](), list[Run]()
+    ours, theirs = list[DecodingRun](), list[DecodingRun]()
     for _, text in progress(unseen_prompts(count), "Writing"):
         ours.append(decoded(planner, prompt := prompt_of(planner, text), "verified", most))
         for at in range(len(ours[-1].tokens)):
@@ -111,7 +111,7 @@ def bench_uncached(planner: Planner, count: int, most: int) -> Report:
 
 
 def _surprise(planner: Planner, prompt: list[int], tokens: list[int]) -> float:
-    total, passes = 0.0, planner.passes(Manner())
+    total, passes = 0.0, planner.passes(PassOptions())
 
     def score(at: int) -> Growth[None]:
         nonlocal total
@@ -123,11 +123,11 @@ def _surprise(planner: Planner, prompt: list[int], tokens: list[int]) -> float:
     return total
 
 
-def _figures(runs: list[Run], plain: list[Run]) -> Report:
-    def later_tokens(some: list[Run]) -> int:
+def _figures(runs: list[DecodingRun], plain: list[DecodingRun]) -> Report:
+    def later_tokens(some: list[DecodingRun]) -> int:
         return max(sum(len(run.tokens) - 1 for run in some), 1)
 
-    def speed(some: list[Run]) -> float:
+    def speed(some: list[DecodingRun]) -> float:
         return later_tokens(some) / sum(run.ms for run in some) * 1000
 
     tokens, surprises = later_tokens(runs), [run.surprise for run in runs if run.surprise is not None]

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from halfbeat.lab.bench.fill import bfcl, step_by_step
-from halfbeat.lab.bench.fill.cases import AnyCase, CallCase, Case, Outcome, Tally, ToolCase
+from halfbeat.lab.bench.fill.cases import AnyCase, CallCase, Case, CaseResult, Tally, ToolCase
 from halfbeat.lab.bench.fill.tally import tally
 from halfbeat.lab.bench.fill.validity import validity
-from halfbeat.models.interface import Backend, Message, Reply, Request, gather
+from halfbeat.models.interface import Backend, Message, ModelReply, Request, gather
 from halfbeat.skeleton.skeleton import Skeleton, Values
 from halfbeat.skeleton.slots import Slot
 from halfbeat.skeleton.values import completed, conform_all
@@ -33,7 +33,7 @@ class Contestant:
         """Untimed. A model that cannot answer at all stops the run here, with its own error."""
         gather(self.backend.stream(Request((Message("user", "I am Dana."),), Skeleton((Slot("name"),)))))
 
-    def attempt(self, case: AnyCase) -> Outcome:
+    def attempt(self, case: AnyCase) -> CaseResult:
         try:
             if isinstance(case, ToolCase):
                 return self._call(case)
@@ -43,13 +43,13 @@ class Contestant:
         except Exception as error:  # Even a crash is one failed case, and stays in the count.
             return failure(case, error)
 
-    def _fill(self, case: Case) -> Outcome:
+    def _fill(self, case: Case) -> CaseResult:
         reply, ms = self._ask(Request((Message("user", case.text),), case.skeleton))
         assert reply.filled
         outcome = judged(case, reply.filled.values, ms, reply.filled.confidences)
         return replace(outcome, passes=reply.done.usage.passes)
 
-    def _reason(self, case: Case) -> Outcome:
+    def _reason(self, case: Case) -> CaseResult:
         asked = step_by_step.messages(case.skeleton, case.text)
         reply, ms = self._ask(Request(asked, max_tokens=MOST_REASONING_TOKENS))
         values, is_json = step_by_step.read_values(case.skeleton.slots, reply.text)
@@ -58,18 +58,18 @@ class Contestant:
             outcome = replace(outcome, status="invalid", problem="The reply holds no JSON with these keys.")
         return replace(outcome, got=reply.text, passes=reply.done.usage.passes)
 
-    def _call(self, case: ToolCase) -> Outcome:
+    def _call(self, case: ToolCase) -> CaseResult:
         tool = bfcl.tool_of(case)
         skeleton = tool.skeleton  # A schema that is refused is a failure, never a right "no call".
         reply, ms = self._ask(Request(case.messages, tools=(tool,)))
         calls = reply.tool_calls
         status, problem = validity(skeleton, dict(calls[0].arguments), None) if calls else ("valid", "")
         got = [{call.name: dict(call.arguments)} for call in calls]
-        return Outcome(
+        return CaseResult(
             got, status, bfcl.is_accepted(case, calls), ms, reply.done.usage.passes, problem=problem
         )
 
-    def _call_in_dialogue(self, case: CallCase) -> Outcome:
+    def _call_in_dialogue(self, case: CallCase) -> CaseResult:
         """Right is one call, to the right tool, with every argument right and none added."""
         reply, ms = self._ask(Request(case.messages, tools=case.tools))
         calls = [(call.name, dict(call.arguments)) for call in reply.tool_calls]
@@ -81,9 +81,9 @@ class Contestant:
         # With no call to the right tool, leaving its absent slots empty is no merit.
         counts = counts if chosen else Tally(wanted=counts.wanted)
         got = [{name: arguments} for name, arguments in calls]
-        return Outcome(got, status, right, ms, reply.done.usage.passes, counts, problem)
+        return CaseResult(got, status, right, ms, reply.done.usage.passes, counts, problem)
 
-    def _ask(self, request: Request) -> tuple[Reply, float]:
+    def _ask(self, request: Request) -> tuple[ModelReply, float]:
         return timed(lambda: gather(self.backend.stream(replace(request, whole=True))))
 
 
@@ -92,15 +92,17 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), (time.perf_counter() - started) * 1000
 
 
-def judged(case: Case, values: Values, ms: float, confidences: Mapping[str, float] = {}) -> Outcome:
+def judged(case: Case, values: Values, ms: float, confidences: Mapping[str, float] = {}) -> CaseResult:
     status, problem = validity(case.skeleton, values, case.schema)
     if case.wanted is None:
-        return Outcome(values, status, None, ms, problem=problem)
+        return CaseResult(values, status, None, ms, problem=problem)
     counts = tally(case.wanted, completed(case.skeleton.slots, values), confidences)
-    return Outcome(values, status, counts.wanted == counts.right == counts.given, ms, None, counts, problem)
+    return CaseResult(
+        values, status, counts.wanted == counts.right == counts.given, ms, None, counts, problem
+    )
 
 
-def judged_loosely(case: Case, given: Values, ms: float) -> Outcome:
+def judged_loosely(case: Case, given: Values, ms: float) -> CaseResult:
     """Validity is that of the JSON as written. Accuracy forgives "$5" for 5, or a date in words."""
     status, problem = validity(case.skeleton, given, case.schema)
     if unknown := given.keys() - {slot.name for slot in case.skeleton.slots}:
@@ -108,8 +110,8 @@ def judged_loosely(case: Case, given: Values, ms: float) -> Outcome:
     return replace(judged(case, conform_all(case.skeleton.slots, given), ms), status=status, problem=problem)
 
 
-def failure(case: AnyCase, error: Exception) -> Outcome:
+def failure(case: AnyCase, error: Exception) -> CaseResult:
     missed = tally(case.wanted, {}, {}) if not isinstance(case, ToolCase) and case.wanted else Tally()
     right = None if isinstance(case, Case) and case.wanted is None else False
     problem = f"{type(error).__name__}: {error}"
-    return Outcome(None, "failed", right, math.inf, None, Tally(wanted=missed.wanted), problem)
+    return CaseResult(None, "failed", right, math.inf, None, Tally(wanted=missed.wanted), problem)

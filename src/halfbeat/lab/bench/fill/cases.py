@@ -67,7 +67,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CaseResult:
     got: Any
     status: Status
     right: bool | None  # None for a case with no labels.

@@ -9,7 +9,7 @@ from rich.progress import track
 from halfbeat.evaluate.measures import Report, machine
 from halfbeat.lab.bench.fill import summary
 from halfbeat.lab.bench.fill.attempts import Contestant
-from halfbeat.lab.bench.fill.cases import AnyCase, Case, Outcome
+from halfbeat.lab.bench.fill.cases import AnyCase, Case, CaseResult
 from halfbeat.lab.bench.fill.sets import Sets
 from halfbeat.models.catalog import Catalog
 from halfbeat.routing.router import Router
@@ -53,7 +53,7 @@ def compare(sets: Sets, contestants: Sequence[Contestant], most_cases: Mapping[s
             for contestant in entered
             if at < most_cases.get(contestant.backend.name, len(cases))
         ]
-        outcomes: dict[str, list[Outcome]] = {contestant.name: [] for contestant in entered}
+        outcomes: dict[str, list[CaseResult]] = {contestant.name: [] for contestant in entered}
         for case, contestant in track(turns, escape(name), console=Console(stderr=True)):
             outcomes[contestant.name].append(contestant.attempt(case))
         for model, own in outcomes.items():
@@ -63,7 +63,7 @@ def compare(sets: Sets, contestants: Sequence[Contestant], most_cases: Mapping[s
 
 
 def _rows(
-    cases: Sequence[AnyCase], outcomes: Sequence[Outcome], counts: Sequence[int]
+    cases: Sequence[AnyCase], outcomes: Sequence[CaseResult], counts: Sequence[int]
 ) -> dict[str, list[Report]]:
     shared = outcomes[: min(counts)]
     figures = summary.accuracy(shared) | summary.speed(shared)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from halfbeat.evaluate.measures import Report, spread
-from halfbeat.lab.bench.fill.cases import AnyCase, CallCase, Case, Outcome
+from halfbeat.lab.bench.fill.cases import AnyCase, CallCase, Case, CaseResult
 
 CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.9, 1)
 
 
-def accuracy(outcomes: Sequence[Outcome]) -> Report:
+def accuracy(outcomes: Sequence[CaseResult]) -> Report:
     rights = [outcome.right for outcome in outcomes if outcome.right is not None]
     tallies = [outcome.tally for outcome in outcomes]
     absent = sum(it.absent for it in tallies)
@@ -23,7 +23,7 @@ def accuracy(outcomes: Sequence[Outcome]) -> Report:
     }
 
 
-def validity(outcomes: Sequence[Outcome]) -> Report:
+def validity(outcomes: Sequence[CaseResult]) -> Report:
     """A refusal is no result, so `valid` is a share of the other cases, failures among them."""
     statuses = [outcome.status for outcome in outcomes]
     results = len(statuses) - statuses.count("refused")
@@ -36,12 +36,12 @@ def validity(outcomes: Sequence[Outcome]) -> Report:
     }
 
 
-def speed(outcomes: Sequence[Outcome]) -> Report:
+def speed(outcomes: Sequence[CaseResult]) -> Report:
     passes = [outcome.passes for outcome in outcomes if outcome.passes is not None]
     return {"passes": _share(sum(passes), len(passes)), **spread([outcome.ms for outcome in outcomes])}
 
 
-def confidence_bands(outcomes: Sequence[Outcome]) -> list[Report]:
+def confidence_bands(outcomes: Sequence[CaseResult]) -> list[Report]:
     rated = [pair for outcome in outcomes for pair in outcome.tally.confidences]
     rows = []
     for low, high in pairwise(CONFIDENCE_EDGES):
@@ -56,7 +56,7 @@ def confidence_bands(outcomes: Sequence[Outcome]) -> list[Report]:
     return rows
 
 
-def detail(case: AnyCase, outcome: Outcome) -> Report:
+def detail(case: AnyCase, outcome: CaseResult) -> Report:
     return {
         "input": case.text,
         **({"schema": case.schema} if isinstance(case, Case) and case.schema else {}),

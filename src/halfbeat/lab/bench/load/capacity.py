@@ -10,8 +10,8 @@ from typing import Any
 
 from halfbeat.evaluate.measures import Report, machine, spread
 from halfbeat.lab.bench.load.callers import Caller, converse_together, recordings
-from halfbeat.lab.bench.load.listeners import Heard, listen, listen_together, texts
-from halfbeat.lab.bench.server_process import Server, running_server
+from halfbeat.lab.bench.load.listeners import StreamResult, listen, listen_together, texts
+from halfbeat.lab.bench.server_process import ServerProcess, running_server
 from halfbeat.settings import Settings
 
 STEPS = 1, 2, 4, 6, 8, 12, 16, 20, 24, 32, 48, 64
@@ -22,7 +22,7 @@ _ANY_NUMBER = {"max_calls": 1_000, "max_speech_streams": 1_000}
 @contextmanager
 def serving(
     settings: Settings, limits: Mapping[str, Any], *arguments: str, batching: bool = True
-) -> Iterator[Server]:
+) -> Iterator[ServerProcess]:
     """With the local models alone, so that nothing is paid for."""
     local = settings.updated({"model": None, "endpoints": None, "checkpoints": None, "server": limits})
     with tempfile.TemporaryDirectory() as folder:
@@ -40,7 +40,7 @@ def call_figures(callers: Sequence[Caller]) -> Report:
     }
 
 
-def _speech_figures(heard: Sequence[Heard], seconds: float) -> Report:
+def _speech_figures(heard: Sequence[StreamResult], seconds: float) -> Report:
     played = [each for each in heard if each.status == 200]
     first = {f"first_{name}": ms for name, ms in spread([each.first_ms for each in played]).items()}
     speed = round(sum(each.seconds for each in played) / seconds, 1)

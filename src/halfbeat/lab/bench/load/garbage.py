@@ -13,7 +13,7 @@ from halfbeat.evaluate.measures import Report, machine, progress
 from halfbeat.lab.bench.load.capacity import serving
 from halfbeat.lab.bench.load.mutations import spoiled_json, spoiled_text
 from halfbeat.lab.bench.load.samples import CONTENT_TYPES, EVENTS, REQUESTS
-from halfbeat.lab.bench.server_process import Server
+from halfbeat.lab.bench.server_process import ServerProcess
 from halfbeat.settings import Settings
 
 ROUND = 50  # So many requests, then so many events on one call.
@@ -32,7 +32,7 @@ def bench_garbage(settings: Settings, count: int) -> Report:
     return {"machine": machine(), "garbage": [row], "details": faults}
 
 
-def thrown_at(server: Server, count: int, seed: int) -> tuple[Counter[str], list[str]]:
+def thrown_at(server: ServerProcess, count: int, seed: int) -> tuple[Counter[str], list[str]]:
     """How they were answered, and what went wrong. A hang or a crash raises an error."""
     rng, outcomes, faults, logged = random.Random(seed), Counter[str](), [], len(server.logs)
     with httpx2.Client(base_url=f"http://{server.address}", timeout=PATIENCE_SECONDS, trust_env=False) as web:

@@ -28,7 +28,7 @@ Lesson = dict[str, torch.Tensor]
 
 
 @dataclass
-class _Line:
+class _Sequence:
     tokens: list[int]
     prompt: int
     states: list[Floats] = field(default_factory=list)
@@ -53,9 +53,9 @@ def _written(planner: Planner, ask: Ask, rng: random.Random, count: int) -> Iter
     decoder, job = planner.model.decoder, Job()
     room = decoder.room(MOST_PROMPT_TOKENS + MOST_REPLY_TOKENS, count)
     room[:] = 0
-    run_all, lines = decoder.over(room), [_Line([], 0)] * count
+    run_all, lines = decoder.over(room), [_Sequence([], 0)] * count
 
-    def started(index: int) -> _Line:
+    def started(index: int) -> _Sequence:
         while len(prompt := planner.prompt(ask(rng), "assistant")) > MOST_PROMPT_TOKENS:
             pass
         known = common_length(lines[index].tokens[:-1], prompt[:-1])
@@ -66,7 +66,7 @@ def _written(planner: Planner, ask: Ask, rng: random.Random, count: int) -> Iter
         logits, states = decoder.over(room[:, index : index + 1])(feed, job)
         # A system prompt is too often the same to learn from.
         own = len(prompt) - prompt.index(planner.tokens.closes) - 4
-        return _Line([*prompt, int(logits.argmax())], len(prompt), list(states[0, -own:]))
+        return _Sequence([*prompt, int(logits.argmax())], len(prompt), list(states[0, -own:]))
 
     for index in range(count):
         lines[index] = started(index)

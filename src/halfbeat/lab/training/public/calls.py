@@ -11,7 +11,7 @@ from typing import Any
 from halfbeat.lab.training.examples import Draw, Example, Span
 from halfbeat.lab.training.public.reading import (
     Labelled,
-    Pool,
+    RowSampler,
     choice,
     example,
     places,
@@ -20,7 +20,7 @@ from halfbeat.lab.training.public.reading import (
     read_table,
     wordings,
 )
-from halfbeat.lab.training.public.toolbox import Call, Toolbox, arguments, slot_of, stems, words
+from halfbeat.lab.training.public.toolbox import LabelledCall, Toolbox, arguments, slot_of, stems, words
 from halfbeat.skeleton.slots import Kind, Slot
 from halfbeat.skeleton.tools import Tool
 
@@ -36,9 +36,9 @@ TOOLRL_TOOL = re.compile(r"^\d+\. Name: (.*)\nDescription: (.*)\nParameters: (\{
 GENERAL_PLUGIN = re.compile(r"search engine|internet|\bweb|google|\burl|plugin", re.IGNORECASE)
 
 
-def argument_pool(calls: Sequence[Call]) -> Draw:
+def argument_pool(calls: Sequence[LabelledCall]) -> Draw:
     examples = (arguments(call) for call in calls if len(call.request) <= MOST_CHARACTERS)
-    return Pool([found for found in examples if found], lambda found, _: found)
+    return RowSampler([found for found in examples if found], lambda found, _: found)
 
 
 def seal_tools(folder: Path) -> dict[str, Draw]:
@@ -49,27 +49,29 @@ def seal_tools(folder: Path) -> dict[str, Draw]:
         fields[row["api_name"]] = row["field"].partition("/")[0]
     whole, single = [], []
     for row in read_lines(folder / "dev.jsonl"):
-        calls = [Call(row["query"], tools[call["api"]], call["parameters"]) for call in row["calling"]]
+        calls = [
+            LabelledCall(row["query"], tools[call["api"]], call["parameters"]) for call in row["calling"]
+        ]
         if len(calls) == 1:
             single += calls
         elif len({call.tool.name for call in calls}) == len(calls):
             whole += calls
             single += by_sentence(calls)
     return {
-        "seal_tool": Pool(single, Toolbox(tools.values(), fields)),
+        "seal_tool": RowSampler(single, Toolbox(tools.values(), fields)),
         "seal_arguments": argument_pool(single + whole),
-        "seal_composed": Pool(list(tools.values()), composed),
+        "seal_composed": RowSampler(list(tools.values()), composed),
     }
 
 
-def by_sentence(calls: Sequence[Call]) -> list[Call]:
+def by_sentence(calls: Sequence[LabelledCall]) -> list[LabelledCall]:
     """The sentences of a request for several calls that each ask for just one of them."""
 
-    def asks(sentence: str, call: Call) -> bool:
+    def asks(sentence: str, call: LabelledCall) -> bool:
         subject = stems(call.tool.name)
         return 2 * len(subject & stems(sentence)) > len(subject)
 
-    def values(sentence: str, call: Call) -> list[bool]:
+    def values(sentence: str, call: LabelledCall) -> list[bool]:
         return [bool(places(sentence, str(value))) for value in call.arguments.values()]
 
     found = []
@@ -135,11 +137,11 @@ def glaive(folder: Path) -> dict[str, Draw]:
         for turn in row["conversations"]:
             if turn["from"] == "function_call":
                 made = json.loads(turn["value"])
-                calls.append(Call(transcript(turns), tools[made["name"]], made["arguments"]))
+                calls.append(LabelledCall(transcript(turns), tools[made["name"]], made["arguments"]))
                 break
             turns.append(turn)
     return {
-        "glaive_tool": Pool(calls, Toolbox(call.tool for call in calls)),
+        "glaive_tool": RowSampler(calls, Toolbox(call.tool for call in calls)),
         "glaive_arguments": argument_pool(calls),
     }
 
@@ -170,12 +172,14 @@ def toolrl(folder: Path) -> dict[str, Draw]:
             continue
         unfit = [tool for name, tool in tools.items() if name not in names]
         found = [
-            Call(requests[0], tools[c["name"]], c["parameters"], unfit) for c in made if c["name"] in tools
+            LabelledCall(requests[0], tools[c["name"]], c["parameters"], unfit)
+            for c in made
+            if c["name"] in tools
         ]
         calls += [call for call in found if names.count(call.tool.name) == 1]
         single += found[:1] if len(set(names)) == 1 else []
     toolbox = Toolbox(tool for call in single for tool in (call.tool, *call.unfit))
-    return {"toolrl_tool": Pool(single, toolbox), "toolrl_arguments": argument_pool(calls)}
+    return {"toolrl_tool": RowSampler(single, toolbox), "toolrl_arguments": argument_pool(calls)}
 
 
 def metatool(folder: Path) -> dict[str, Draw]:
@@ -183,7 +187,7 @@ def metatool(folder: Path) -> dict[str, Draw]:
     described = read_json(folder / "plugin_des.json").items()
     tools = {name: Tool(name, text) for name, text in described if not GENERAL_PLUGIN.search(text)}
     rows = read_table(folder / "all_clean_data.csv")
-    calls = [Call(row["Query"].strip(), tools[row["Tool"]]) for row in rows if row["Tool"] in tools]
+    calls = [LabelledCall(row["Query"].strip(), tools[row["Tool"]]) for row in rows if row["Tool"] in tools]
     # With few words in common, a request often leans on features that the short description leaves out.
     plain = [call for call in calls if len(stems(call.request) & stems(call.tool.instructions)) > 1]
-    return {"metatool_tool": Pool(plain, Toolbox(tools.values()))}
+    return {"metatool_tool": RowSampler(plain, Toolbox(tools.values()))}

@@ -13,7 +13,7 @@ from halfbeat.lab.training.examples import Draw, Example, Span
 from halfbeat.lab.training.public.reading import (
     NUMBER,
     Labelled,
-    Pool,
+    RowSampler,
     example,
     places,
     read_json,
@@ -60,7 +60,9 @@ def snips(folder: Path) -> dict[str, Draw]:
                     slots[name] = replace(slots[name], kind=Kind.INTEGER)
         return example(row["text"], marked(row, slots))
 
-    return {"snips": Pool([row for rows in by_intent.values() for row in rows[:-SNIPS_TUNING_ROWS]], build)}
+    return {
+        "snips": RowSampler([row for rows in by_intent.values() for row in rows[:-SNIPS_TUNING_ROWS]], build)
+    }
 
 
 def slurp(folder: Path) -> dict[str, Draw]:
@@ -79,7 +81,7 @@ def slurp(folder: Path) -> dict[str, Draw]:
     clear = [
         r for r in rows if r["slots"] and r["intent"] != "qa_currency" and not TWO_VALUES.search(r["text"])
     ]
-    return {"slurp": Pool(clear, build)}
+    return {"slurp": RowSampler(clear, build)}
 
 
 def restaurant8k(folder: Path) -> dict[str, Draw]:
@@ -100,7 +102,9 @@ def restaurant8k(folder: Path) -> dict[str, Draw]:
         return example(source, [(reworded(name, described[name], rng), spans.get(name)) for name in names])
 
     return {
-        "restaurant8k": Pool([row for row in read_json(folder / "train_0.json") if row.get("labels")], build)
+        "restaurant8k": RowSampler(
+            [row for row in read_json(folder / "train_0.json") if row.get("labels")], build
+        )
     }
 
 
@@ -136,6 +140,6 @@ def nlupp(folder: Path) -> dict[str, Draw]:
         return example(row["text"], [(slot, slot.name in row["intents"]) for slot in asked])
 
     return {
-        "nlupp_slots": Pool([row for row in rows if row.get("slots")], slots),
-        "nlupp_intents": Pool([row for row in rows if row.get("intents")], intents),
+        "nlupp_slots": RowSampler([row for row in rows if row.get("slots")], slots),
+        "nlupp_intents": RowSampler([row for row in rows if row.get("intents")], intents),
     }

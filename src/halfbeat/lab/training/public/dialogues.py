@@ -10,7 +10,7 @@ from halfbeat.lab.bench.fill.dialogues import NO_PREFERENCE, is_for_tuning, take
 from halfbeat.lab.training.examples import Draw, Example
 from halfbeat.lab.training.public.reading import (
     Labelled,
-    Pool,
+    RowSampler,
     choice,
     example,
     number_places,
@@ -18,7 +18,7 @@ from halfbeat.lab.training.public.reading import (
     read_json,
     read_lines,
 )
-from halfbeat.lab.training.public.toolbox import Call, tool_choice
+from halfbeat.lab.training.public.toolbox import LabelledCall, tool_choice
 from halfbeat.skeleton.slots import Kind, Slot
 from halfbeat.skeleton.tools import Tool, choice_of
 
@@ -88,7 +88,7 @@ class Services:
             service, turns[at]["state"][service]["intent"], rng.choice(self.wordings[service])
         )
         wrong = self.strangers([turns[at]], 6, rng)
-        return tool_choice(Call(turns[at]["text"], self.tool(intent)), wrong, rng)
+        return tool_choice(LabelledCall(turns[at]["text"], self.tool(intent)), wrong, rng)
 
     def choose_last(self, wish: Wish, rng: random.Random) -> Example | None:
         """The tool for the last turn, among the service's own and those that earlier turns used."""
@@ -185,7 +185,9 @@ def sgd(folder: Path) -> dict[str, Draw]:
                 openings += [moments[-1]] * (service not in met and state["intent"] != "NONE")
                 met.add(service)
     return {
-        "sgd_state": Pool(moments, services.state),
-        "sgd_tool": Pool(openings, services.choose),
-        "sgd_last_turn": Pool([wish for turns in dialogues for wish in wishes(turns)], services.choose_last),
+        "sgd_state": RowSampler(moments, services.state),
+        "sgd_tool": RowSampler(openings, services.choose),
+        "sgd_last_turn": RowSampler(
+            [wish for turns in dialogues for wish in wishes(turns)], services.choose_last
+        ),
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from halfbeat.lab.training.examples import Draw, Example
 from halfbeat.lab.training.public.reading import (
-    Pool,
+    RowSampler,
     choice,
     example,
     read_columns,
@@ -17,7 +17,7 @@ from halfbeat.lab.training.public.reading import (
     some,
     wordings,
 )
-from halfbeat.lab.training.public.toolbox import Call, stems, tool_choice
+from halfbeat.lab.training.public.toolbox import LabelledCall, stems, tool_choice
 from halfbeat.skeleton.slots import Kind, Option, Slot
 from halfbeat.skeleton.tools import Tool
 
@@ -61,11 +61,11 @@ def clinc150(folder: Path) -> dict[str, Draw]:
     def tool(row: list[str], rng: random.Random) -> Example | None:
         text, intent = row
         tools = [Tool(name, f"{described[name]}.") for name in [intent, *rng.sample(wrong(intent, rng), 6)]]
-        return tool_choice(Call(text, tools[0]), tools[1:], rng)
+        return tool_choice(LabelledCall(text, tools[0]), tools[1:], rng)
 
     return {
-        "clinc150_intent": Pool(data["train"] + data["oos_train"], intent_choice),
-        "clinc150_tool": Pool(data["train"], tool),
+        "clinc150_intent": RowSampler(data["train"] + data["oos_train"], intent_choice),
+        "clinc150_tool": RowSampler(data["train"], tool),
     }
 
 
@@ -83,7 +83,7 @@ def banking77(folder: Path) -> dict[str, Draw]:
         return example(row["text"].strip(), [(choice(rng.choice(INTENT_NAMES), offered), answer)])
 
     # This name says nothing of its rows, which ask where the PIN is.
-    return {"banking77": Pool([row for row in rows if row["category"] != "get_physical_card"], build)}
+    return {"banking77": RowSampler([row for row in rows if row["category"] != "get_physical_card"], build)}
 
 
 def goemotions(folder: Path) -> dict[str, Draw]:
@@ -106,7 +106,7 @@ def goemotions(folder: Path) -> dict[str, Draw]:
     rows = [
         (text.strip(), feeling) for text, feeling in single if feeling in tone and not {"[", '"'} & set(text)
     ]
-    return {"goemotions": Pool(rows, build)}
+    return {"goemotions": RowSampler(rows, build)}
 
 
 def sib200(folder: Path) -> dict[str, Draw]:
@@ -117,7 +117,7 @@ def sib200(folder: Path) -> dict[str, Draw]:
         offered, answer = options(row["category"], [name for name in topics if name != row["category"]], rng)
         return example(row["text"], [(choice(rng.choice(["topic", "section", "subject"]), offered), answer)])
 
-    return {"sib200": Pool(rows, build)}
+    return {"sib200": RowSampler(rows, build)}
 
 
 def entailment(folder: Path) -> dict[str, Draw]:
@@ -133,4 +133,4 @@ def entailment(folder: Path) -> dict[str, Draw]:
         slots = [Slot(name, Kind.BOOLEAN, text, False) for name, text in zip(names, asked, strict=True)]
         return example(premise, [(slot, statements[premise][slot.description]) for slot in slots])
 
-    return {"entailment": Pool(pairs, build)}
+    return {"entailment": RowSampler(pairs, build)}

@@ -12,7 +12,7 @@ from typing import Any
 from halfbeat.lab.training.examples import Draw, Example, Span
 from halfbeat.lab.training.public.reading import (
     Labelled,
-    Pool,
+    RowSampler,
     example,
     joined,
     list_of,
@@ -90,12 +90,14 @@ def entities(row: tuple[str, Marks, list[str]], rng: random.Random) -> Example |
 
 def crossner(folder: Path) -> dict[str, Draw]:
     parts = [[folder / domain / "train.txt", folder / domain / "dev.txt"] for domain in CROSSNER_DOMAINS]
-    return {"crossner": Pool([row for paths in parts for row in entity_rows(paths)], entities)}
+    return {"crossner": RowSampler([row for paths in parts for row in entity_rows(paths)], entities)}
 
 
 def wnut17(folder: Path) -> dict[str, Draw]:
     return {
-        "wnut17": Pool(entity_rows([folder / "wnut17train.conll", folder / "emerging.dev.conll"]), entities)
+        "wnut17": RowSampler(
+            entity_rows([folder / "wnut17train.conll", folder / "emerging.dev.conll"]), entities
+        )
     }
 
 
@@ -129,7 +131,7 @@ def fewrel(folder: Path) -> dict[str, Draw]:
         return about(source[head.start : head.end], source, [(relation(code, rng), tail), *absent], rng)
 
     rows = [(code, row) for family in FEWREL_FAMILIES for code in family for row in sentences.get(code, [])]
-    return {"fewrel": Pool(rows, build)}
+    return {"fewrel": RowSampler(rows, build)}
 
 
 def named_twice(source: str, spans: Sequence[Span]) -> bool:
@@ -175,7 +177,7 @@ def redocred(folder: Path) -> dict[str, Draw]:
                 labelled.append((slot, found[0] if found else None))
         return about(subject, source, labelled, rng)
 
-    return {"redocred": Pool(rows, build)}
+    return {"redocred": RowSampler(rows, build)}
 
 
 def qamr(folder: Path) -> dict[str, Draw]:
@@ -194,4 +196,4 @@ def qamr(folder: Path) -> dict[str, Draw]:
             source, [(Slot("answer", description=question), Span(spans[first].start, spans[last].end))]
         )
 
-    return {"qamr": Pool(rows, build)}
+    return {"qamr": RowSampler(rows, build)}

@@ -39,7 +39,7 @@ BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "``": '"', "
 
 
 @dataclass(frozen=True)
-class Pool(Generic[Row]):
+class RowSampler(Generic[Row]):
     """A `Draw` over a set's rows. `build` gives None when its draw has no label that can be trusted."""
 
     rows: Sequence[Row]

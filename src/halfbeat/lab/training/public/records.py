@@ -11,7 +11,7 @@ from typing import Any
 from halfbeat.lab.training.examples import Draw, Example
 from halfbeat.lab.training.public.reading import (
     Labelled,
-    Pool,
+    RowSampler,
     choice,
     example,
     list_of,
@@ -54,7 +54,9 @@ def record(attributes: Mapping[str, Any], row: Mapping[str, str], rng: random.Ra
 
 
 def e2e(folder: Path) -> dict[str, Draw]:
-    return {"e2e": Pool(read_table(folder / "devel-fixed.no-ol.csv"), partial(record, wordings()["e2e"]))}
+    return {
+        "e2e": RowSampler(read_table(folder / "devel-fixed.no-ol.csv"), partial(record, wordings()["e2e"]))
+    }
 
 
 def viggo(folder: Path) -> dict[str, Draw]:
@@ -62,4 +64,4 @@ def viggo(folder: Path) -> dict[str, Draw]:
     rows = [
         row for row in read_table(folder / "train.csv") if row["mr"].startswith(("inform", "give_opinion"))
     ]
-    return {"viggo": Pool(rows, partial(record, wordings()["viggo"]))}
+    return {"viggo": RowSampler(rows, partial(record, wordings()["viggo"]))}

@@ -36,7 +36,7 @@ FILLER_STEMS = {word.removesuffix("s")[:5] for word in FILLER.split()}
 
 
 @dataclass(frozen=True)
-class Call:
+class LabelledCall:
     request: str
     tool: Tool
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -53,7 +53,7 @@ def stems(text: str) -> frozenset[str]:
     return frozenset(word.removesuffix("s")[:5] for word in words(text) if len(word) > 2) - FILLER_STEMS
 
 
-def may_fit(other: Tool, call: Call) -> bool:
+def may_fit(other: Tool, call: LabelledCall) -> bool:
     """Whether another tool could serve the request too. It errs towards yes."""
     right = call.tool
     if any(READING.match(a.name) and WRITING.match(b.name) for a, b in [(right, other), (other, right)]):
@@ -77,14 +77,14 @@ class Toolbox:
             for key in (*stems(tool.instructions), self.fields.get(tool.name, "")):
                 self.near[key].append(tool)
 
-    def __call__(self, call: Call, rng: random.Random) -> Example | None:
+    def __call__(self, call: LabelledCall, rng: random.Random) -> Example | None:
         keys = [self.fields.get(call.tool.name, "")] * 3 + sorted(stems(call.tool.instructions))
         near = [rng.choice(self.near.get(rng.choice(keys)) or self.tools) for _ in range(12)]
         wrong = [*call.unfit, *(tool for tool in near if not may_fit(tool, call))]
         return tool_choice(call, wrong, rng)
 
 
-def tool_choice(call: Call, wrong: Sequence[Tool], rng: random.Random) -> Example | None:
+def tool_choice(call: LabelledCall, wrong: Sequence[Tool], rng: random.Random) -> Example | None:
     count = 1 if rng.random() < 0.5 else rng.randint(2, 6)
     fits = rng.random() >= NO_TOOL_FITS
     others = list({tool.name: tool for tool in wrong if tool.name != call.tool.name}.values())
@@ -135,7 +135,7 @@ def label(request: str, slot: Slot, value: Any) -> Any:
     return None
 
 
-def arguments(call: Call) -> Example | None:
+def arguments(call: LabelledCall) -> Example | None:
     labelled: list[Labelled] = []
     beside_the_tool = stems(call.request) - stems(call.tool.instructions)
     properties = call.tool.parameters.get("properties", {})

@@ -9,7 +9,7 @@ from halfbeat.lab.training.generated.documents import layout
 from halfbeat.lab.training.generated.documents.forms import Form, forms
 from halfbeat.lab.training.generated.documents.labels import Labeller
 from halfbeat.lab.training.generated.documents.records import draw_record
-from halfbeat.lab.training.generated.documents.writer import Writer
+from halfbeat.lab.training.generated.documents.writer import DocumentWriter
 
 
 def document_draws() -> dict[str, Draw]:
@@ -18,7 +18,7 @@ def document_draws() -> dict[str, Draw]:
 
 
 def draw_document(form: Form, rng: random.Random) -> Example:
-    writer = Writer(form, rng)
+    writer = DocumentWriter(form, rng)
     labeller = Labeller(writer, layout.finished(writer.write("<text>"), rng))
     labelled = labeller.document()
     values = {slot.name: value for slot, value in labelled}

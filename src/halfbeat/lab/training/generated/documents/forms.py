@@ -15,7 +15,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     value: str
     names: str = ""
     descriptions: str = ""
@@ -37,7 +37,7 @@ class Field:
 @dataclass(frozen=True)
 class Form:
     rules: dict[str, str]
-    fields: dict[str, Field]
+    fields: dict[str, FormField]
 
     def listed(self, rule: str) -> list[str]:
         return self.rules.get(rule, "").split()
@@ -54,7 +54,9 @@ def forms() -> dict[str, Form]:
         parent = Form({}, {}) if name == "words" else form(tables[name].get("like", "words"))
         rules = {key: value for key, value in tables[name].items() if isinstance(value, str)}
         own = {
-            key: Field(*value) if value else None for key, value in tables[name].items() if key not in rules
+            key: FormField(*value) if value else None
+            for key, value in tables[name].items()
+            if key not in rules
         }
         return Form(parent.rules | rules, {key: spec for key, spec in (parent.fields | own).items() if spec})
 

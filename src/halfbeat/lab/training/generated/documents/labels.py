@@ -7,7 +7,7 @@ from typing import Any
 
 from halfbeat.lab.training.examples import Span
 from halfbeat.lab.training.generated.documents.forms import forms
-from halfbeat.lab.training.generated.documents.writer import Entity, Writer
+from halfbeat.lab.training.generated.documents.writer import DocumentWriter, Entity
 from halfbeat.skeleton.slots import Kind, Option, Slot
 
 Labelled = tuple[Slot, Any]
@@ -18,7 +18,7 @@ _GENERIC_ENDING = re.compile(r"_?(full_)?(name|address)$")
 
 
 class Labeller:
-    def __init__(self, writer: Writer, marked: str) -> None:
+    def __init__(self, writer: DocumentWriter, marked: str) -> None:
         self.source, self._spans = writer.marks.resolve(marked)
         self._settled = dict(path.split("=") for path in self._spans if "=" in path)
         self._writer, self._rng = writer, writer.rng

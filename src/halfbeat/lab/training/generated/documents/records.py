@@ -9,7 +9,7 @@ from halfbeat.lab.training.generated.documents import layout
 from halfbeat.lab.training.generated.documents.forms import Form
 from halfbeat.lab.training.generated.documents.labels import Labelled, Labeller
 from halfbeat.lab.training.generated.documents.marks import plain
-from halfbeat.lab.training.generated.documents.writer import Entity, Writer
+from halfbeat.lab.training.generated.documents.writer import DocumentWriter, Entity
 from halfbeat.skeleton.slots import Kind, Slot
 
 _MOST_WORDS = 95
@@ -18,7 +18,7 @@ _STRANGER_SHARE = 0.09
 
 def draw_record(form: Form, rng: random.Random) -> Example:
     while True:
-        writer = Writer(form, rng)
+        writer = DocumentWriter(form, rng)
         *entities, stranger = _entities(writer)
         labeller = Labeller(writer, layout.finished(_passage(writer, entities), rng))
         if len(entities) < 2 or len(labeller.source.split()) > _MOST_WORDS:
@@ -34,7 +34,7 @@ def draw_record(form: Form, rng: random.Random) -> Example:
             return Example(labeller.source, tuple(slots), values)
 
 
-def _entities(writer: Writer) -> list[Entity]:
+def _entities(writer: DocumentWriter) -> list[Entity]:
     """Entities with different names, mostly stating the same few fields."""
     form, rng = writer.root.form, writer.rng
     others = [name for name in form.fields if name != "name"]
@@ -46,7 +46,7 @@ def _entities(writer: Writer) -> list[Entity]:
     return list({plain(writer.value(entity, "name")): entity for entity in entities}.values())
 
 
-def _passage(writer: Writer, entities: list[Entity]) -> str:
+def _passage(writer: DocumentWriter, entities: list[Entity]) -> str:
     if not entities:
         return ""
     if writer.rng.random() < 0.4:
@@ -57,7 +57,7 @@ def _passage(writer: Writer, entities: list[Entity]) -> str:
 
 
 def _question(
-    writer: Writer, labeller: Labeller, entities: list[Entity], stranger: Entity
+    writer: DocumentWriter, labeller: Labeller, entities: list[Entity], stranger: Entity
 ) -> Labelled | None:
     """None when the question that was drawn has no single clear answer."""
     rng, fields = writer.rng, stranger.form.fields

@@ -28,7 +28,7 @@ class Template:
 
 
 @dataclass(frozen=True)
-class Call:
+class Placeholder:
     sigil: str
     name: str
     arguments: tuple[str, ...]
@@ -41,7 +41,7 @@ class Mention:
     wording: Template | None
 
 
-Node = str | Template | Call | Mention
+Node = str | Template | Placeholder | Mention
 
 
 @cache
@@ -81,7 +81,7 @@ def _node(token: str, tokens: Iterator[str], text: str) -> Node:
         case "[":
             return _until("]", tokens, text, shuffled=token == "[&")
         case "<":
-            return Call(sigil, name.split()[0], tuple(name.split()[1:]))
+            return Placeholder(sigil, name.split()[0], tuple(name.split()[1:]))
         case "{":
             return Mention(sigil, name, _until("}", tokens, text) if token.endswith(":") else None)
     return token

@@ -98,7 +98,7 @@ def amount(low: int, high: int, rng: random.Random) -> float:
     return whole + rng.choice((0, 0, 0, 0.5, 0.99, 0.95, 0.25, rng.randrange(100) / 100))
 
 
-class Ledger:
+class LineItems:
     """Line items and totals that add up, given which of the totals the document states."""
 
     def __init__(self, stated: Collection[str], rng: random.Random) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from halfbeat.lab.training.generated.documents import layout, values
 from halfbeat.lab.training.generated.documents.forms import Form, forms
 from halfbeat.lab.training.generated.documents.marks import MARK, Marks, capitalised, plain
-from halfbeat.lab.training.generated.documents.template import Call, Mention, Template, parse
+from halfbeat.lab.training.generated.documents.template import Mention, Placeholder, Template, parse
 
 _UNLABELLED = "-"
 
@@ -27,14 +27,14 @@ class Entity:
     said: set[str] = field(default_factory=set)
 
 
-class Place(NamedTuple):
+class Scope(NamedTuple):
     entity: Entity
     shape: random.Random  # Picks the wording. The rows of one list replay it, and so look alike.
     own: str = ""  # The field that `{}` means.
     parts: str = _UNLABELLED  # The path that `{.part:}` labels under.
 
 
-class Writer:
+class DocumentWriter:
     def __init__(self, form: Form, rng: random.Random) -> None:
         self.rng = rng
         self.marks = Marks()
@@ -42,7 +42,7 @@ class Writer:
         self.items: dict[str, list[Entity]] = {}
         self._habits: dict[str, str] = {}
         self._today = values.some_day(rng)
-        self._ledger = values.Ledger(self.root.kept, rng)
+        self._ledger = values.LineItems(self.root.kept, rng)
         self._currency = rng.choice(values.CURRENCIES)
         self.root.values["currency"] = self._currency_mark("currency", self._currency.code)
 
@@ -53,7 +53,7 @@ class Writer:
         return {name for name, chance in chances.items() if self.rng.random() < chance}
 
     def write(self, template: str, entity: Entity | None = None, own: str = "") -> str:
-        return self._expand(parse(template), Place(entity or self.root, self.rng, own))
+        return self._expand(parse(template), Scope(entity or self.root, self.rng, own))
 
     def value(self, entity: Entity, name: str) -> str:
         if name not in entity.values:
@@ -69,9 +69,9 @@ class Writer:
             option = self.rng.choice(spec.options)
             word = self.marks.put(path, self.rng.choice(option).replace("_", " "))
             return self.marks.put(f"{path}={option[0]}", word)
-        return self.marks.put(path, self._expand(parse(spec.value), Place(entity, self.rng, name, path)))
+        return self.marks.put(path, self._expand(parse(spec.value), Scope(entity, self.rng, name, path)))
 
-    def _expand(self, template: Template, at: Place) -> str:
+    def _expand(self, template: Template, at: Scope) -> str:
         choices = template.alternatives
         if template.shuffled:
             nodes = tuple(node for choice in at.shape.sample(choices, len(choices)) for node in choice)
@@ -83,13 +83,13 @@ class Writer:
                 text += node
             elif isinstance(node, Template):
                 text += self._expand(node, at)
-            elif isinstance(node, Call):
+            elif isinstance(node, Placeholder):
                 text += self._call(node, at)
             else:
                 text += self._mention(node, at)
         return text
 
-    def _mention(self, mention: Mention, at: Place) -> str:
+    def _mention(self, mention: Mention, at: Scope) -> str:
         entity = at.entity
         if mention.wording and mention.sigil == ".":
             return self.marks.put(f"{at.parts}.{mention.name}", self._expand(mention.wording, at))
@@ -117,7 +117,7 @@ class Writer:
             return self._list(name, as_block=mention.sigil == "-")
         return self.value(entity, name)
 
-    def _call(self, call: Call, at: Place) -> str:
+    def _call(self, call: Placeholder, at: Scope) -> str:
         if call.sigil == "!":
             return self._habit(call.name, at.entity)
         if call.sigil == "~":
@@ -134,9 +134,9 @@ class Writer:
             case "pairs" | "column", *names:
                 return self._pairs(at, names, shuffled=call.name == "pairs")
             case "capital", rule:
-                return capitalised(self._call(Call("", rule, ()), at))
+                return capitalised(self._call(Placeholder("", rule, ()), at))
             case "sentence", rule:
-                return layout.sentence(self._call(Call("", rule, ()), at))
+                return layout.sentence(self._call(Placeholder("", rule, ()), at))
             case "slug", name:
                 words = re.findall(r"[a-z]+", plain(self.value(at.entity, name)).lower())
                 return self.rng.choice(("", ".") if len(words) == 2 else ("",)).join(words[:2])
@@ -145,7 +145,7 @@ class Writer:
                 return values.plural(noun) if self._ledger.quantities[at.entity.row] > 1 else noun
         return self._figure(call, at)
 
-    def _figure(self, call: Call, at: Place) -> str:
+    def _figure(self, call: Placeholder, at: Scope) -> str:
         rng, ledger = self.rng, self._ledger
         match call.name, *call.arguments:
             case "code", pattern:
@@ -182,7 +182,7 @@ class Writer:
     def _currency_mark(self, path: str, text: str) -> str:
         return self.marks.put(f"currency={self._currency.code}", self.marks.put(path, text))
 
-    def _money(self, amount: float, at: Place) -> str:
+    def _money(self, amount: float, at: Scope) -> str:
         number = format(amount, self._habit("number_spelling"))
         if self._habit("cents") == "dropped":
             number = number.removesuffix(".00")
@@ -230,7 +230,7 @@ class Writer:
             clauses[1:] = [subject.sub(rf"\1{pronoun}", clause) for clause in clauses[1:]]
         return layout.paragraphs(clauses, rng)
 
-    def _pairs(self, at: Place, names: Sequence[str], shuffled: bool) -> str:
+    def _pairs(self, at: Scope, names: Sequence[str], shuffled: bool) -> str:
         """Captions and values for what is not yet said."""
         entity, fields = at.entity, at.entity.form.fields
         names = list(names or fields)
@@ -260,7 +260,7 @@ class Writer:
             texts = [self.write("<phrase>", entity) for entity in self.items[name]]
         else:
             paths = [f"{name}.{row}" for row in range(count)]
-            drawn = [self._expand(parse(f"<{item}>"), Place(self.root, rng, name, path)) for path in paths]
+            drawn = [self._expand(parse(f"<{item}>"), Scope(self.root, rng, name, path)) for path in paths]
             distinct = {plain(text): self.marks.put(p, text) for p, text in zip(paths, drawn, strict=True)}
             texts = list(distinct.values())
             rng.shuffle(texts)
@@ -281,5 +281,5 @@ class Writer:
             return layout.table([header, *rows], rng)
         seed, is_alike = rng.random(), rng.random() < 0.85
         shapes = [random.Random(seed) if is_alike else rng for _ in entities]
-        lines = [self._expand(parse("<row>"), Place(e, s)) for e, s in zip(entities, shapes, strict=True)]
+        lines = [self._expand(parse("<row>"), Scope(e, s)) for e, s in zip(entities, shapes, strict=True)]
         return "\n\n".join(lines) if any("\n" in line for line in lines) else layout.bulleted(lines, rng)

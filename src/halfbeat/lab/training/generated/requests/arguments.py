@@ -6,8 +6,14 @@ from dataclasses import replace
 
 from halfbeat.lab.training.examples import Example
 from halfbeat.lab.training.generated.requests.grammar import Grammar, tidy
-from halfbeat.lab.training.generated.requests.mentions import OPENING, Mention, Mentions, unmarked, with_spans
-from halfbeat.lab.training.generated.requests.toolbox import Entry
+from halfbeat.lab.training.generated.requests.mentions import (
+    OPENING,
+    ArgumentMention,
+    Mentions,
+    unmarked,
+    with_spans,
+)
+from halfbeat.lab.training.generated.requests.toolbox import ToolTemplate
 from halfbeat.skeleton.slots import Kind, Slot
 
 _NUMBERS = (Kind.INTEGER, Kind.NUMBER)
@@ -26,8 +32,8 @@ def in_words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
 
-class Request:
-    def __init__(self, entry: Entry, grammar: Grammar, objects: Mapping[str, Entry]) -> None:
+class GeneratedRequest:
+    def __init__(self, entry: ToolTemplate, grammar: Grammar, objects: Mapping[str, ToolTemplate]) -> None:
         self._entry, self._grammar, self._rng = entry, grammar, grammar.rng
         self._draw = Mentions(grammar, objects)
         self._parameters = list(entry.parameters)
@@ -139,7 +145,7 @@ class Request:
     def _frame(self, pattern: str, *parts: str) -> str:
         return self._grammar.say(pattern, parts.__getitem__)
 
-    def _another(self, index: int) -> Mention | None:
+    def _another(self, index: int) -> ArgumentMention | None:
         """A different value for the same parameter, to be corrected."""
         mention = self._mentions[index]
         if mention.slot.kind not in _SCALARS:

@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import replace
 
 from halfbeat.lab.training.examples import Draw, Example
-from halfbeat.lab.training.generated.requests.arguments import Request
+from halfbeat.lab.training.generated.requests.arguments import GeneratedRequest
 from halfbeat.lab.training.generated.requests.grammar import Grammar, literal, tidy
 from halfbeat.lab.training.generated.requests.judgements import judgement, read_families
 from halfbeat.lab.training.generated.requests.mentions import unmarked
 from halfbeat.lab.training.generated.requests.orders import order, read_menus
 from halfbeat.lab.training.generated.requests.pools import read_pools
-from halfbeat.lab.training.generated.requests.toolbox import Entry, read_entries
+from halfbeat.lab.training.generated.requests.toolbox import ToolTemplate, read_entries
 from halfbeat.skeleton.tools import Tool, choice_of
 
 NO_TOOL_SHARE = 0.42
@@ -20,17 +20,17 @@ SENTENCES_TO_CUT = 2500
 _MID_SENTENCE = re.compile(r"\b(?:the|an?|my|and|to|of|from|with|between|than|into)(?= )")
 
 
-def _stems(entry: Entry) -> set[str]:
+def _stems(entry: ToolTemplate) -> set[str]:
     text = " ".join([*entry.names, entry.description, *(one.names[0] for one in entry.parameters)])
     return {word[:5] for word in re.findall("[a-z]{4,}", text.lower())}
 
 
-def _neighbours(entries: list[Entry]) -> dict[Entry, list[Entry]]:
+def _neighbours(entries: list[ToolTemplate]) -> dict[ToolTemplate, list[ToolTemplate]]:
     """For each tool, the wrong ones from the most like it to the least."""
     stems = {entry: _stems(entry) for entry in entries}
     counts = Counter(stem for own in stems.values() for stem in own)
 
-    def likeness(one: Entry, other: Entry) -> float:
+    def likeness(one: ToolTemplate, other: ToolTemplate) -> float:
         return (one.field == other.field) + sum(
             1 / counts[stem] for stem in sorted(stems[one] & stems[other])
         )
@@ -44,7 +44,7 @@ def _neighbours(entries: list[Entry]) -> dict[Entry, list[Entry]]:
     }
 
 
-class _Material:
+class _Templates:
     def __init__(self) -> None:
         entries = read_entries()
         self._objects = {entry.names[0]: entry for entry in entries if entry.names[0][0] == "&"}
@@ -63,10 +63,10 @@ class _Material:
         cut = [text[: rng.choice(ends).end()] for text in whole if (ends := [*_MID_SENTENCE.finditer(text)])]
         self._pools |= {"whole_request": [*map(literal, whole)], "cut_request": [*map(literal, cut)]}
 
-    def _request(self, entry: Entry, rng: random.Random) -> Request:
-        return Request(entry, Grammar(self._pools, rng), self._objects)
+    def _request(self, entry: ToolTemplate, rng: random.Random) -> GeneratedRequest:
+        return GeneratedRequest(entry, Grammar(self._pools, rng), self._objects)
 
-    def _tool(self, entry: Entry, rng: random.Random) -> Tool:
+    def _tool(self, entry: ToolTemplate, rng: random.Random) -> Tool:
         grammar, name = Grammar(self._pools, rng), rng.choice(entry.names)
         if rng.random() < 0.3:
             name = f"{entry.field}{rng.choice('.._')}{name}"
@@ -106,14 +106,14 @@ class _Material:
         rng.shuffle(tools)
         return Example(source, (choice_of(tools),), {"tool": answer})
 
-    def _finished(self, entry: Entry, rng: random.Random) -> str:
+    def _finished(self, entry: ToolTemplate, rng: random.Random) -> str:
         """An earlier request and the assistant's report that it is done."""
         request = self._request(entry, rng)
         turns = [request.opening(), request.exchange() if rng.random() < 0.3 else ""]
         turns.append(Grammar(self._pools, rng).say("Assistant: @done"))
         return unmarked("\n".join(filter(None, turns)))
 
-    def _history(self, used: list[Entry], rng: random.Random) -> list[str]:
+    def _history(self, used: list[ToolTemplate], rng: random.Random) -> list[str]:
         grammar = Grammar(self._pools, rng)
         chat = [grammar.say("@chat_turns") for _ in range(rng.choice((0, 0, 0, 1, 1, 2)))]
         turns = [*chat, *(self._finished(entry, rng) for entry in used)]
@@ -167,7 +167,7 @@ class _Material:
 
 
 def request_draws() -> dict[str, Draw]:
-    material = _Material()
+    material = _Templates()
     return {
         "arguments": material.arguments,
         "tool_choice": material.tool_choice,

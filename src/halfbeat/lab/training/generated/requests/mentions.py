@@ -12,7 +12,7 @@ from typing import Any
 
 from halfbeat.lab.training.examples import Span
 from halfbeat.lab.training.generated.requests.grammar import Grammar
-from halfbeat.lab.training.generated.requests.toolbox import Entry, Parameter
+from halfbeat.lab.training.generated.requests.toolbox import Parameter, ToolTemplate
 from halfbeat.skeleton.slots import Kind, Option, Slot
 
 OPENING = "[\ue000-\uefff]"
@@ -35,7 +35,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Mention:
+class ArgumentMention:
     slot: Slot
     value: Any
     words: str  # As a phrasing says it.
@@ -62,14 +62,14 @@ def with_spans(value: Any, marked: str) -> Any:
 class Mentions:
     """The mentions of one request."""
 
-    def __init__(self, grammar: Grammar, objects: Mapping[str, Entry]) -> None:
+    def __init__(self, grammar: Grammar, objects: Mapping[str, ToolTemplate]) -> None:
         self._grammar, self._rng, self._objects = grammar, grammar.rng, objects
         self._openings = map(chr, itertools.count(0xE000))
         self._last_number = 0.0
 
-    def of_all(self, parameters: Sequence[Parameter], in_item: bool = False) -> list[Mention]:
+    def of_all(self, parameters: Sequence[Parameter], in_item: bool = False) -> list[ArgumentMention]:
         """One for each parameter, with different words where the pools allow."""
-        mentions: dict[str, Mention] = {}
+        mentions: dict[str, ArgumentMention] = {}
         for parameter in parameters:
             mention = self.of(parameter, in_item)
             for _ in range(4):
@@ -78,13 +78,13 @@ class Mentions:
             mentions[parameter.names[0]] = mention
         return list(mentions.values())
 
-    def of(self, parameter: Parameter, in_item: bool = False) -> Mention:
+    def of(self, parameter: Parameter, in_item: bool = False) -> ArgumentMention:
         slot = Slot(self._rng.choice(parameter.names), description=parameter.description)
         if "*" in parameter.signs:
             return self._list(slot, parameter)
         return self._single(slot, parameter, in_item)
 
-    def _single(self, slot: Slot, parameter: Parameter, in_item: bool) -> Mention:
+    def _single(self, slot: Slot, parameter: Parameter, in_item: bool) -> ArgumentMention:
         if parameter.type[0] == "&":
             return self._object(slot, self._objects[parameter.type], in_item)
         if "?" in parameter.signs:
@@ -97,12 +97,12 @@ class Mentions:
             return self._number(slot, parameter.signs, bounds[1], bounds[2])
         return self._text(slot, parameter)
 
-    def _copied(self, slot: Slot, text: str, around: str = "{}") -> Mention:
+    def _copied(self, slot: Slot, text: str, around: str = "{}") -> ArgumentMention:
         mark = Mark(next(self._openings))
         words = around.format(mark.opening + text + _CLOSING)
-        return Mention(slot, mark, words, words)
+        return ArgumentMention(slot, mark, words, words)
 
-    def _text(self, slot: Slot, parameter: Parameter) -> Mention:
+    def _text(self, slot: Slot, parameter: Parameter) -> ArgumentMention:
         text = " ".join(self._grammar.say(("" if "(" in parameter.type else "@") + parameter.type).split())
         if '"' in parameter.signs:
             return self._copied(slot, text, self._rng.choice(("{}", "{}", "'{}'", '"{}"')))
@@ -111,7 +111,7 @@ class Mentions:
         value = _ARTICLE.sub("", text, count=1)
         return self._copied(slot, value, text.removesuffix(value) + "{}")
 
-    def _number(self, slot: Slot, signs: str, least: str, most: str) -> Mention:
+    def _number(self, slot: Slot, signs: str, least: str, most: str) -> ArgumentMention:
         rng, low, high = self._rng, float(least), float(most)
         decimals = len(least.partition(".")[2])
         wide = low > 0 and high / low >= 20
@@ -130,12 +130,12 @@ class Mentions:
         )
         return self._copied(replace(slot, kind=kind), text, around)
 
-    def _boolean(self, slot: Slot, sides: list[str]) -> Mention:
+    def _boolean(self, slot: Slot, sides: list[str]) -> ArgumentMention:
         value = self._rng.random() < 0.6
         words = self._grammar.say(self._rng.choice(sides[not value].split("~")))
-        return Mention(replace(slot, kind=Kind.BOOLEAN), value, words, "yes" if value else "no")
+        return ArgumentMention(replace(slot, kind=Kind.BOOLEAN), value, words, "yes" if value else "no")
 
-    def _choices(self, slot: Slot, pattern: str, count: int, in_item: bool) -> list[Mention]:
+    def _choices(self, slot: Slot, pattern: str, count: int, in_item: bool) -> list[ArgumentMention]:
         rng = self._rng
         options = pattern.split("|")
         if pattern[0] == "@":
@@ -152,11 +152,11 @@ class Mentions:
         values = {name: int(name) if name.isdigit() else case(re.sub("[ _]", gap, name)) for name in ways}
         slot = replace(slot, kind=Kind.CHOICE, options=tuple(map(Option, dict.fromkeys(values.values()))))
         return [
-            Mention(slot, values[name], words, name.replace("_", " "))
+            ArgumentMention(slot, values[name], words, name.replace("_", " "))
             for name, words in zip(chosen, said, strict=True)
         ]
 
-    def _object(self, slot: Slot, entry: Entry, in_item: bool) -> Mention:
+    def _object(self, slot: Slot, entry: ToolTemplate, in_item: bool) -> ArgumentMention:
         fields = self.of_all(entry.parameters, in_item)
         values = {}
 
@@ -170,9 +170,9 @@ class Mentions:
             replace(field.slot, name=parameter.names[0], required=False)
             for field, parameter in zip(fields, entry.parameters, strict=True)
         )
-        return Mention(replace(slot, kind=Kind.OBJECT, fields=slots), values, words, words)
+        return ArgumentMention(replace(slot, kind=Kind.OBJECT, fields=slots), values, words, words)
 
-    def _list(self, slot: Slot, parameter: Parameter) -> Mention:
+    def _list(self, slot: Slot, parameter: Parameter) -> ArgumentMention:
         rng, item = self._rng, Slot(slot.name)
         numeric = bool(_RANGE.fullmatch(parameter.type))
         count = rng.randint(3, 8) if numeric else rng.choice((1, 2, 2, 2, 3, 3, 4))
@@ -187,4 +187,4 @@ class Mentions:
         if parameter.type[0] != "&" and rng.random() < (0.35 if numeric else 0.04):
             words = f"[{rng.choice((', ', ', ', ',')).join([*others, last])}]"
         slot = replace(slot, kind=Kind.LIST, item=items[0].slot)
-        return Mention(slot, [one.value for one in items], words, words)
+        return ArgumentMention(slot, [one.value for one in items], words, words)

@@ -17,7 +17,7 @@ MOST_OPTIONS = 30
 
 
 @dataclass(frozen=True)
-class Part:
+class OrderPart:
     names: tuple[str, ...]
     phrasing: str  # `$1` is the option. One that is no more than that stands before the thing.
     options: str
@@ -26,14 +26,14 @@ class Part:
 @dataclass(frozen=True)
 class Menu:
     thing: str
-    parts: tuple[Part, ...]  # The first is the kind of thing.
+    parts: tuple[OrderPart, ...]  # The first is the kind of thing.
 
 
 def read_menus() -> list[Menu]:
-    def part(line: str) -> Part:
+    def part(line: str) -> OrderPart:
         names, _, rest = line.partition(": ")
         phrasing, _, options = rest.partition(" = ")
-        return Part(tuple(names.split("/")), phrasing, options)
+        return OrderPart(tuple(names.split("/")), phrasing, options)
 
     return [Menu(thing, tuple(map(part, lines))) for thing, lines in sections(FOLDER / "menus.txt")]
 

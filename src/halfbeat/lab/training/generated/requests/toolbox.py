@@ -28,7 +28,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class ToolTemplate:
     field: str
     names: tuple[str, ...]
     description: str
@@ -44,10 +44,10 @@ def _parameter(text: str) -> Parameter:
     return Parameter(tuple(match[1].split("/")), match[2], match[3], match[4])
 
 
-def _entry(field: str, text: str) -> Entry:
+def _entry(field: str, text: str) -> ToolTemplate:
     heading, *lines = text.splitlines()
     names, _, description = heading.partition(" ")
-    return Entry(
+    return ToolTemplate(
         field,
         tuple(names.removeprefix("!").split("/")),
         description,
@@ -58,7 +58,7 @@ def _entry(field: str, text: str) -> Entry:
     )
 
 
-def read_entries() -> list[Entry]:
+def read_entries() -> list[ToolTemplate]:
     return [
         _entry(field, text)
         for path in sorted(FOLDER.glob("tools/*.txt"))

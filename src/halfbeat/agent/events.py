@@ -1,0 +1,3 @@
+"""The events of a conversation, under their public name."""
+
+from halfbeat.call.events import *  # noqa: F403
