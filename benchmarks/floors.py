@@ -23,7 +23,7 @@ import onnxruntime
 from page import command_line, ms, publish
 
 from halfbeat import Agent
-from halfbeat.answers.excerpts import excerpts
+from halfbeat.answers.answerer import excerpts
 from halfbeat.documents.embedder import Embedder
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.runtime.graphs import Graph, Scaling

@@ -19,7 +19,7 @@ from pathlib import Path
 from llama_server import add_llama_options, running_llama
 from page import command_line, ms, publish
 
-from halfbeat.answers.excerpts import excerpts
+from halfbeat.answers.answerer import excerpts
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import Index
 from halfbeat.documents.squad import Question

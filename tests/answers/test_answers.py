@@ -1,7 +1,8 @@
 import pytest
 
 from halfbeat import Agent, InputError
-from halfbeat.answers import questions
+from halfbeat.answers.answerer import as_reply
+from halfbeat.dialogue.clauses import in_clauses
 from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.routing.scoring import is_right
 
@@ -89,7 +90,7 @@ def test_a_bad_question_is_refused(agent, question, message):
     ],
 )
 def test_reply_wording(question, answer, file, reply):
-    assert questions.as_reply(answer, "Bikes, not cars, go in the basement.", file, question) == reply
+    assert as_reply(answer, "Bikes, not cars, go in the basement.", file, question) == reply
 
 
 def test_a_yes_or_no_question_gets_the_sentence_that_settles_it(agent):
@@ -101,6 +102,6 @@ def test_the_first_clause_leaves_before_the_rest_is_written():
     pieces = iter(
         ["Well", ",", " Dr", ".", " Lee", " is", " in", ",", " so", " go", ",", " now", ".", " Bye", "."]
     )
-    clauses = questions.clauses(pieces)
+    clauses = in_clauses(pieces)
     assert (next(clauses), next(pieces)) == ("Well, Dr. Lee is in,", " go")
     assert list(clauses) == ["so, now.", "Bye."]

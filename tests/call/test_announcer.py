@@ -3,7 +3,7 @@ import queue
 import pytest
 
 from halfbeat.agent.agent import HANDOFF
-from halfbeat.answers.questions import DONT_KNOW
+from halfbeat.answers.answerer import DONT_KNOW
 from halfbeat.call import events
 from halfbeat.errors import SettingError
 from halfbeat.lab.bench.stock_piper import StockPiper

@@ -3,8 +3,8 @@
 import pytest
 
 from halfbeat import Agent
-from halfbeat.dialogue.options import ReplyContext, SessionOptions
-from halfbeat.dialogue.state import DialogueState
+from halfbeat.dialogue.options import SessionOptions
+from halfbeat.dialogue.state import DialogueState, ReplyContext
 from halfbeat.dialogue.turn_taking import silence_needed_ms
 from halfbeat.dialogue.writer import TextWriter
 from halfbeat.settings import Turns

@@ -1,7 +1,7 @@
 import pytest
 
 from halfbeat import DocumentError
-from halfbeat.answers.excerpts import excerpts
+from halfbeat.answers.answerer import excerpts
 from halfbeat.documents import store
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import Index

@@ -9,9 +9,9 @@ from halfbeat.answers.answerer import Answer, DocumentAnswers
 from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event, HandedOff
 from halfbeat.call.listener import LONGEST_TURN_MS
-from halfbeat.dialogue.options import ReplyContext, SessionOptions
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.policy import Policy
-from halfbeat.dialogue.state import LONGEST_QUESTION, DialogueState
+from halfbeat.dialogue.state import LONGEST_QUESTION, DialogueState, ReplyContext
 from halfbeat.dialogue.writer import TextWriter
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK, find_documents
@@ -62,9 +62,8 @@ class Agent:
         documents = None
         if docs is not None:
             find_documents(path := Path(docs).expanduser())  # A wrong path is refused before any download.
-            embedder = Embedder(self.settings.models.embedder)
-            self.index = Index(path, embedder)
-            documents = DocumentAnswers(self.index, embedder, self.catalog.worker)
+            self.index = Index(path, Embedder(self.settings.models.embedder))
+            documents = DocumentAnswers(self.index, self.catalog.worker)
         self._policy = Policy(documents, self.catalog, self.tools)
 
     @cached_property

@@ -1,20 +1,20 @@
-"""Who answers a question: the worker from the documents, the planner, or nobody."""
+"""Answers a question from the documents, or declines it."""
 
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 from halfbeat.answers import questions
-from halfbeat.answers.excerpts import excerpts, mentions_all
-from halfbeat.answers.small_talk import SmallTalk
-from halfbeat.documents.embedder import Embedder
-from halfbeat.documents.glossary import Glossary
+from halfbeat.answers.questions import SmallTalk
 from halfbeat.documents.index import Hit, Index, Source
 from halfbeat.models.worker.backend import Worker
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
+from halfbeat.values.text import terms
 
 MOST_READINGS, MOST_SOURCES, MOST_KEPT_VECTORS = 2, 4, 1_024
 # Cosine similarities between the question and the nearest sentence.
@@ -22,6 +22,12 @@ WORTH_READING, ON_TOPIC = 0.2, 0.42
 MOST_PHRASE_WORDS = 12
 # Above the worker's own, since search and recognition err too. Set on SQuAD's tuning articles.
 LEAST_CONFIDENCE = 0.55
+MOST_WORDS = 32  # Of an excerpt. The worker's time grows with its length.
+ENOUGH_SHARE = 0.8  # Of the likelihood that is still unread.
+LEAST_UNREAD_SHARE = 0.2  # Below it, a second reading was wrong twice as often as right.
+DONT_KNOW = "I don't know. I couldn't find that in the documents."
+ATTRIBUTION = ", according to "
+MOST_TITLE_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class Answer:
 
     @property
     def declined(self) -> bool:
-        return self.model == "worker" and self.reply == questions.DONT_KNOW
+        return self.model == "worker" and self.reply == DONT_KNOW
 
     def as_json(self) -> dict[str, Any]:
         sources = [
@@ -74,16 +80,15 @@ class SearchResult:
 
 
 class DocumentAnswers:
-    def __init__(self, index: Index, embedder: Embedder, worker: Worker) -> None:
-        self._index = index
-        self.glossary = Glossary(index, embedder)
-        self._embedder, self._worker = embedder, worker
-        self._small_talk = SmallTalk(embedder)
+    def __init__(self, index: Index, worker: Worker) -> None:
+        self.index = index
+        self._embedder, self._worker = index.embedder, worker
+        self._small_talk = SmallTalk(index.embedder)
         self._vectors: dict[str, Floats] = {}
 
     def search(self, question: str, job: Job) -> SearchResult:
         vector = self._embedder(question, job)
-        return SearchResult(question, vector, self._index.search(question, vector))
+        return SearchResult(question, vector, self.index.search(question, vector))
 
     def likeness(self, one: str, other: str, job: Job) -> float:
         return float((self._vector(one, job) * self._vector(other, job)).sum())
@@ -106,7 +111,7 @@ class DocumentAnswers:
             answer = self._read(question, hits, job) if likeness >= WORTH_READING else None
         if answer or general_answers or (questions.is_personal(question) and not asks):
             return answer
-        return Answer("worker", questions.DONT_KNOW)
+        return Answer("worker", DONT_KNOW)
 
     def _vector(self, text: str, job: Job) -> Floats:
         """Kept, since the same tools are compared with every question."""
@@ -124,7 +129,7 @@ class DocumentAnswers:
             return None
         return Answer(
             "worker",
-            questions.as_reply(sentence, sentence, hit.source.file, question),
+            as_reply(sentence, sentence, hit.source.file, question),
             sentence,
             (hit.source,),
         )
@@ -136,6 +141,73 @@ class DocumentAnswers:
                 hit = excerpt.hit_at(reading.start)
                 # Aloud, a word too many does no harm and a word too few does.
                 said = reading.phrase if len(reading.phrase.split()) <= MOST_PHRASE_WORDS else reading.answer
-                reply = questions.as_reply(said, hit.text, hit.source.file, question)
+                reply = as_reply(said, hit.text, hit.source.file, question)
                 return Answer("worker", reply, reading.answer, (hit.source,), round(reading.confidence, 3))
         return None
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    text: str
+    starts: list[tuple[int, Hit]]  # Where each sentence, with any heading before it, begins in the text.
+
+    def hit_at(self, position: int) -> Hit:
+        return next(hit for start, hit in reversed(self.starts) if start <= position)
+
+
+def mentions_all(hit: Hit, text: str) -> bool:
+    """Whether the sentence, with its heading, has every content word of `text`, and those are several."""
+    wanted = set(terms(text))
+    return len(wanted) > 1 and wanted <= {*terms(hit.source.passage.heading), *terms(hit.text)}
+
+
+def excerpts(hits: Sequence[Hit]) -> Iterator[Excerpt]:
+    """The likeliest sentences, then the next likeliest, while those left might hold the answer."""
+    unread = list(hits)
+    while (left := sum(hit.share for hit in unread)) >= LEAST_UNREAD_SHARE:
+        chosen = unread[:1]
+        for hit in unread[1:5]:
+            if sum(each.share for each in chosen) >= ENOUGH_SHARE * left:
+                break
+            if sum(len(each.text.split()) for each in (*chosen, hit)) <= MOST_WORDS:
+                chosen.append(hit)
+        unread = [hit for hit in unread if hit not in chosen]
+        yield _joined(chosen)
+
+
+def _joined(hits: Sequence[Hit]) -> Excerpt:
+    by_source: dict[Source, list[Hit]] = {}
+    for hit in hits:
+        by_source.setdefault(hit.source, []).append(hit)
+    text, heading = "", None
+    starts = []
+    for source, group in by_source.items():
+        for place, hit in enumerate(sorted(group, key=lambda hit: hit.sentence)):
+            starts.append((len(text), hit))
+            if source.passage.heading != heading:
+                text += f"{(heading := source.passage.heading)}: "
+            lead_in = source.passage.sentences[0]
+            # A list's items and a listed question's answer mean little without the line above them.
+            if place == 0 and hit.sentence and lead_in.endswith((":", "?")):
+                text += f"{lead_in} "
+            text += f"{hit.text} "
+    return Excerpt(text.rstrip(), starts)
+
+
+def as_reply(answer: str, sentence: str, file: str, question: str) -> str:
+    """The answer first, then where it comes from."""
+    if questions.asks_yes_or_no(question):
+        # The worker only copies, and a yes or no guessed from a copied phrase could turn its sense around.
+        answer = sentence
+    elif re.search(r"(?i)\b(when|where|what time)\b", question):
+        led = re.search(
+            rf"(?i)\b(?:in|on|at|by|from|until|before|after|since) (?:the )?{re.escape(answer)}", sentence
+        )
+        answer = led[0] if led else answer
+    title = re.sub(r"[\W_]+", " ", PurePosixPath(file).stem).strip()
+    # A name such as "scan 0042 v3" would only be noise when spoken.
+    sayable = re.fullmatch(r"\D+(?: \d{1,4})?", title) if len(title.split()) <= MOST_TITLE_WORDS else None
+    if not re.search(r"\.\w\.$", answer):
+        answer = answer.rstrip(".!?;:, ")
+    opening = answer[:1].upper() + answer[1:] if re.match(r"[a-z]+(?:[ ,]|$)", answer) else answer
+    return f"{opening}{ATTRIBUTION}{f'the {title} document' if sayable else 'the documents'}."

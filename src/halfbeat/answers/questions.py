@@ -1,15 +1,13 @@
-"""What the words of a turn show, and how a reply is put into words."""
+"""What kind of turn the words make: a question and of which form, a remark, or small talk."""
 
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
 
+import numpy as np
+
+from halfbeat.documents.embedder import Embedder, similarities
+from halfbeat.runtime.graphs import Floats
+from halfbeat.runtime.scheduler import Job
 from halfbeat.values.text import split_sentences
-
-DONT_KNOW = "I don't know. I couldn't find that in the documents."
-ATTRIBUTION = ", according to "
-MOST_TITLE_WORDS = 6
-LEAST_CLAUSE_WORDS = 3
 
 _OPEN = r"what|which|who|whom|whose|when|where|why|how"
 _CLOSED = (
@@ -18,6 +16,32 @@ _CLOSED = (
 _REQUEST = r"tell|name|list|give|describe|explain|define|find|show|remind"
 _LEAD_IN = r"(?:(?:so|and|but|well|ok|okay|yes|no|hi|hey|hello|also|oh|um|uh|please)\b\W*)*"
 _DANGLING = r"a|an|the|and|or|but|because|my|your|our|their|than|um|uh|er"
+
+
+# Model-written.
+EXAMPLES = """
+Hello. | Hi there! | Hey. | Good morning. | Good evening. | Hello, how are you? | How are you doing today?
+How's it going? | What's up? | How was your day? | Nice to meet you. | Thank you. | Thanks a lot, that helps.
+Great, thanks. | Okay. | Yes. | No. | Sorry. | Never mind. | That's all, I have nothing else.
+Goodbye.
+Bye, see you later. | Have a nice day. | Who are you? | What's your name? | Are you a robot? | Who made you?
+Are you a real person? | What can you do? | Can you help me? | Can you hear me? | Are you still there?
+Tell me a joke. | Tell me about yourself. | Tell me a story. | Do you like music?
+What's your favorite color?
+I'm fine, and you? | I'm having a bad day. | You're very helpful. | My name is Sam. | What is my name?
+Can you repeat that? | What did I just say? | What did you say? | I have a question.
+"""
+# Here "you" is the organisation behind the agent, about which the planner would make things up.
+ABOUT_THE_ORGANISATION = """
+What is your postal address? | Where are you based? | How do I get to you? | What's your phone number?
+What is your email? | Do you have a website? | When are you open? | What are your prices?
+What do you charge? | What do you sell? | What services do you offer? | Do you deliver? | Are you hiring?
+Who owns your company? | Who is your manager? | How long have you been in business? | What is your policy?
+Can I pay you by card? | Do you have one in stock? | Are you closed today? | What's your account number?
+"""
+LEAST_LIKENESS = 0.6
+# Remarks, and questions put to the agent itself, need less: a fact is unlikely to be at stake.
+LEAST_PERSONAL_LIKENESS, PERSONAL_MARGIN = 0.42, 0.1
 
 
 def last_sentence(text: str) -> str:
@@ -80,39 +104,17 @@ def only_opens(text: str) -> bool:
     return bool(re.fullmatch(rf"{_LEAD_IN}(?:{_OPEN})(?:'s| (?:{_CLOSED}))?\W*", text.lower()))
 
 
-def as_reply(answer: str, sentence: str, file: str, question: str) -> str:
-    """The answer first, then where it comes from."""
-    if asks_yes_or_no(question):
-        # The worker only copies, and a yes or no guessed from a copied phrase could turn its sense around.
-        answer = sentence
-    elif re.search(r"(?i)\b(when|where|what time)\b", question):
-        led = re.search(
-            rf"(?i)\b(?:in|on|at|by|from|until|before|after|since) (?:the )?{re.escape(answer)}", sentence
+class SmallTalk:
+    def __init__(self, embedder: Embedder) -> None:
+        self._vectors, self._factual = (
+            np.array([embedder(each.strip(), Job()) for each in re.split(r"[|\n]", examples.strip())])
+            for examples in (EXAMPLES, ABOUT_THE_ORGANISATION)
         )
-        answer = led[0] if led else answer
-    title = re.sub(r"[\W_]+", " ", PurePosixPath(file).stem).strip()
-    # A name such as "scan 0042 v3" would only be noise when spoken.
-    sayable = re.fullmatch(r"\D+(?: \d{1,4})?", title) if len(title.split()) <= MOST_TITLE_WORDS else None
-    if not re.search(r"\.\w\.$", answer):
-        answer = answer.rstrip(".!?;:, ")
-    opening = answer[:1].upper() + answer[1:] if re.match(r"[a-z]+(?:[ ,]|$)", answer) else answer
-    return f"{opening}{ATTRIBUTION}{f'the {title} document' if sayable else 'the documents'}."
 
-
-def clauses(pieces: Iterable[str]) -> Iterator[str]:
-    """Regroup streamed text into sentences, letting the first go as soon as it has a clause."""
-    text, first = "", True
-    for piece in pieces:
-        text += piece
-        sentence, *rest = split_sentences(text) or [""]
-        clause = (
-            re.match(rf"\s*(?:\S+\s+){{{LEAST_CLAUSE_WORDS - 1},}}?\S+[,;:](?=\s)", text) if first else None
-        )
-        if rest:
-            yield sentence
-            text, first = " ".join(rest) + text[len(text.rstrip()) :], False
-        elif clause:
-            yield clause[0].strip()
-            text, first = text[clause.end() :], False
-    if text.strip():
-        yield text.strip()
+    def matches(self, text: str, vector: Floats, likeness_to_documents: float) -> bool:
+        likeness = float(similarities(self._vectors, vector).max())
+        if asks_something(text) and similarities(self._factual, vector).max() > likeness:
+            return False
+        if not asks_something(text) or re.search(r"(?i)\byou(r|rself)?\b", text):
+            return likeness >= max(LEAST_PERSONAL_LIKENESS, likeness_to_documents + PERSONAL_MARGIN)
+        return likeness >= max(LEAST_LIKENESS, likeness_to_documents)

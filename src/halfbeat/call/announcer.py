@@ -8,8 +8,8 @@ from typing import Protocol
 
 from halfbeat.call.events import Ending, Event, HandedOff, Parting, SilenceNoticed
 from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
-from halfbeat.dialogue.options import ReplyWriter
 from halfbeat.dialogue.state import Closing, History, ReplyNotes
+from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.runtime.inbox import Inbox
 from halfbeat.settings import Calls
 

@@ -13,9 +13,10 @@ from halfbeat.answers.answerer import Answer
 from halfbeat.call import events
 from halfbeat.call.events import Ending, Event
 from halfbeat.call.pacer import Pacer
-from halfbeat.dialogue.options import ReplyWriter, SessionOptions
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.state import History, HistoryItem, ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
+from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.errors import HalfbeatError
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime import metrics

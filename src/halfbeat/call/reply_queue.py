@@ -10,9 +10,10 @@ from typing import Any, Protocol
 from halfbeat.call.events import Ending, Event, ReplyEnded
 from halfbeat.call.reply import Reply
 from halfbeat.call.tool_runner import ToolRunner
-from halfbeat.dialogue.options import ReplyContext, ReplyWriter, SessionOptions
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.policy import Policy
-from halfbeat.dialogue.state import DialogueState, History, HistoryItem
+from halfbeat.dialogue.state import DialogueState, History, HistoryItem, ReplyContext
+from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import Job

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from halfbeat.answers import questions
-from halfbeat.answers.answerer import Answer
-from halfbeat.dialogue.options import ReplyContext, ReplyWriter, SessionOptions
-from halfbeat.dialogue.state import DialogueState
+from halfbeat.answers.answerer import DONT_KNOW, Answer
+from halfbeat.dialogue.clauses import in_clauses
+from halfbeat.dialogue.options import SessionOptions
+from halfbeat.dialogue.state import DialogueState, ReplyContext
+from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message
 from halfbeat.models.planner.backend import Chat
@@ -77,11 +78,11 @@ class LocalPlanner:
         writer.credit(Answer("planner"))
         messages = [*self._prompt(context), Message("user", context.question or "Hello.")]
         pieces = (context.chat or self.chat()).reply(messages, writer.job)
-        clauses = questions.clauses(itertools.islice(pieces, context.options.max_tokens))
+        clauses = in_clauses(itertools.islice(pieces, context.options.max_tokens))
         if self._is_bound(context):
             clauses = _while_grounded(clauses, " ".join(message.text for message in messages))
         with writer.timeline.stage("planner"):
-            first = next(clauses, questions.DONT_KNOW)
+            first = next(clauses, DONT_KNOW)
         for clause in itertools.chain([first], clauses):
             writer.say(clause)
 

@@ -8,10 +8,11 @@ from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
 from halfbeat.answers.follow_ups import standing_alone
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.local_planner import LocalPlanner
-from halfbeat.dialogue.options import ReplyContext, ReplyWriter
 from halfbeat.dialogue.remote_planner import RemotePlanner
+from halfbeat.dialogue.state import ReplyContext
 from halfbeat.dialogue.tool_calls import ToolDialogue
 from halfbeat.dialogue.turn_taking import Verdict
+from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
 from halfbeat.runtime.scheduler import Job
 from halfbeat.tools import wording
@@ -33,7 +34,7 @@ class Policy:
         self._tool_calls = ToolDialogue(catalog, self._tell)
 
     def expected_words(self, so_far: str, job: Job) -> list[str]:
-        return self.documents.glossary.expected(so_far, job) if self.documents else []
+        return self.documents.index.expected_words(so_far, job) if self.documents else []
 
     def think(self, context: ReplyContext, writer: ReplyWriter) -> None:
         past = context.past

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from halfbeat.answers import questions
 from halfbeat.answers.answerer import Answer
 from halfbeat.deadline import Deadline
+from halfbeat.dialogue.clauses import in_clauses
 from halfbeat.dialogue.local_planner import PERSONA
-from halfbeat.dialogue.options import ReplyContext, ReplyWriter
+from halfbeat.dialogue.state import ReplyContext
+from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.documents.index import Source
 from halfbeat.errors import DeadlineError, EndpointError, HalfbeatError
 from halfbeat.models.catalog import Catalog
@@ -122,7 +123,7 @@ class RemotePlanner:
                     self._router.live.revive(name)
                     self._ledger.spent(event, attempt.ms)
 
-        for clause in questions.clauses(pieces()):
+        for clause in in_clauses(pieces()):
             writer.say(clause)
         return calls
 

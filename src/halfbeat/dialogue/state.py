@@ -8,8 +8,11 @@ from typing import Literal
 
 from halfbeat.answers import questions
 from halfbeat.dialogue import intents
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.models.interface import Message, ToolCall
+from halfbeat.models.planner.backend import Chat
 from halfbeat.runtime.ids import new_id
+from halfbeat.settings import Settings
 from halfbeat.skeleton.skeleton import Values
 
 LONGEST_QUESTION = 2_000
@@ -151,6 +154,21 @@ class DialogueState:
             for call in message.tool_calls:
                 messages.append(Message("tool", results.get(call.id, "No result yet."), tool_call_id=call.id))
         return messages
+
+
+@dataclass(frozen=True)
+class ReplyContext:
+    past: DialogueState
+    options: SessionOptions
+    chat: Chat | None = None  # The call's use of the planner.
+
+    @property
+    def question(self) -> str:
+        return self.past.question
+
+    @property
+    def settings(self) -> Settings:
+        return self.options.settings
 
 
 class History:

@@ -8,9 +8,9 @@ from halfbeat.answers import questions
 from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.arguments import Arguments
-from halfbeat.dialogue.options import ReplyContext, ReplyWriter
-from halfbeat.dialogue.state import PendingCall
+from halfbeat.dialogue.state import PendingCall, ReplyContext
 from halfbeat.dialogue.turn_taking import Verdict
+from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message, Request, ToolCall
 from halfbeat.runtime.ids import new_id

@@ -1,7 +1,7 @@
-"""A `Mouth` for one question outside any call: it keeps the words."""
+"""Where the policy writes a reply: into a live call, or into an `Answer`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue.state import ReplyNotes
@@ -12,7 +12,37 @@ from halfbeat.runtime.timeline import Timeline
 from halfbeat.tools.tool import AgentTool
 
 
+class ReplyWriter(Protocol):
+    """Takes a reply as it is thought of. Any method raises Cancelled once the reply is not wanted."""
+
+    job: Job
+    timeline: Timeline
+    notes: ReplyNotes
+
+    def judge(self, verdict: Verdict | None) -> None:
+        """Say how complete the caller's words turned out to be. None leaves it to their wording."""
+
+    def credit(self, answer: Answer) -> None:
+        """Say who answers, and from what."""
+
+    def note(self, **notes: Any) -> None:
+        """Set fields of the reply's `Notes`."""
+
+    def say(self, clause: str) -> None: ...
+
+    def await_turn(self) -> None:
+        """Return once the caller has really finished."""
+
+    def call(self, call: ToolCall) -> None:
+        """Hand a call to the client, after any words."""
+
+    def run(self, call: ToolCall, tool: AgentTool) -> str | None:
+        """Run a Python tool once the caller has finished. None if its result is too long in coming."""
+
+
 class TextWriter:
+    """For one question outside any call."""
+
     def __init__(self) -> None:
         self.job, self.timeline, self.notes = Job(), Timeline(), ReplyNotes()
         self.answer = Answer("halfbeat")

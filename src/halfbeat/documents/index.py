@@ -3,6 +3,7 @@
 import itertools
 import logging
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from halfbeat.documents.passages import Passage
 from halfbeat.documents.store import Entry, build_entry, cached_entry
 from halfbeat.errors import DocumentError
 from halfbeat.runtime.graphs import Floats
+from halfbeat.runtime.scheduler import Job
 from halfbeat.values.text import terms
 
 log = logging.getLogger(__name__)
@@ -33,6 +35,8 @@ FEATURE_WEIGHTS = {
     "kind of answer": 2.1,
     "neighbour words": 1.9,
 }
+EXPECTED_SENTENCES, FREQUENT_WORDS, SAMPLED_PASSAGES = 4, 300, 2_000
+_WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
 _WANTS_NUMBER = re.compile(
     r"(?i)\b(when|how (many|much|long|old|far)|(what|which) (year|date|time|percent\w*|century))\b"
 )
@@ -78,7 +82,7 @@ def _searchable(vectors: Floats) -> Any:
 class Index:
     def __init__(self, path: Path, embedder: Embedder) -> None:
         """Read `path`, taking unchanged files from the cache. `skipped` says which could not be read."""
-        self.path = path
+        self.path, self.embedder = path, embedder
         self.skipped: list[str] = []
         self.files_read = 0
         entries = self._entries(embedder)
@@ -91,6 +95,11 @@ class Index:
         self._first_sentence = np.cumsum([0, *(len(source.passage.sentences) for source in self.sources)])
         self._by_meaning = _searchable(self._passage_vectors)
         self._bm25 = Bm25([f"{source.passage.heading} {source.passage.text}" for source in self.sources])
+        sample = (source.passage for source in self.sources[:: len(self.sources) // SAMPLED_PASSAGES + 1])
+        counts = Counter(
+            word for each in sample for word in dict.fromkeys(_WORD.findall(f"{each.heading} {each.text}"))
+        )
+        self._frequent = [word for word, _ in counts.most_common(FREQUENT_WORDS)]
 
     def _entries(self, embedder: Embedder) -> dict[str, Entry]:
         files, others = find_documents(self.path)
@@ -123,6 +132,12 @@ class Index:
             for place, share, row in zip(places, shares, features, strict=True)
         ]
         return sorted(hits, key=lambda hit: -hit.share)
+
+    def expected_words(self, so_far: str, job: Job) -> list[str]:
+        """For recognition: the words of what the question so far finds, then the documents' frequent ones."""
+        hits = self.search(so_far, self.embedder(so_far, job))[:EXPECTED_SENTENCES] if so_far else []
+        texts = (f"{hit.source.passage.heading} {hit.text}" for hit in hits)
+        return [word for text in texts for word in _WORD.findall(text)] + self._frequent
 
     def nearest(self, vector: Floats, count: int) -> NDArray[np.int64]:
         """The numbers of the passages that are closest in meaning."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from halfbeat.answers.questions import ATTRIBUTION
+from halfbeat.answers.answerer import ATTRIBUTION
 from halfbeat.documents.squad import Question
 from halfbeat.evaluate.measures import Report, machine, progress, spread, word_error_rate
 from halfbeat.evaluate.question_sets import QuestionSet
