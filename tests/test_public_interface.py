@@ -17,9 +17,9 @@ from halfbeat.agent.brief import Brief
 from halfbeat.agent.timeline import Stage
 from halfbeat.backends.interface import Message, ToolCall
 from halfbeat.cli.main import app
-from halfbeat.realtime.mirror import Mirror
-from halfbeat.realtime.reporter import Reporter
-from halfbeat.realtime.session import Session
+from halfbeat.transports.realtime.mirror import ItemList
+from halfbeat.transports.realtime.server_events import EventMapper
+from halfbeat.transports.realtime.session import Session
 
 PINNED = set(Path(__file__).with_name("public_interface.txt").read_text().splitlines())
 
@@ -157,8 +157,8 @@ def test_our_own_realtime_events(agent, answer):
         events.HandedOff("asked", [Message("assistant", "", (call,))]),
         events.CallEnded("goodbye"),
     ]
-    reporter, session = Reporter(Mirror()), Session.of(agent.settings)
-    sent = [event for each in happenings for event in reporter.of(each, session)]
+    mapper, session = EventMapper(ItemList()), Session.of(agent.settings)
+    sent = [event for each in happenings for event in mapper.of(each, session)]
     ours = [event for event in sent if event["type"].startswith("halfbeat.")]
     assert {line for event in ours for line in keys(event, f"realtime {event['type']} ")} == pinned(
         "realtime"
