@@ -1,4 +1,4 @@
-"""Puts a comparison's table in its place in docs/comparisons.md."""
+"""Puts a comparison's table in its place in docs/reference/figures.md."""
 
 import argparse
 import re
@@ -7,14 +7,14 @@ from pathlib import Path
 
 from halfbeat.evaluate.measures import machine
 
-PAGE = Path(__file__).parents[1] / "docs" / "comparisons.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "figures.md"
 
 
 def command_line(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--write", action="store_true", help=f"Put the table in docs/{PAGE.name} too.")
+    parser.add_argument("--write", action="store_true", help=f"Put the table in {PAGE.name} too.")
     return parser
 
 

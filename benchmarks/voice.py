@@ -2,7 +2,7 @@
 
     python benchmarks/voice.py --data DATA --pipecat VENV --whisper FOLDER --server llama-server --gguf FILE
 
-docs/comparisons.md says how to set the peer up. One caller puts each recording to both, in turn.
+docs/reference/figures.md says how to set the peer up. One caller puts each recording to both, in turn.
 """
 
 import json

@@ -13,7 +13,7 @@ CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required"
 
 
 def test_the_manuals_example_runs(server, capsys):
-    manual = (Path(__file__).parents[2] / "docs/gateway.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/gateway.md").read_text()
     example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
     exec(example.replace("127.0.0.1:8000", server.address), {})
     assert "NAME: Dana" in capsys.readouterr().out

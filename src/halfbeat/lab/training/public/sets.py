@@ -1,4 +1,4 @@
-"""Every public set that the worker trains on, by its folder. docs/training-data.md lists the files."""
+"""Every public set that the worker trains on, by its folder. docs/reference/data.md lists the files."""
 
 from collections.abc import Callable
 from pathlib import Path
