@@ -11,6 +11,7 @@ from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.documents.squad import DEV_SET, Article, Question, read_split
 from halfbeat.errors import InputError
 from halfbeat.runtime import hub
+from halfbeat.runtime.cache import cache_folder, writing
 
 SetName = Literal["handbook", "squad", "squad-tune", "conference"]
 
@@ -38,11 +39,11 @@ def question_set(name: SetName, data: Path | None, count: int, seed: int) -> Que
 
 def as_documents(articles: list[Article], key: str) -> Path:
     """A Markdown file for each article, kept in the cache so that its index is too."""
-    folder = hub.cache_folder(f"articles/{key}")
+    folder = cache_folder(f"articles/{key}")
     for article in articles:
         if not (file := folder / f"{article.title.replace('/', ' ')}.md").exists():
             paragraphs = (" ".join(paragraph.text.split()) for paragraph in article.paragraphs)
-            with hub.atomic_write(file) as scratch:
+            with writing(file) as scratch:
                 scratch.write_text("\n\n".join([f"# {article.title}", *paragraphs]), encoding="utf-8")
     return folder
 

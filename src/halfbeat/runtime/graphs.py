@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from halfbeat.runtime import hub, scheduler
+from halfbeat.runtime.cache import cache_folder, cached_file, remove_replaced_graphs
 from halfbeat.runtime.network import Network
 
 if TYPE_CHECKING:
@@ -177,25 +178,21 @@ def cached_network(build: Callable[..., Model], *sources: Any, threads: int | No
     """Open `build(*sources)`, building it only if the sources, the code or the processor's limits changed."""
     code = [inspect.getsource(sys.modules[module]) for module in (build.__module__, __name__)]
     key = hub.fingerprint(*sources, *code, scheduler.weight_limit())
-    path = hub.cache_folder("graphs") / f"{build.__name__}-{key}.onnx"
-    if not path.exists():
+
+    def built() -> Model:
         _say_preparing(build.__name__)
-        _save(build(*sources), path)
+        for file in (source for source in sources if isinstance(source, Path)):
+            hub.check_download(file, every_byte=True)
+        return build(*sources)
+
+    path = cached_file(cache_folder("graphs") / f"{build.__name__}-{key}.onnx", built, _save)
+    remove_replaced_graphs(path)
     return Network(path, threads)
 
 
-def _save(model: Model, path: Path) -> None:
+def _save(path: Path, model: Model) -> None:
     """Large weights go in a file of their own, which opens four times as fast as they are parsed."""
     import onnx
 
-    weights = path.with_suffix(".weights")
-    with hub.atomic_write(path) as scratch:
-        onnx.save(
-            model,
-            scratch,
-            save_as_external_data=True,
-            location=weights.name,
-            size_threshold=LEAST_MAPPED_BYTES,
-        )
-        if (written := scratch.with_name(weights.name)).exists():
-            written.replace(weights)
+    weights = path.with_suffix(".weights").name
+    onnx.save(model, path, save_as_external_data=True, location=weights, size_threshold=LEAST_MAPPED_BYTES)

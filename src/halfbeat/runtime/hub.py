@@ -1,19 +1,30 @@
-"""Where model files come from, and where what is built from them is kept."""
+"""Where model files come from, and how files are told apart and written."""
 
 import hashlib
-import os
+import json
+import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from safetensors import SafetensorError, safe_open
 
 from halfbeat.errors import ModelError
+from halfbeat.settings import MINILM, MODERNBERT, SMOLLM, WHISPER
+
+log = logging.getLogger(__name__)
 
 SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights"
 
 PIPER_VOICES = "rhasspy/piper-voices"
+REVISIONS = {
+    WHISPER: "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    MODERNBERT: "8949b909ec900327062f0ebf497f51aef5e6f0c8",
+    SMOLLM: "a10cc1512eabd3dde888204e902eca88bddb4951",
+    MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",  # With another, raise the index's FORMAT_VERSION.
+    PIPER_VOICES: "787e2bde51f316fdd6727dbe37b765f37c766413",
+}
 
 
 def model_file(model: str, name: str) -> Path:
@@ -22,27 +33,66 @@ def model_file(model: str, name: str) -> Path:
         if not (path := Path(model, name)).is_file():
             raise ModelError(f"The model folder {model} has no {name}. Copy the whole model into it.")
         return path
-
-    import huggingface_hub
-    from huggingface_hub import constants
-
-    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        if isinstance(cached := huggingface_hub.try_to_load_from_cache(model, name), str):
-            return Path(cached)
-        return Path(huggingface_hub.hf_hub_download(model, name))
+        path = Path(_download(model, name, REVISIONS.get(model)))
     except Exception as error:  # The hub client lets its HTTP library's errors through.
+        if isinstance(error, OSError) and error.errno:
+            raise ModelError(
+                f"Cannot store {name} of {model}: {error}. Set HF_HOME to a writable folder with free space."
+            ) from error
         raise ModelError(
             f"Could not download {name} of {model} from the Hugging Face hub ({type(error).__name__}). "
             "The first run needs the network: check the connection and the model's name and run again, "
             "or name a local folder under [models] in the config file."
         ) from error
+    check_download(path)
+    return path
 
 
-def cache_folder(name: str) -> Path:
-    folder = Path(os.environ.get("HALFBEAT_CACHE") or user_cache_path("halfbeat"), name)
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def _download(model: str, name: str, revision: str | None) -> str:
+    import httpx2
+    import huggingface_hub as client
+    from huggingface_hub import constants, errors
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    if isinstance(cached := client.try_to_load_from_cache(model, name, revision=revision), str):
+        return cached
+    may_be_newer = revision and model == PIPER_VOICES  # Voices are added upstream.
+    if may_be_newer and cached:  # The client has noted that the revision lacks it.
+        return _download(model, name, None)
+    try:
+        # One request first, since the client would try an unreachable hub six times.
+        timeout = httpx2.Timeout(constants.HF_HUB_ETAG_TIMEOUT, connect=3)
+        client.get_session().head(client.hf_hub_url(model, name, revision=revision), timeout=timeout)
+        return client.hf_hub_download(model, name, revision=revision)
+    except errors.RemoteEntryNotFoundError:
+        if not may_be_newer:
+            raise
+    except errors.RevisionNotFoundError:
+        if not revision:
+            raise
+        log.warning("The hub no longer has revision %s of %s, so its newest is used", revision, model)
+    except (OSError, httpx2.HTTPError):
+        # The first release downloaded whatever was newest. Offline, that has to do.
+        if not isinstance(client.try_to_load_from_cache(model, name), str):
+            raise
+    return _download(model, name, None)
+
+
+def check_download(file: Path, every_byte: bool = False) -> None:
+    """Its format is quick to check. The hub's client links a large file to one named by its SHA-256."""
+    try:
+        if every_byte:
+            if file.is_symlink() and file.readlink().match(f"blobs/{'?' * 64}"):
+                with file.open("rb") as stream:
+                    if hashlib.file_digest(stream, "sha256").hexdigest() != file.readlink().name:
+                        raise ValueError("its checksum is wrong")
+        elif file.suffix == ".json":
+            json.loads(file.read_bytes())
+        elif file.suffix == ".safetensors":
+            safe_open(file, "numpy")
+    except (OSError, ValueError, SafetensorError) as error:
+        raise ModelError(f"{file} is damaged ({error}). Delete {file.resolve()} and run again.") from error
 
 
 def fingerprint(*parts: object) -> str:

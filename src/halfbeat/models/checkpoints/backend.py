@@ -12,6 +12,7 @@ from halfbeat.models.generation.passes import Passes, PassOptions
 from halfbeat.models.generation.slots import SlotWriting
 from halfbeat.models.interface import Request
 from halfbeat.runtime import hub
+from halfbeat.runtime.cache import cache_folder, cached_file
 from halfbeat.settings import Compute, OpenCheckpoint
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.tools import Tool, choice_of
@@ -39,9 +40,11 @@ def _tokenizer_file(model: str) -> Path:
     with suppress(ModelError):
         return hub.model_file(model, "tokenizer.json")
     files = [hub.model_file(model, name) for name in ("vocab.json", "merges.txt", "tokenizer_config.json")]
-    if not (joined := hub.cache_folder("tokenizers") / f"{hub.fingerprint(*files)}.json").exists():
+
+    def joined() -> bytes:
         from transformers import Qwen2Tokenizer
 
-        with hub.atomic_write(joined) as scratch:
-            Qwen2Tokenizer.from_pretrained(files[0].parent).backend_tokenizer.save(str(scratch))
-    return joined
+        return str(Qwen2Tokenizer.from_pretrained(files[0].parent).backend_tokenizer.to_str()).encode()
+
+    kept = cache_folder("tokenizers") / f"{hub.fingerprint(*files)}.json"
+    return cached_file(kept, joined, Path.write_bytes)

@@ -15,6 +15,7 @@ from halfbeat.errors import ModelError
 from halfbeat.models.planner.drafting import Offers
 from halfbeat.models.planner.llama_graph import LlamaLayers, head_name
 from halfbeat.runtime import hub
+from halfbeat.runtime.cache import cache_folder, cached_file
 from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, cached_network, ints
 from halfbeat.runtime.network import Arrays
 from halfbeat.runtime.scheduler import Job
@@ -29,12 +30,12 @@ OFFERS = 4  # For each place.
 
 def signature(weights_file: Path) -> str:
     """Tells one model from another under any name, without reading all of it."""
-    # Kept, since reading any of it takes a slow import.
-    if not (kept := hub.cache_folder("signatures") / hub.fingerprint(weights_file)).exists():
-        norm = Checkpoint(weights_file)["model.norm.weight"]
-        with hub.atomic_write(kept) as scratch:
-            scratch.write_text(hashlib.sha256(norm.tobytes()).hexdigest()[:16])
-    return kept.read_text()
+
+    def read() -> str:
+        return hashlib.sha256(Checkpoint(weights_file)["model.norm.weight"].tobytes()).hexdigest()[:16]
+
+    kept = cache_folder("signatures") / hub.fingerprint(weights_file)  # Reading any takes a slow import.
+    return cached_file(kept, read, Path.write_text).read_text()
 
 
 def drafter_block(config_file: Path, weights_file: Path, adapter_file: Path) -> Model:
