@@ -81,7 +81,7 @@ def test_a_cancelled_graph_stops_between_layers():
 
 def speech_with(seconds_left):
     job = Job(Priority.AUDIO)
-    job.dry_at = time.monotonic() + seconds_left
+    job.runs_out_at = time.monotonic() + seconds_left
     return job
 
 

@@ -1,7 +1,8 @@
 """The agent: the models and documents that its conversations share."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from halfbeat.dialogue.writer import TextWriter
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK, find_documents
 from halfbeat.documents.index import Index
-from halfbeat.errors import InputError, SettingError
+from halfbeat.errors import InputError, ModelError, SettingError
 from halfbeat.models.catalog import Catalog
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
@@ -27,9 +28,10 @@ from halfbeat.speech.hearing.vad import RATE
 from halfbeat.speech.hearing.whisper import Whisper
 from halfbeat.speech.synthesis.caller import CallerEncoder
 from halfbeat.speech.synthesis.stream import Speech
-from halfbeat.speech.synthesis.voice import Voice
+from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
 from halfbeat.tools.tool import AgentTool
 
+log = logging.getLogger(__name__)
 HANDOFF = "Let me get a person to help you."
 
 
@@ -56,7 +58,7 @@ class Agent:
         if len({tool.name for tool in self.tools}) < len(self.tools):
             raise SettingError("Two tools have the same name. Rename one.")
         self._on_handoff = on_handoff
-        self.voice_named = cache(Voice)
+        self._voices: dict[str, Voice | ModelError] = {}
         self.catalog = Catalog(self.settings)
         self.index: Index | None = None
         documents = None
@@ -73,6 +75,13 @@ class Agent:
     @property
     def voice(self) -> Voice:
         return self.voice_named(self.settings.models.voice)
+
+    def voice_named(self, name: str) -> Voice:
+        if (name := SHIPPED_VOICES.get(name, name)) not in self._voices:
+            self._voices[name] = Voice(name)
+        if isinstance(voice := self._voices[name], ModelError):
+            raise ModelError(f"The voice {name} could not be loaded when halfbeat started. {voice}")
+        return voice
 
     def ask(self, question: str) -> Answer:
         """Answer one question, with no history. A tool that needs a yes is read back, and not run."""
@@ -104,14 +113,23 @@ class Agent:
 
     def converse(self, on_event: Callable[[Event], None], settings: Settings | None = None) -> Conversation:
         """Start a live call. Close it when it is over."""
+        _ = self.catalog.worker  # Loaded here, or the first reply's thread would do it.
         return Conversation(
             self._policy, self.ears, self.voice_named, settings or self.settings, on_event, self._on_handoff
         )
 
     def warm(self) -> None:
         """Load every model and run each once, since a first pass is slow."""
+        for name in self.catalog.listings:
+            self.catalog.backend(name)
         self._policy.planner.chat()
         _ = self.voice.costs, CallerEncoder()
+        for name in set(SHIPPED_VOICES.values()):  # Loading a voice stops every other thread for a moment.
+            try:
+                _ = self.voice_named(name).costs
+            except ModelError as error:
+                log.warning("Going on without the voice %s. %s", name, error)
+                self._voices.setdefault(name, error)
         heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
         if documents := self._policy.documents:
             documents.answer(documents.search(heard, Job()), False, Timeline(), Job())

@@ -1,16 +1,16 @@
 """What the agent says unasked: a greeting, a prompt after silence, word of a wait, and a parting."""
 
 import logging
-import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 from halfbeat.call.events import Ending, Event, HandedOff, Parting, SilenceNoticed
+from halfbeat.call.listener import Listener
 from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
 from halfbeat.dialogue.state import Closing, History, ReplyNotes
 from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.runtime.inbox import Inbox
+from halfbeat.runtime.scheduler import start_thread
 from halfbeat.settings import Calls
 
 log = logging.getLogger(__name__)
@@ -20,30 +20,21 @@ FAREWELL_SECONDS = 5
 MOST_FAILURES = 2
 
 
-class Host(Protocol):
-    @property
-    def caller_speaking(self) -> bool: ...
-    @property
-    def transcribing(self) -> bool: ...
-    @property
-    def heard_ms(self) -> int: ...
-    def report(self, event: Event) -> None: ...
-    def hang_up(self, reason: Parting) -> None: ...
-
-
 class Announcer:
     """Used from the call's thread."""
 
     def __init__(
         self,
+        listener: Listener,
         replies: ReplyQueue,
         history: History,
         inbox: Inbox,
-        host: Host,
+        report: Callable[[Event], None],
+        hang_up: Callable[[Parting], None],
         on_handoff: Callable[[HandedOff], object] | None,
     ) -> None:
-        self._replies, self._history, self._inbox, self._host = replies, history, inbox, host
-        self._on_handoff = on_handoff
+        self._listener, self._replies, self._history, self._inbox = listener, replies, history, inbox
+        self._report, self._hang_up, self._on_handoff = report, hang_up, on_handoff
         self._failures = self._prompts = 0
         self._begun = False
 
@@ -53,7 +44,7 @@ class Announcer:
 
     @property
     def _is_quiet(self) -> bool:
-        return not (self._replies.taken or self._host.caller_speaking or self._host.transcribing)
+        return not (self._replies.busy or self._listener.caller_speaking or self._listener.transcribing)
 
     def open(self) -> None:
         """The call's length is fixed now, so that no client can extend it."""
@@ -69,7 +60,7 @@ class Announcer:
 
     def await_caller(self) -> None:
         if timeout_ms := self._replies.options.settings.turn_detection.idle_timeout_ms:
-            self._inbox.later("silence", timeout_ms / 1000, partial(self._prompt, self._host.heard_ms))
+            self._inbox.later("silence", timeout_ms / 1000, partial(self._prompt, self._listener.heard_ms))
         else:
             self._inbox.forget("silence")
 
@@ -80,7 +71,7 @@ class Announcer:
             if ending != "interrupted" or not notes.false_start:
                 self._hand_off(HandedOff(notes.closing, self._history.transcript()))
         elif notes.closing and ending == "completed":
-            self._host.hang_up(notes.closing)
+            self._hang_up(notes.closing)
         elif not notes.aside and ending in ("completed", "failed"):
             self._failures, self._prompts = self._failures + 1 if notes.failed else 0, 0
             if self._failures >= MOST_FAILURES and self._call.handoff:
@@ -98,7 +89,7 @@ class Announcer:
     def _prompt(self, since_ms: int) -> None:
         if not self._is_quiet or self._history.past().awaited:
             return
-        self._host.report(SilenceNoticed(since_ms, self._host.heard_ms))
+        self._report(SilenceNoticed(since_ms, self._listener.heard_ms))
         self._prompts += 1
         if self._call.silence_prompts is not None and self._prompts > self._call.silence_prompts:
             self._say(self._call.farewell, "silence")
@@ -110,7 +101,7 @@ class Announcer:
     def _run_out(self) -> None:
         self._replies.clear()
         self._say(self._call.farewell, "too_long")
-        self._inbox.later("length", FAREWELL_SECONDS, partial(self._host.hang_up, "too_long"))
+        self._inbox.later("length", FAREWELL_SECONDS, partial(self._hang_up, "too_long"))
 
     def _say(self, words: str, closing: Closing | None = None) -> None:
         def aside(writer: ReplyWriter) -> None:
@@ -118,13 +109,13 @@ class Announcer:
             if words:
                 writer.say(words)
 
-        self._replies.want(ReplyRequest(aside=aside))
+        self._replies.add(ReplyRequest(aside=aside))
 
     def _hand_off(self, event: HandedOff) -> None:
         self._failures = 0
-        self._host.report(event)
+        self._report(event)
         if callback := self._on_handoff:
-            threading.Thread(target=_call_back, args=(callback, event), name="halfbeat-handoff").start()
+            start_thread("handoff", partial(_call_back, callback, event))
 
 
 def _call_back(callback: Callable[[HandedOff], object], event: HandedOff) -> None:

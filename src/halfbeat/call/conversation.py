@@ -1,16 +1,16 @@
 """A live call: audio and requests in, events out."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
 
 from halfbeat.call import events
+from halfbeat.call import listener as heard
 from halfbeat.call.announcer import Announcer
-from halfbeat.call.attention import Attention
-from halfbeat.call.events import Ending, Event, HandedOff, Parting, Refused
+from halfbeat.call.events import Event, HandedOff, Parting, Refused
 from halfbeat.call.listener import Listener
-from halfbeat.call.reply import Reply
 from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.policy import Policy
@@ -18,16 +18,14 @@ from halfbeat.dialogue.state import History, HistoryItem
 from halfbeat.models.interface import Message
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.inbox import Inbox
-from halfbeat.runtime.scheduler import Job
+from halfbeat.runtime.scheduler import pressure
 from halfbeat.settings import Settings
-from halfbeat.speech.audio import Audio, Resampler, Samples
-from halfbeat.speech.hearing.recordings import text_of, transcribe_segments
+from halfbeat.speech.audio import Audio, Samples, StreamResampler
+from halfbeat.speech.hearing.transcriber import Transcriber
 from halfbeat.speech.hearing.vad import RATE
-from halfbeat.speech.hearing.whisper import Listening, Whisper
+from halfbeat.speech.hearing.whisper import Whisper
 from halfbeat.speech.synthesis.context import VoiceContext
-from halfbeat.speech.synthesis.stream import Chunk
 from halfbeat.speech.synthesis.voice import Voice
-from halfbeat.tools import choices
 
 STALLED_SECONDS = 1.0  # A stream that stops for this long in mid-turn has ended the turn.
 LONGEST_BUFFER_MS = 300_000
@@ -43,24 +41,37 @@ class Conversation:
     def __init__(
         self,
         policy: Policy,
-        ears: Whisper,
+        whisper: Whisper,
         voices: Callable[[str], Voice],
         settings: Settings,
         on_event: Callable[[Event], None],
         on_handoff: Callable[[HandedOff], object] | None = None,
     ) -> None:
-        self._check(settings, ears)
-        self._policy, self._ears, self._voices, self._on_event = policy, ears, voices, on_event
+        self._policy, self._whisper, self._voices, self._on_event = policy, whisper, voices, on_event
         self._over = False
-        self._resamplers: dict[tuple[str, int], Resampler] = {}
-        self._history = History()
+        self._caller_at_16k, self._agent_at_16k = StreamResampler(RATE), StreamResampler(RATE)
+        self._history = History(threading.Lock())
         self._inbox = Inbox(self._failed, self._closed)
-        voice = VoiceContext(voices(settings.models.voice))
-        self._replies = ReplyQueue(policy, SessionOptions(settings), voice, self._history, self)
-        self._announcer = Announcer(self._replies, self._history, self._inbox, self, on_handoff)
-        attention = Attention(self._replies, self._announcer, self._history, self, bool(policy.tools))
-        self._listener = Listener(ears, policy.expected_words, attention, settings.turn_detection)
-        self.post(partial(self._configure, SessionOptions(settings), True))
+        self._transcriber = Transcriber(
+            whisper,
+            policy.expected_words,
+            lambda *done: self.post(partial(self._listener.transcribed, *done)),
+        )
+        self._listener: Listener = Listener(self._transcriber, lambda: self._replies.state(), self._on_heard)
+        self._replies: ReplyQueue = ReplyQueue(
+            policy,
+            options := SessionOptions(settings),
+            VoiceContext(voices(settings.models.voice)),
+            self._history,
+            self._listener,
+            self.post,
+            self._report,
+            lambda reply: self._announcer.reply_ended(reply.notes, reply.ending),
+        )
+        self._announcer: Announcer = Announcer(
+            self._listener, self._replies, self._history, self._inbox, self._report, self.hang_up, on_handoff
+        )
+        self.configure(options)
         self.post(self._announcer.open)
         self._inbox.start()
 
@@ -74,7 +85,8 @@ class Conversation:
 
     def add_audio(self, audio: Audio, item: str | None = None, after: str | None = None) -> None:
         """Put a recording of the caller into history, as its transcript."""
-        self._edit(partial(self._add_audio, audio, item or new_id("item"), after))
+        self.add(Message("user", ""), item := item or new_id("item"), after)
+        self.post(partial(self._listener.add_recording, item, audio))
 
     def delete(self, item: str) -> None:
         self._edit(partial(self._history.delete, item))
@@ -108,8 +120,10 @@ class Conversation:
         self.post(partial(self._cancel, request))
 
     def configure(self, brief: SessionOptions, detect_turns: bool = True) -> None:
-        self._check(brief.settings, self._ears)
-        self.post(partial(self._configure, brief, detect_turns))
+        """A voice that `Agent.warm` has not loaded is loaded here, so that the call's thread never waits."""
+        if language := brief.settings.call.interpret_from:
+            self._whisper.check_language(language)
+        self.post(partial(self._configure, brief, self._voices(brief.settings.models.voice), detect_turns))
 
     def transcript(self) -> list[Message]:
         """What has been said and done so far. A reply that was cut off has only the words that were heard."""
@@ -123,13 +137,9 @@ class Conversation:
         """Stop all the call's work. A tool that has begun runs to its end."""
         self._inbox.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    # The rest is for the call's own parts.
+    def post(self, action: Callable[[], None]) -> None:
+        """Run `action` on the call's thread, after all that has been asked so far."""
+        self._inbox.post(action)
 
     @property
     def caller_speaking(self) -> bool:
@@ -137,114 +147,122 @@ class Conversation:
 
     @property
     def transcribing(self) -> bool:
-        return bool(self._listener.transcribing)
+        return self._listener.transcribing
 
-    @property
-    def heard_ms(self) -> int:
-        return self._listener.heard_ms
+    def __enter__(self) -> Self:
+        return self
 
-    def post(self, action: Callable[[], None]) -> None:
-        self._inbox.post(action)
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
-    def report(self, event: Event) -> None:
+    def _hear(self, samples: Samples, rate: int, arrived: float) -> None:
+        if self._listener.buffered_ms + 1000 * len(samples) / rate > LONGEST_BUFFER_MS:
+            limit = f"The audio buffer holds {LONGEST_BUFFER_MS // 1000} seconds at most. Commit or clear it."
+            self._report(Refused("input_audio_buffer_full", limit))
+            return
+        self._listener.hear(self._caller_at_16k(samples, rate), arrived)
+        self._inbox.later("stall", STALLED_SECONDS + min(len(samples) / rate, 1), self._listener.stall)
+
+    def _on_heard(self, event: heard.Heard) -> None:
+        """What each thing that the listener hears does to the replies."""
+        replies, settings = self._replies, self._replies.options.settings
+        turns, speculates = (
+            settings.turn_detection,
+            settings.latency_optimization.enable_speculative_denoising,
+        )
+        match event:
+            case heard.CallerSound(began, may_be_turn):
+                replies.hold(may_be_turn and turns.interrupt_response, began and turns.interrupt_response)
+            case events.SpeechStarted():
+                self._report(event)
+                self._announcer.caller_began()
+                if turns.interrupt_response:
+                    replies.stop("interrupted")
+            case heard.CallerSpeech(samples):
+                replies.voice.hear(samples)
+            case heard.CallerPaused(text, timeline):
+                if speculates and turns.create_response and not pressure():
+                    replies.speculate(text, timeline)
+            case heard.CallerResumed():
+                replies.drop_speculation()
+                self.post(replies.start_next)
+                self.post(self._announcer.await_caller)
+            case events.TurnEnded(item):
+                self._history.add(HistoryItem(item, Message("user", "")))  # Its words come later.
+                self._report(event)
+            case heard.CallerFinished(transcript, timeline, detected):
+                self._history.revise(transcript.item, transcript.text)
+                self._report(transcript)
+                if detected and turns.create_response:
+                    replies.add(ReplyRequest(timeline))
+                replies.start_next()
+                self._announcer.await_caller()
+            case _:
+                self._report(event)
+
+    def _report(self, event: Event) -> None:
         if not self._over:
             self._on_event(event)
         if isinstance(event, events.ReplyAudio):
-            self.post(partial(self._played, event.chunk))
-
-    def reply_judged(self) -> None:
-        self._listener.end_if_over()
-
-    def reply_ended(self, reply: Reply, ending: Ending) -> None:
-        self._announcer.reply_ended(reply.notes, ending)
-
-    @staticmethod
-    def _check(settings: Settings, ears: Whisper) -> None:
-        if settings.call.interpret_from:
-            ears.check_language(settings.call.interpret_from)
+            samples, rate = event.chunk.samples, event.chunk.sample_rate
+            self.post(lambda: self._listener.echo.played(self._agent_at_16k(samples, rate)))
 
     def _edit(self, change: Callable[[], None]) -> None:
         self.post(change)
         self.post(self._replies.reconsider)
 
-    def _resampled(self, whose: str, samples: Samples, rate: int) -> Samples:
-        if (whose, rate) not in self._resamplers:
-            others = {key: each for key, each in self._resamplers.items() if key[0] != whose}
-            self._resamplers = others | {(whose, rate): Resampler(rate, RATE)}
-        return self._resamplers[whose, rate](samples)
-
-    def _hear(self, samples: Samples, rate: int, arrived: float) -> None:
-        if self._listener.buffered_ms + 1000 * len(samples) / rate > LONGEST_BUFFER_MS:
-            limit = f"The audio buffer holds {LONGEST_BUFFER_MS // 1000} seconds at most. Commit or clear it."
-            self.report(Refused("input_audio_buffer_full", limit))
-            return
-        self._listener.hear(self._resampled("caller", samples, rate), arrived)
-        self._inbox.later("stall", STALLED_SECONDS + min(len(samples) / rate, 1), self._listener.stall)
-
-    def _played(self, chunk: Chunk) -> None:
-        self._listener.echo.played(self._resampled("agent", chunk.samples, chunk.sample_rate))
-
-    def _add_audio(self, audio: Audio, item: str, after: str | None) -> None:
-        listening = self._listener.transcriber.listening
-        text = text_of(transcribe_segments(self._ears, audio, Job(), listening=listening))
-        self._history.add(HistoryItem(item, Message("user", text)), after)
-        self.report(events.TranscriptCommitted(item, text, audio.seconds))
-
     def _truncate(self, item: str, seconds: float, request: str | None) -> None:
         if self._replies.live and self._replies.live.item == item:
             self._replies.stop("cancelled")
         if (text := self._history.cut(item, seconds)) is None:
-            self.report(
-                Refused("item_not_truncatable", "Only a reply that was spoken can be truncated.", request)
-            )
+            unspoken = "Only a reply that was spoken can be truncated."
+            self._report(Refused("item_not_truncatable", unspoken, request))
         else:
-            self.report(events.ReplyCut(item, text))
+            self._report(events.ReplyCut(item, text))
 
     def _commit(self, request: str | None) -> None:
         if self._listener.buffered_ms:
             self._listener.commit()
         else:
             empty = "There is no audio to commit. Append some first."
-            self.report(Refused("input_audio_buffer_commit_empty", empty, request))
+            self._report(Refused("input_audio_buffer_commit_empty", empty, request))
 
-    def _configure(self, brief: SessionOptions, detect_turns: bool) -> None:
-        settings, replies = brief.settings, self._replies
-        if (voice := self._voices(settings.models.voice)) is not replies.voice.voice:
+    def _configure(self, options: SessionOptions, voice: Voice, detect_turns: bool) -> None:
+        replies = self._replies
+        if voice is not replies.voice.voice:
             replies.voice = VoiceContext(voice)
-        replies.options = brief
-        self._listener.settings = settings.turn_detection if detect_turns else None
-        phrases = choices.phrases([*brief.tools, *self._policy.tools])
-        self._listener.transcriber.listening = Listening(phrases, settings.call.interpret_from)
-        self._policy.planner.admit(settings)
+        replies.options = options
+        self._listener.settings = options.settings.turn_detection if detect_turns else None
+        self._transcriber.listening = self._policy.prepare(options)
         self._announcer.configured()
         replies.reconsider()
-        if not (replies.taken or self.caller_speaking):
+        if not (replies.busy or self._listener.caller_speaking):
             replies.read_ahead()
 
     def _respond(self, wanted: ReplyRequest, request: str | None) -> None:
         if self._replies.has_room_for(wanted):
-            self._replies.want(wanted)
+            self._replies.add(wanted)
         else:
             busy = "A response is already in progress. Wait for it to finish, or cancel it."
-            self.report(Refused("conversation_already_has_active_response", busy, request))
+            self._report(Refused("conversation_already_has_active_response", busy, request))
 
     def _cancel(self, request: str | None) -> None:
         if self._replies.live:
             self._replies.stop("cancelled")
-        elif self._replies.taken:
+        elif self._replies.busy:
             self._replies.clear()
         else:
             idle = "Cancellation failed: no response is in progress."
-            self.report(Refused("response_cancel_not_active", idle, request))
+            self._report(Refused("response_cancel_not_active", idle, request))
 
     def _hang_up(self, reason: Parting) -> None:
         self._replies.close()
-        self.report(events.CallEnded(reason))
+        self._report(events.CallEnded(reason))
         self._over = True
         self.close()
 
     def _failed(self) -> None:
-        self.report(Refused("server_error", "Something failed inside halfbeat. Its log has the cause."))
+        self._report(Refused("server_error", "Something failed inside halfbeat. Its log has the cause."))
 
     def _closed(self) -> None:
         self._listener.close()

@@ -1,21 +1,22 @@
-"""Turn-taking: when the caller's turn begins, whether it is one, and when it is over."""
+"""Hears when the caller's turn begins, pauses and ends."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from halfbeat.call.events import Event, SpeechStarted, TranscriptCommitted, TranscriptRevised, TurnEnded
-from halfbeat.dialogue.turn_taking import AFTER_UNFINISHED_MS, murmur_end_ms
-from halfbeat.runtime.scheduler import Job, Priority
+from halfbeat.dialogue import turn_taking
+from halfbeat.dialogue.turn_taking import AgentState
+from halfbeat.runtime.scheduler import Priority
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Turns
-from halfbeat.speech.audio import Samples
+from halfbeat.speech.audio import Audio, Samples
 from halfbeat.speech.hearing.echo import EchoGuard
 from halfbeat.speech.hearing.pauses import START_MS, STEP, STEP_MS, PauseDetector
 from halfbeat.speech.hearing.transcriber import Transcriber, Transcription, Turn
 from halfbeat.speech.hearing.vad import RATE
-from halfbeat.speech.hearing.whisper import Transcript, Whisper
+from halfbeat.speech.hearing.whisper import Transcript
 
 PAUSE_HINT_MS = 40
 # A hint cancels the draft in progress. With a fresh one in hand, a false hint costs nothing.
@@ -23,47 +24,53 @@ EAGER_HINT_MS, FRESH_DRAFT_MS = 16, 700
 DRAFT_EVERY_MS = 320
 LONGEST_TURN_MS = 28_000  # Whisper's window. A longer speech is heard as several turns and answered as one.
 LONGEST_MURMUR_MS = 2_500  # Of sound over the agent that can pause a reply with no words found.
-LEAST_WORD_MS = 130  # More words than a sound has time for are Whisper's invention.
 GOES_ON_MS = 400  # After a turn's end, in which nobody has had time to respond to its reply.
 ECHO_CHECK_MS, ECHO_CHECKS_MS = 32, 400
 
 
-class Audience(Protocol):
-    """Whoever acts on what the listener hears."""
+class CallerSound(NamedTuple):
+    began: bool  # Just now, too soon for the detector to have judged it.
+    may_be_turn: bool
 
-    @property
-    def has_floor(self) -> bool: ...
-    def post(self, action: Callable[[], None]) -> None: ...
-    def report(self, event: Event) -> None: ...
-    def hold(self, held: bool) -> None: ...
-    def brace(self, braced: bool) -> None: ...
-    def is_turn(self, text: str, whole: bool, goes_on: bool) -> bool: ...
-    def silence_needed_ms(self, text: str, longest_pause_ms: int) -> float: ...
-    def caller_began(self) -> None: ...
-    def caller_spoke(self, samples: Samples) -> None: ...
-    def caller_paused(self, text: str, timeline: Timeline) -> None: ...
-    def caller_resumed(self) -> None: ...
-    def caller_stopped(self, item: str) -> None: ...
-    def caller_finished(self, item: str, text: str, timeline: Timeline, detected: bool) -> None: ...
+
+class CallerSpeech(NamedTuple):
+    samples: Samples
+
+
+class CallerPaused(NamedTuple):
+    """With the transcript of all that they have said. The turn may be over."""
+
+    text: str
+    timeline: Timeline
+
+
+class CallerResumed:
+    """Or the sound was no turn."""
+
+
+class CallerFinished(NamedTuple):
+    transcript: TranscriptCommitted
+    timeline: Timeline
+    detected: bool  # False when the client ended the turn.
+
+
+Heard = Event | CallerSound | CallerSpeech | CallerPaused | CallerResumed | CallerFinished
 
 
 class Listener:
-    """Used from one thread. Transcriptions run on their own and come back through `audience.post`."""
+    """Used from one thread, and timed by the audio that it is given."""
 
     def __init__(
         self,
-        whisper: Whisper,
-        expect: Callable[[str, Job], list[str]],
-        audience: Audience,
-        settings: Turns | None,
+        transcriber: Transcriber,
+        agent: Callable[[], AgentState],
+        report: Callable[[Heard], None],
     ) -> None:
-        self.settings = settings  # None: only `commit` ends a turn.
-        self.transcriber = Transcriber(
-            whisper, expect, lambda *done: audience.post(lambda: self._transcribed(*done))
-        )
+        """Each result of `transcriber` must be handed to `transcribed`."""
+        self.settings: Turns | None = None  # None: only `commit` ends a turn.
         self.echo = EchoGuard()
         self.heard_ms = 0
-        self._audience = audience
+        self._transcriber, self._agent, self._report = transcriber, agent, report
         self._pauses = PauseDetector()
         self._remainder = np.zeros(0, np.float32)
         self._steps: list[Samples] = []
@@ -78,8 +85,8 @@ class Listener:
         return bool(self._turn and not self._turn.tentative)
 
     @property
-    def transcribing(self) -> int:
-        return len(self._ended)
+    def transcribing(self) -> bool:
+        return bool(self._ended)
 
     @property
     def buffered_ms(self) -> int:
@@ -101,16 +108,37 @@ class Listener:
                         self._turn.longest_pause_ms = max(self._turn.longest_pause_ms, pause_ms)
                 self._check_for_echo()
                 self._follow(self.settings, more_waiting=len(self._remainder) > RATE // 2)
-            if self._turn and not self._turn.tentative:
-                self._audience.caller_spoke(step)
-        self._hold_if_unclear()
+            if self.caller_speaking:
+                self._report(CallerSpeech(step))
+        self._report_sound()
+
+    def add_recording(self, item: str, audio: Audio) -> None:
+        """Take a whole turn that the client recorded."""
+        self._ended.append(turn := Turn(self.heard_ms, item, detected=False))
+        self._transcriber.start(turn, work := Transcription(audio, True, Timeline()), is_speech=False)
+        work.job.promote(Priority.REPLY)
+
+    def transcribed(self, turn: Turn, work: Transcription, result: Transcript) -> None:
+        work.result = turn.draft = result
+        turn.drafted_ms = work.ms
+        if turn is self._turn:
+            whole, text = work is turn.final, result.text
+            if turn.tentative and turn_taking.is_turn(text, work.ms, self._agent(), whole, turn.goes_on):
+                self._announce(turn)
+            if not turn.tentative:
+                self._report(TranscriptRevised(turn.item, text))
+                if whole and text:
+                    self._report(CallerPaused(text, work.timeline))
+            self.end_if_over()
+            self._report_sound()
+        self._finish_turns()
 
     def stall(self) -> None:
         """The audio has stopped coming, which is as good as a long silence."""
         self._pauses.quiet_ms = LONGEST_TURN_MS
         if self.settings and self._turn:
             self._follow(self.settings, more_waiting=False)
-        self._hold_if_unclear()
+        self._report_sound()
 
     def commit(self, detected: bool = False) -> None:
         """End the turn now, with whatever audio is buffered."""
@@ -125,8 +153,7 @@ class Listener:
         turn.detected, self._goes_on_until_ms = detected, self.heard_ms + GOES_ON_MS
         self._turn, self._steps = None, []
         self._ended.append(turn)
-        self._audience.caller_stopped(turn.item)
-        self._audience.report(TurnEnded(turn.item, self.heard_ms, was_heard))
+        self._report(TurnEnded(turn.item, self.heard_ms, was_heard))
         self._finish_turns()
 
     def clear(self) -> None:
@@ -134,8 +161,8 @@ class Listener:
             self._turn.latest.job.cancel()
         self._turn, self._steps = None, []
         self._pauses.forget_speech()
-        self._audience.caller_resumed()
-        self._hold_if_unclear()
+        self._report(CallerResumed())
+        self._report_sound()
 
     def close(self) -> None:
         for turn in (self._turn, *self._ended):
@@ -143,32 +170,35 @@ class Listener:
                 turn.latest.job.cancel()
 
     def end_if_over(self) -> None:
-        if not ((turn := self._turn) and self.settings):
+        if not ((turn := self._turn) and (settings := self.settings)):
             return
         result, quiet_ms = turn.final and turn.final.result, self._pauses.quiet_ms
+        too_long = self.buffered_ms >= LONGEST_TURN_MS
         if turn.tentative:
-            if (result and quiet_ms >= murmur_end_ms(result.text)) or self.buffered_ms >= LONGEST_TURN_MS:
+            if too_long or (result and quiet_ms >= turn_taking.murmur_end_ms(result.text)):
                 self.clear()
             return
-        needed: float | None = self.settings.silence_duration_ms
+        needed: float | None = settings.silence_duration_ms
         if needed is None and result:
-            needed = self._audience.silence_needed_ms(result.text, turn.longest_pause_ms)
-        needed = AFTER_UNFINISHED_MS if needed is None else max(needed, PAUSE_HINT_MS)
-        if quiet_ms >= needed or self.buffered_ms >= LONGEST_TURN_MS:
+            verdict = self._agent().verdict
+            needed = turn_taking.silence_needed_ms(result.text, settings, verdict, turn.longest_pause_ms)
+        needed = turn_taking.AFTER_UNFINISHED_MS if needed is None else max(needed, PAUSE_HINT_MS)
+        if too_long or quiet_ms >= needed:
             self.commit(detected=True)
 
-    def _hold_if_unclear(self) -> None:
-        self._audience.brace(bool(self.settings) and self._pauses.sound_began)
-        if turn := self._turn:
-            self._audience.hold(turn.tentative and turn.drafted_steps * STEP_MS < LONGEST_MURMUR_MS)
+    def _report_sound(self) -> None:
+        turn, detects = self._turn, bool(self.settings)
+        if turn:
+            may_be_turn = turn.tentative and turn.drafted_ms < LONGEST_MURMUR_MS
         else:
-            self._audience.hold(bool(self.settings) and self._pauses.may_be_speech)
+            may_be_turn = detects and self._pauses.may_be_speech
+        self._report(CallerSound(detects and self._pauses.sound_began, may_be_turn))
 
     def _check_for_echo(self) -> None:
         turn = self._turn
         self._sound_ms = self._sound_ms + STEP_MS if turn or self._pauses.may_be_speech else 0
         due = 0 < self._sound_ms <= ECHO_CHECKS_MS and self._sound_ms % ECHO_CHECK_MS == STEP_MS
-        if due and (not turn or turn.tentative) and self.echo.finds_echo():
+        if due and not self.caller_speaking and self.echo.finds_echo():
             self.clear()
 
     def _follow(self, settings: Turns, more_waiting: bool) -> None:
@@ -177,55 +207,37 @@ class Listener:
             if self._pauses.speech_began:
                 goes_on = self.heard_ms < self._goes_on_until_ms
                 self._turn = Turn(self.heard_ms - self.buffered_ms, tentative=True, goes_on=goes_on)
-                if not (self._audience.has_floor or self.echo.may_echo):
+                if not (self._agent().replying or self.echo.may_echo):
                     self._announce(self._turn)
             return
-        latest = turn.latest
-        fresh = (len(self._steps) - turn.drafted_steps) * STEP_MS <= FRESH_DRAFT_MS
+        latest, fresh = turn.latest, self.buffered_ms - turn.drafted_ms <= FRESH_DRAFT_MS
         if not self._pauses.quiet_ms and latest and latest.final:
             latest.final = False  # It runs on, and serves as the next draft.
             if not turn.tentative:
                 latest.job.demote(Priority.DRAFT)  # Or it would hold up a caller who has really finished.
-            self._audience.caller_resumed()
+            self._report(CallerResumed())
         elif more_waiting:
             pass  # Audio sent faster than it was spoken needs no drafts.
         elif self._pauses.quiet_ms >= (EAGER_HINT_MS if fresh else PAUSE_HINT_MS):
             if not turn.final:
                 self._transcribe(turn, True, Timeline(self._last_sound))
         elif not latest or latest.result:
-            unheard = len(self._steps) - (latest.steps if latest else settings.prefix_padding_ms // STEP_MS)
-            if unheard * STEP_MS >= DRAFT_EVERY_MS:
+            unheard_ms = self.buffered_ms - (latest.ms if latest else settings.prefix_padding_ms)
+            if unheard_ms >= DRAFT_EVERY_MS:
                 self._transcribe(turn, False, Timeline())
         self.end_if_over()
 
     def _announce(self, turn: Turn) -> None:
         turn.tentative = False
-        self._audience.report(SpeechStarted(turn.item, turn.start_ms))
-        self._audience.caller_began()
-        self._audience.caller_spoke(np.concatenate(self._steps))
+        self._report(SpeechStarted(turn.item, turn.start_ms))
+        self._report(CallerSpeech(np.concatenate(self._steps)))
 
     def _transcribe(self, turn: Turn, final: bool, timeline: Timeline, is_speech: bool = True) -> None:
-        work = Transcription(len(self._steps), final, timeline)
-        self.transcriber.start(turn, work, np.concatenate(self._steps), is_speech)
-
-    def _transcribed(self, turn: Turn, work: Transcription, result: Transcript) -> None:
-        work.result = turn.draft = result
-        turn.drafted_steps = work.steps
-        if turn is self._turn:
-            whole = work is turn.final
-            sayable = len(result.text.split()) * LEAST_WORD_MS <= work.steps * STEP_MS
-            if turn.tentative and sayable and self._audience.is_turn(result.text, whole, turn.goes_on):
-                self._announce(turn)
-            if not turn.tentative:
-                self._audience.report(TranscriptRevised(turn.item, result.text))
-                if whole and result.text:
-                    self._audience.caller_paused(result.text, work.timeline)
-            self.end_if_over()
-            self._hold_if_unclear()
-        self._finish_turns()
+        work = Transcription(Audio(np.concatenate(self._steps), RATE), final, timeline)
+        self._transcriber.start(turn, work, is_speech)
 
     def _finish_turns(self) -> None:
         while self._ended and (work := self._ended[0].latest) and work.result:
-            turn, text = self._ended.pop(0), work.result.text
-            self._audience.report(TranscriptCommitted(turn.item, text, work.steps * STEP_MS / 1000))
-            self._audience.caller_finished(turn.item, text, work.timeline, turn.detected)
+            turn = self._ended.pop(0)
+            transcript = TranscriptCommitted(turn.item, work.result.text, work.audio.seconds)
+            self._report(CallerFinished(transcript, work.timeline, turn.detected))

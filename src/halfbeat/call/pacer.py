@@ -1,7 +1,6 @@
 """Lets a reply's events out in order: none before the turn is confirmed, and audio as it is due."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 
@@ -10,7 +9,7 @@ from halfbeat.runtime.scheduler import Cancelled
 
 # A chunk leaves this long before it is to be played. More would ride out worse jitter, but a client
 # plays all that it was sent, so more would also keep the agent audible after the caller has cut in.
-LEAD_SECONDS, BRACED_LEAD_SECONDS = 0.09, 0.03
+LEAD_SECONDS, SHORT_LEAD_SECONDS = 0.09, 0.03
 # How much audio is made before it is due: once the turn is confirmed, and as a speculation.
 AHEAD_SECONDS, SPECULATED_SECONDS = 2.0, 0.2
 
@@ -22,43 +21,41 @@ def _seconds(event: Event) -> float:
 class Pacer:
     """`deliver` is called with `lock` held, and never after `close`."""
 
-    def __init__(self, deliver: Callable[[Event], None]) -> None:
+    def __init__(self, deliver: Callable[[Event], None], clock: Callable[[], float]) -> None:
         self.lock = threading.Condition()
         self.opened = self.closed = self.held = False
         self.sent_seconds, self._lead = 0.0, LEAD_SECONDS
-        self._deliver = deliver
+        self._deliver, self._clock = deliver, clock
         self._waiting: deque[Event] = deque()
         self._waiting_seconds = self._played_until = 0.0
 
     @property
     def played_seconds(self) -> float:
         """Where a client with no delay has got to."""
-        return self.sent_seconds - max(self._played_until - time.monotonic(), 0)
+        return self.sent_seconds - max(self._played_until - self._clock(), 0)
 
     @property
     def made_seconds(self) -> float:
         return self.sent_seconds + self._waiting_seconds
 
-    def dry_at(self) -> float | None:
+    def runs_out_at(self) -> float | None:
         """When a client with no delay will have played all that has been made."""
-        playing_until = max(self._played_until, time.monotonic())
+        playing_until = max(self._played_until, self._clock())
         return playing_until + self._waiting_seconds if self.sent_seconds else None
 
     def open(self) -> None:
         with self.lock:
             self.opened = True
             self.lock.notify_all()
-            self._deliver_due()
+            self.deliver_due()
 
-    def hold(self, held: bool) -> None:
+    def hold(self, held: bool, short_lead: bool = False) -> None:
         with self.lock:
-            self.held = held
-            self.lock.notify_all()
-
-    def brace(self, braced: bool) -> None:
-        with self.lock:
-            if (lead := BRACED_LEAD_SECONDS if braced else LEAD_SECONDS) != self._lead:
-                self._lead = lead
+            if (state := (held, SHORT_LEAD_SECONDS if short_lead else LEAD_SECONDS)) != (
+                self.held,
+                self._lead,
+            ):
+                self.held, self._lead = state
                 self.lock.notify_all()
 
     def close(self) -> None:
@@ -73,7 +70,7 @@ class Pacer:
             self._waiting.append(event)
             self._waiting_seconds += _seconds(event)
             self.lock.notify_all()
-            self._deliver_due()  # Here, since waking the pacing thread would cost the first chunk a wait.
+            self.deliver_due()  # Here, since waking the pacing thread would cost the first chunk a wait.
             self.wait(lambda: self._waiting_seconds < (AHEAD_SECONDS if self.opened else SPECULATED_SECONDS))
 
     def wait(self, condition: Callable[[], bool], seconds: float | None = None) -> bool:
@@ -88,18 +85,18 @@ class Pacer:
             self.lock.notify_all()
 
     def pace(self) -> None:
-        """Run until the outbox is closed."""
+        """Run until it is closed."""
         with self.lock:
             while not self.closed:
-                early = self._deliver_due()
+                early = self.deliver_due()
                 if not self.closed:
                     self.lock.wait(early)
 
-    def _deliver_due(self) -> float | None:
-        """How long until the next event is due, if there is one."""
+    def deliver_due(self) -> float | None:
+        """With `lock` held. Returns the seconds until the next event is due, if there is one."""
         while self._waiting and self.opened and not (self.held or self.closed):
             if seconds := _seconds(self._waiting[0]):
-                now = time.monotonic()
+                now = self._clock()
                 if (early := self._played_until - self._lead - now) > 0:
                     return early
                 self._played_until = max(self._played_until, now) + seconds

@@ -3,16 +3,17 @@
 import itertools
 import logging
 import queue
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from halfbeat.answers.answerer import Answer
 from halfbeat.call import events
 from halfbeat.call.events import Ending, Event
 from halfbeat.call.pacer import Pacer
+from halfbeat.call.tool_runner import ToolRunner
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.state import History, HistoryItem, ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
@@ -36,16 +37,8 @@ ANNOUNCE_AGAIN_SECONDS = 8
 TOOL_PATIENCE_SECONDS = 30  # After this the reply ends, and the result is told when it comes.
 
 
-class Line(Protocol):
-    """The call that a reply belongs to. Any of a reply's threads may use it."""
-
-    def reply_judged(self) -> None: ...
-    def reply_reported(self, reply: "Reply", event: Event) -> None: ...
-    def start_tool(self, call: ToolCall, tool: AgentTool, before: str) -> Future[str]: ...
-
-
 class Reply:
-    """Starts work at once, as a speculation. It is the `Mouth` of its own thinking."""
+    """Starts work at once, as a speculation. It is the `ReplyWriter` that `think` is given."""
 
     def __init__(
         self,
@@ -54,19 +47,24 @@ class Reply:
         voice: VoiceContext,
         timeline: Timeline,
         history: History | None,
-        line: Line,
+        tool_runner: ToolRunner,
+        report: Callable[["Reply", Event], None],
+        on_judged: Callable[[], None],
+        clock: Callable[[], float],
     ) -> None:
-        """With no `history`, the reply stays out of the conversation."""
+        """With no `history`, the reply stays out of the conversation. Any of its threads may call back."""
         self.item, self.options, self.timeline = new_id("item"), options, timeline
         self.job, self._speaking = Job(Priority.SPECULATION), Job(Priority.SPECULATION)
         self.notes = ReplyNotes()
         self.said = ""
-        self.outcome: tuple[Ending, str] = "completed", ""  # With any problem, once it has ended.
+        self.ending: Ending = "completed"
+        self._problem = ""
         self.judged = False
         self.verdict: Verdict | None = None
-        self._voice, self._history, self._line = voice, history or History(), line
+        self._voice, self._history = voice, history or History(threading.Lock())
+        self._tool_runner, self._report, self._on_judged = tool_runner, partial(report, self), on_judged
         self._in_history = history is not None
-        self._pacer = Pacer(self._deliver)
+        self._pacer = Pacer(self._deliver, clock)
         self._script = Script()
         self._clauses: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._calls: list[ToolCall] = []
@@ -89,11 +87,6 @@ class Reply:
     def work_seconds(self) -> float:
         return self.job.seconds + self._speaking.seconds
 
-    @property
-    def awaits_answer(self) -> bool:
-        """Whether it has begun to ask something, so that a lone "yes" is no mere murmur."""
-        return self.said.endswith("?")
-
     def confirm(self, metadata: dict[str, Any] | None, wasted_seconds: float, speculated: bool) -> bool:
         """False if it is too late, because the speculation has failed."""
         self.job.promote(Priority.REPLY)
@@ -109,22 +102,18 @@ class Reply:
             self._pacer.open()
         return True
 
-    def hold(self, held: bool) -> None:
+    def hold(self, held: bool, short_lead: bool = False) -> None:
         """Send nothing and start no tool, while it is unclear whether the caller is speaking."""
         with self._pacer.lock:
             if held != self._pacer.held and self._pacer.sent_seconds and not self.ended:
                 self._report(events.ReplyPaused() if held else events.ReplyResumed())
-            self._pacer.hold(held)
-
-    def brace(self, braced: bool) -> None:
-        """Keep the client's buffer low, since a sound has begun that may turn out to be speech."""
-        self._pacer.brace(braced)
+            self._pacer.hold(held, short_lead)
 
     def end(self, ending: Ending, problem: str = "") -> None:
         """Stop all work. No event follows the one that this reports."""
         with self._pacer.lock:
             if not self.ended:
-                self.outcome = ending, problem
+                self.ending, self._problem = ending, problem
                 self._pacer.close()
                 if self.confirmed:
                     self._conclude()
@@ -135,7 +124,7 @@ class Reply:
     def judge(self, verdict: Verdict | None) -> None:
         if not self.judged:
             self.judged, self.verdict = True, verdict
-            self._line.reply_judged()
+            self._on_judged()
 
     def credit(self, answer: Answer) -> None:
         self.judge(None)
@@ -165,7 +154,7 @@ class Reply:
     def run(self, call: ToolCall, tool: AgentTool) -> str | None:
         with self._pacer.lock:  # So that the reply cannot end between the check and the start.
             self.await_turn()
-            result = self._line.start_tool(call, tool, self.item)
+            result = self._tool_runner.start(call, tool, self.item)
         result.add_done_callback(lambda _: self._pacer.wake())
         with self.timeline.stage("tool"):
             return result.result() if self._pacer.wait(result.done, TOOL_PATIENCE_SECONDS) else None
@@ -202,7 +191,7 @@ class Reply:
             self._voice.voice, sentences, settings.generation_params, target, self._speaking, self._voice
         )
         self._script.words = speech.words
-        for chunk in itertools.chain.from_iterable(speech.for_listener(self._pacer.dry_at)):
+        for chunk in itertools.chain.from_iterable(speech.for_listener(self._pacer.runs_out_at)):
             if self._voice_start_ms is not None:
                 self.timeline.add("voice", self._voice_start_ms)
                 self._voice_start_ms = None
@@ -262,7 +251,7 @@ class Reply:
         )
 
     def _conclude(self) -> None:
-        ending, problem = self.outcome
+        ending = self.ending
         played, interrupted = self._pacer.played_seconds, ending == "interrupted"
         if ending != "completed":
             self.said = self._heard_by(played)
@@ -274,7 +263,4 @@ class Reply:
             failed=self.notes.failed or ending == "failed",
         )
         self._history.revise(self.item, self.said, self.notes)
-        self._report(events.ReplyEnded(ending, self.said, problem))
-
-    def _report(self, event: Event) -> None:
-        self._line.reply_reported(self, event)
+        self._report(events.ReplyEnded(ending, self.said, self._problem))

@@ -17,7 +17,7 @@ from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message
 from halfbeat.models.planner.backend import Chat
 from halfbeat.models.planner.kv_cache import Cache
-from halfbeat.runtime.scheduler import Cancelled, Job, Priority, start_thread
+from halfbeat.runtime.scheduler import Cancelled, Job
 from halfbeat.settings import BUILT_IN_MODELS, Settings
 
 log = logging.getLogger(__name__)
@@ -62,16 +62,10 @@ class LocalPlanner:
         if len(settings.instructions) > LONGEST_INSTRUCTIONS:
             _warn_once(f"The default planner reads only {LONGEST_INSTRUCTIONS:,} characters of instructions.")
 
-    def read_ahead(self, context: ReplyContext) -> Job:
-        """Read the call so far in the background, so that only the caller's words are left to read."""
-        job, messages = Job(Priority.BACKGROUND), self._prompt(context)
-
-        def read() -> None:
-            with contextlib.suppress(Cancelled):
-                (context.chat or self.chat()).read_ahead(messages, job)
-
-        start_thread("history", read)
-        return job
+    def read_ahead(self, context: ReplyContext, job: Job) -> None:
+        """Read the call so far, so that only the caller's words are left to read."""
+        with contextlib.suppress(Cancelled):
+            (context.chat or self.chat()).read_ahead(self._prompt(context), job)
 
     def reply(self, context: ReplyContext, writer: ReplyWriter) -> None:
         """With no question, the planner opens the conversation."""

@@ -1,4 +1,4 @@
-"""Who takes the caller's words: a tool, the documents, a planner, or a set phrase."""
+"""Decides who takes the caller's words: a tool, the documents, a planner, or a set phrase."""
 
 from collections.abc import Container, Iterable, Sequence
 from functools import cache, partial
@@ -8,6 +8,7 @@ from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
 from halfbeat.answers.follow_ups import standing_alone
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.local_planner import LocalPlanner
+from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.remote_planner import RemotePlanner
 from halfbeat.dialogue.state import ReplyContext
 from halfbeat.dialogue.tool_calls import ToolDialogue
@@ -15,7 +16,8 @@ from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
 from halfbeat.runtime.scheduler import Job
-from halfbeat.tools import wording
+from halfbeat.speech.hearing.whisper import Listening
+from halfbeat.tools import choices, wording
 from halfbeat.tools.tool import AgentTool
 from halfbeat.values.text import split_sentences
 
@@ -32,6 +34,12 @@ class Policy:
         self.planner = LocalPlanner(catalog, bool(documents))
         self._remote = RemotePlanner(catalog)
         self._tool_calls = ToolDialogue(catalog, self._tell)
+
+    def prepare(self, options: SessionOptions) -> Listening:
+        """What recognition should listen for, under a call's new options."""
+        self.planner.admit(options.settings)
+        phrases = choices.phrases([*options.tools, *self.tools])
+        return Listening(phrases, options.settings.call.interpret_from)
 
     def expected_words(self, so_far: str, job: Job) -> list[str]:
         return self.documents.index.expected_words(so_far, job) if self.documents else []
@@ -64,23 +72,24 @@ class Policy:
             _tell_plainly(context, context.past.untold, writer)
 
     def _about_the_call(self, context: ReplyContext, writer: ReplyWriter) -> bool:
-        call, last, text = context.settings.call, context.past.last, context.question
+        settings, last, text = context.settings, context.past.last, context.question
+        call = settings.call
         if call.handoff and intents.wants_a_person(text):
             writer.note(closing="asked")
             writer.say(call.handoff)
         elif last.in_full and intents.asks_to_repeat(text):
             writer.note(asked=last.asked, answer=last.answer, pending=last.pending)
-            _say(
-                [] if last.tells.keys() & context.past.untold.keys() else split_sentences(last.in_full),
-                writer,
-            )
+            if not last.tells.keys() & context.past.untold.keys():
+                _say(split_sentences(last.in_full), writer)
         elif call.hang_up_on_goodbye and intents.says_goodbye(text):
             writer.note(closing="goodbye")
             writer.say(call.farewell)
-        else:
+        elif last.pending:
             return self._tool_calls.resume(
-                context, self._tools(context), self._remote.serves(context.settings), writer
+                context, self._tools(context), self._remote.serves(settings), writer
             )
+        else:
+            return False
         return True
 
     def _answer(self, context: ReplyContext, writer: ReplyWriter) -> None:

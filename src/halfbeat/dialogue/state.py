@@ -1,8 +1,8 @@
 """What has been said and done on a call, kept within bounds however long it lasts."""
 
 import itertools
-import threading
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -172,10 +172,10 @@ class ReplyContext:
 
 
 class History:
-    """Safe to use from any thread."""
+    """Each method holds `lock`, so that a call's threads can share it."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, lock: AbstractContextManager[object]) -> None:
+        self._lock = lock
         self._items: list[HistoryItem] = []
 
     def past(self, more: str = "") -> DialogueState:

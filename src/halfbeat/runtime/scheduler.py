@@ -99,7 +99,7 @@ class Job:
         self.cancelled, self._begun = False, time.monotonic()
         self.seconds = 0.0  # For which its passes have had the cores.
         # For speech that has begun: when its listener will have heard it all.
-        self.dry_at: float | None = None
+        self.runs_out_at: float | None = None
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -114,12 +114,12 @@ class Job:
         _queue.reconsider()
 
     def rank(self) -> tuple[float, float]:
-        """The least goes first. Speech is urgent only as it runs dry, and then by its deadline."""
-        if self.priority is not Priority.AUDIO or self.dry_at is None:
+        """The least goes first. Speech is urgent only as it is about to run out, and then by its deadline."""
+        if self.priority is not Priority.AUDIO or self.runs_out_at is None:
             # Among equals, turns finish one by one rather than all late. A long job falls behind newer ones.
             return self.priority, self._begun + _SENIORITY_LOST * self.seconds
-        left = self.dry_at - time.monotonic()
-        return _DRY if left < DRY_SECONDS else _LOW if left < LOW_SECONDS else _AHEAD, self.dry_at
+        left = self.runs_out_at - time.monotonic()
+        return _DRY if left < DRY_SECONDS else _LOW if left < LOW_SECONDS else _AHEAD, self.runs_out_at
 
 
 @dataclass(frozen=True)
@@ -204,7 +204,7 @@ class _Queue:
                 if leads:
                     self._lead(this, together)
                 elif not this.results:
-                    this.woken.wait(None if job.dry_at is None else _RANKING_SECONDS)
+                    this.woken.wait(None if job.runs_out_at is None else _RANKING_SECONDS)
             return cast(T, this.results[0])
         except BaseException:
             with self._lock:

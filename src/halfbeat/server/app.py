@@ -54,8 +54,6 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     shared = shared or SharedState()
     app = guarded_app(agent.settings.server, shared)
     agent.warm()
-    for name in agent.catalog.listings:  # So that no request waits for a model or a client to load.
-        agent.catalog.backend(name)
     app.state.admission = admission = Admission(capacity_of(agent))
     app.include_router(health_routes(admission, shared, replica))
     app.include_router(audio_routes(agent, admission))

@@ -55,6 +55,18 @@ class Resampler:
         return np.concatenate([samples[:0], *(frame.to_ndarray()[0] for frame in frames)])
 
 
+class StreamResampler:
+    """For a stream whose rate may change on the way."""
+
+    def __init__(self, rate: int) -> None:
+        self.rate, self._source_rate, self._resample = rate, rate, Resampler(rate, rate)
+
+    def __call__(self, samples: Samples, source_rate: int) -> Samples:
+        if source_rate != self._source_rate:
+            self._source_rate, self._resample = source_rate, Resampler(source_rate, self.rate)
+        return self._resample(samples)
+
+
 def _frame(samples: NDArray[Any], sample_format: str, rate: int) -> av.AudioFrame:
     frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples)[None], sample_format, "mono")
     frame.sample_rate = rate

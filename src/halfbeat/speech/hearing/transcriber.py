@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import Cancelled, Job, Priority, start_thread
 from halfbeat.runtime.timeline import Timeline
-from halfbeat.speech.audio import Audio, Samples
+from halfbeat.speech.audio import Audio
 from halfbeat.speech.hearing.recordings import text_of, transcribe_segments
-from halfbeat.speech.hearing.vad import RATE
 from halfbeat.speech.hearing.whisper import PLAINLY, Transcript, Whisper
 
 log = logging.getLogger(__name__)
@@ -17,11 +16,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class Transcription:
-    steps: int
+    audio: Audio
     final: bool  # It covers all the speech so far.
     timeline: Timeline
     job: Job = field(default_factory=lambda: Job(Priority.DRAFT))
     result: Transcript | None = None
+
+    @property
+    def ms(self) -> int:
+        return round(self.audio.seconds * 1000)
 
 
 @dataclass(eq=False)
@@ -34,7 +37,7 @@ class Turn:
     longest_pause_ms: int = 0
     draft: Transcript = field(default_factory=Transcript)
     expected: list[str] = field(default_factory=list)  # Words of the passages that the draft finds.
-    drafted_steps: int = 0
+    drafted_ms: int = 0
     latest: Transcription | None = None
 
     @property
@@ -53,16 +56,16 @@ class Transcriber:
         self.listening = PLAINLY
         self._whisper, self._expect, self._done = whisper, expect, done
 
-    def start(self, turn: Turn, work: Transcription, samples: Samples, is_speech: bool) -> None:
+    def start(self, turn: Turn, work: Transcription, is_speech: bool) -> None:
         """Replaces the turn's transcription in progress. Audio not known to be speech is searched for it."""
         if turn.latest:
             turn.latest.job.cancel()
         turn.latest = work
         if work.final or turn.tentative:  # A tentative draft decides whether the agent falls silent.
             work.job.promote(Priority.SPECULATION)
-        start_thread("ears", lambda: self._run(turn, work, samples, is_speech))
+        start_thread("transcribe", lambda: self._run(turn, work, is_speech))
 
-    def _run(self, turn: Turn, work: Transcription, samples: Samples, is_speech: bool) -> None:
+    def _run(self, turn: Turn, work: Transcription, is_speech: bool) -> None:
         result, whisper, job = Transcript(), self._whisper, work.job
         try:
             with work.timeline.stage("transcribe"):
@@ -70,12 +73,15 @@ class Transcriber:
                 expected = [] if turn.tentative else turn.expected or self._expect("", job)
                 if is_speech:
                     result = whisper.transcribe(
-                        samples, job, turn.draft.tokens, expected, lambda: work.final, self.listening
+                        work.audio.samples,
+                        job,
+                        turn.draft.tokens,
+                        expected,
+                        lambda: work.final,
+                        self.listening,
                     )
                 else:
-                    segments = transcribe_segments(
-                        whisper, Audio(samples, RATE), job, expected, self.listening
-                    )
+                    segments = transcribe_segments(whisper, work.audio, job, expected, self.listening)
                     result = Transcript(text_of(segments))
             if not work.final:
                 turn.draft = result

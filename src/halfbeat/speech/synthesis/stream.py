@@ -105,18 +105,18 @@ class Speech:
     def __next__(self) -> Chunk:
         return next(self._chunks)
 
-    def for_listener(self, dry_at: Callable[[], float | None] | None = None) -> Iterator[list[Chunk]]:
+    def for_listener(self, runs_out_at: Callable[[], float | None] | None = None) -> Iterator[list[Chunk]]:
         """Each block's chunks together, made as urgently as the listener's buffer is low.
 
-        `dry_at` tells when that runs out. Without it, the listener is taken to play all as it comes.
+        `runs_out_at` tells when that runs out. Without it, the listener is taken to play all as it comes.
         """
         job, asked = self.job, time.monotonic()
         for chunks in filter(None, self._by_block):
             now, seconds = time.monotonic(), sum(map(len, chunks)) / 2 / self.sample_rate
-            if job.dry_at and asked < job.dry_at < now:
+            if job.runs_out_at and asked < job.runs_out_at < now:
                 metrics.UNDERRUNS.inc()
             yield chunks
-            job.dry_at = dry_at() if dry_at else max(job.dry_at or 0, now) + seconds
+            job.runs_out_at = runs_out_at() if runs_out_at else max(job.runs_out_at or 0, now) + seconds
             asked = time.monotonic()
 
     def audio(self) -> Audio:
