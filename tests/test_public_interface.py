@@ -17,7 +17,7 @@ from halfbeat.agent.brief import Brief
 from halfbeat.agent.timeline import Stage
 from halfbeat.backends.interface import Message, ToolCall
 from halfbeat.cli.main import app
-from halfbeat.transports.realtime.mirror import ItemList
+from halfbeat.transports.realtime.items import ItemList
 from halfbeat.transports.realtime.server_events import EventMapper
 from halfbeat.transports.realtime.session import Session
 

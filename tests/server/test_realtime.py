@@ -7,8 +7,8 @@ from test_settings import PAYLOAD
 from websockets.exceptions import ConnectionClosedOK
 
 from halfbeat.speech.audio import Audio, from_pcm, to_pcm
+from halfbeat.speech.codecs import AudioDecoder, AudioEncoder, AudioFormat
 from halfbeat.speech.synthesis.stream import Chunk
-from halfbeat.transports.realtime.formats import AudioDecoder, AudioEncoder, AudioFormat
 
 TRANSCRIBED = "conversation.item.input_audio_transcription.completed"
 

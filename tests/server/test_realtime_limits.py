@@ -21,7 +21,7 @@ from halfbeat.server.admission import Admission
 from halfbeat.server.app import guarded_app
 from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Server
-from halfbeat.transports.realtime import connection, mirror
+from halfbeat.transports.realtime import connection, items, websocket
 from halfbeat.transports.realtime.items import LONGEST_TEXT, MOST_PARTS
 
 
@@ -147,7 +147,7 @@ def test_events_that_outrun_the_conversation_are_refused_until_it_catches_up(age
 
 
 def test_the_oldest_items_make_way(line):
-    count = mirror.MOST_CHARACTERS // LONGEST_TEXT + 1
+    count = items.MOST_CHARACTERS // LONGEST_TEXT + 1
     for number in range(count):
         line.create(message("x" * LONGEST_TEXT, id=f"item_{number}"))
     assert line.retrieve(f"item_{count - 1}")["status"] == "completed"
@@ -160,7 +160,7 @@ def test_a_client_that_stops_reading_is_dropped(app):
     parts = [{"type": "input_text", "text": "x" * LONGEST_TEXT}] * MOST_PARTS
     first = create(message("", id="large", content=parts))
     again = {"type": "conversation.item.retrieve", "item_id": "large"}
-    enough = realtime_routes.MOST_UNSENT_BYTES // (LONGEST_TEXT * MOST_PARTS)
+    enough = websocket.MOST_UNSENT_BYTES // (LONGEST_TEXT * MOST_PARTS)
     frames = [
         {"type": "websocket.receive", "text": json.dumps(each)} for each in [first, *[again] * 2 * enough]
     ]

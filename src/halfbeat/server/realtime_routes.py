@@ -1,21 +1,12 @@
 """Realtime calls over a WebSocket."""
 
-import asyncio
-import contextlib
-import json
-
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
+from fastapi import APIRouter, WebSocket
 
 from halfbeat.agent.agent import Agent
-from halfbeat.errors import HalfbeatError
 from halfbeat.server.admission import Admission
 from halfbeat.server.secret_routes import opening_session
 from halfbeat.server.shared_state import SharedState
-from halfbeat.transports.realtime.connection import Connection
-from halfbeat.transports.realtime.outgoing import Json, error_event
-from halfbeat.transports.realtime.session import Session
-
-MOST_UNSENT_BYTES = 32 * 2**20  # Minutes of audio: a client that far behind has stopped reading.
+from halfbeat.transports.realtime.websocket import RealtimeSocket
 
 
 def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> APIRouter:
@@ -23,9 +14,8 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
 
     async def carry(socket: WebSocket, truncates: bool) -> None:
         with admission.seat("calls"):
-            await _RealtimeSocket(socket).carry(
-                agent, await opening_session(socket, agent.settings, shared), truncates
-            )
+            session = await opening_session(socket, agent.settings, shared)
+            await RealtimeSocket(socket).carry(agent, session, truncates)
 
     @router.websocket("/v1/realtime")
     async def realtime(socket: WebSocket) -> None:
@@ -37,56 +27,3 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
         await carry(socket, truncates=False)
 
     return router
-
-
-class _RealtimeSocket:
-    def __init__(self, socket: WebSocket) -> None:
-        self._socket, self._loop = socket, asyncio.get_running_loop()
-        self._unsent: asyncio.Queue[str | None] = asyncio.Queue()  # None: close.
-        self._unsent_bytes = 0
-        self._over = asyncio.Event()
-
-    async def carry(self, agent: Agent, session: Session, truncates: bool) -> None:
-        socket = self._socket
-        # Browsers pass their key as a subprotocol, and fail unless one of those offered is chosen.
-        await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
-        try:
-            call = Connection(
-                agent, self._post, session, on_end=lambda: self._post(None), truncates=truncates
-            )
-        except HalfbeatError as error:  # A client secret's session asks for what the models cannot do.
-            await socket.send_json(error_event("invalid_value", str(error)))
-            await socket.close(status.WS_1008_POLICY_VIOLATION)
-            return
-        tasks = [asyncio.create_task(job) for job in (self._read(call), self._write(), self._over.wait())]
-        try:
-            finished, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            for task in finished:
-                task.result()
-        finally:
-            call.close()
-            for task in tasks:
-                task.cancel()
-
-    def _post(self, event: Json | None) -> None:
-        with contextlib.suppress(RuntimeError):  # The loop has closed: the server is stopping.
-            self._loop.call_soon_threadsafe(self._queue, event)
-
-    def _queue(self, event: Json | None) -> None:
-        frame = None if event is None else json.dumps(event)
-        self._unsent.put_nowait(frame)
-        self._unsent_bytes += len(frame or "")
-        if self._unsent_bytes > MOST_UNSENT_BYTES:
-            self._over.set()
-
-    async def _read(self, call: Connection) -> None:
-        while (message := await self._socket.receive())["type"] != "websocket.disconnect":
-            call.receive(message.get("text") or message.get("bytes") or "")
-            await asyncio.sleep(0)  # A burst from one client must not hold up the audio of the others.
-
-    async def _write(self) -> None:
-        with contextlib.suppress(WebSocketDisconnect, RuntimeError):
-            while (frame := await self._unsent.get()) is not None:
-                await self._socket.send_text(frame)
-                self._unsent_bytes -= len(frame)
-            await self._socket.close(status.WS_1000_NORMAL_CLOSURE, "The agent ended the call.")

@@ -12,7 +12,7 @@ from halfbeat.server.secrets import PREFIX
 from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Settings
 from halfbeat.transports.realtime.items import LONGEST_NAME
-from halfbeat.transports.realtime.outgoing import Json
+from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.session import Session, SessionUpdate
 
 

@@ -16,8 +16,8 @@ from websockets.sync.client import ClientConnection, connect
 
 from halfbeat.errors import HalfbeatError
 from halfbeat.speech.audio import AUDIBLE, Audio, Samples, to_pcm
+from halfbeat.speech.codecs import AudioDecoder, AudioEncoder, AudioFormat
 from halfbeat.speech.synthesis.stream import Chunk
-from halfbeat.transports.realtime.formats import AudioDecoder, AudioEncoder, AudioFormat
 from halfbeat.transports.recording import PIECE_SECONDS
 
 Json = dict[str, Any]

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
 from halfbeat.dialogue.state import MOST_ITEMS
-from halfbeat.transports.realtime.formats import AudioBytes
-from halfbeat.transports.realtime.items import Item, Name, Reference
-from halfbeat.transports.realtime.outgoing import Json
+from halfbeat.transports.realtime.items import AudioBytes, Item, Name, Reference
+from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.session import ReplyFields, SessionUpdate
 from halfbeat.values.nulls import without_nulls
 

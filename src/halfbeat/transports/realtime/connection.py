@@ -17,13 +17,19 @@ from halfbeat.dialogue.state import FRONT
 from halfbeat.errors import HalfbeatError, describe
 from halfbeat.runtime.ids import new_id
 from halfbeat.speech.audio import Audio
+from halfbeat.speech.codecs import AudioDecoder
 from halfbeat.transports.realtime import client_events
-from halfbeat.transports.realtime.formats import AudioDecoder
-from halfbeat.transports.realtime.items import AudioPart, Item, MessageItem, OutputItem, Reference, TextPart
-from halfbeat.transports.realtime.mirror import ItemList
-from halfbeat.transports.realtime.outgoing import EventError, Json, error_event, server_event
-from halfbeat.transports.realtime.response import ResponseRequest
-from halfbeat.transports.realtime.server_events import EventMapper
+from halfbeat.transports.realtime.items import (
+    AudioPart,
+    Item,
+    ItemList,
+    MessageItem,
+    OutputItem,
+    Reference,
+    TextPart,
+)
+from halfbeat.transports.realtime.protocol import EventError, Json
+from halfbeat.transports.realtime.server_events import EventMapper, ResponseRequest, error_event, server_event
 from halfbeat.transports.realtime.session import Session, SessionUpdate
 
 log = logging.getLogger(__name__)

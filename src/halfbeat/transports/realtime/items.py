@@ -1,20 +1,40 @@
-"""The protocol's conversation items, and the messages that they stand for."""
+"""The protocol's conversation items, the messages that they stand for, and their order."""
 
+import base64
 import json
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
+from halfbeat.dialogue import state
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime.ids import new_id
-from halfbeat.transports.realtime.formats import AudioBytes
-from halfbeat.transports.realtime.outgoing import Json
+from halfbeat.transports.realtime.protocol import EventError, Json
 
 LONGEST_TEXT = 64_000
 LONGEST_NAME = 200
 MOST_PARTS = 16
+# More than history keeps, so that whatever can still shape a reply can be named.
+MOST_ITEMS, MOST_CHARACTERS = 2 * state.MOST_ITEMS, 5 * state.MOST_CHARACTERS
+LARGEST_AUDIO_BYTES = 15 * 2**20
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 _Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
+
+
+def _from_base64(given: object) -> bytes:
+    if not isinstance(given, str):
+        raise ValueError("give Base64 text")
+    try:
+        # Strictly, or text that is no Base64 at all would pass for audio.
+        audio = base64.b64decode(given.replace("\n", "").replace("\r", ""), validate=True)
+    except ValueError as error:
+        raise ValueError(f"it is not Base64 ({error})") from error
+    if len(audio) > LARGEST_AUDIO_BYTES:
+        raise ValueError(f"an event holds {LARGEST_AUDIO_BYTES // 2**20} MiB of audio at most. Split it")
+    return audio
+
+
+AudioBytes = Annotated[bytes, BeforeValidator(_from_base64)]
 
 
 class TextPart(BaseModel):
@@ -113,3 +133,58 @@ class Reference(BaseModel):
 
 
 Item = MessageItem | CallItem | OutputItem
+
+
+class ItemList:
+    """The items as the client has been told of them.
+
+    The oldest items drop out unannounced: a client that was told would only send them again.
+    """
+
+    def __init__(self) -> None:
+        self._items: dict[str, Item] = {}
+        self._order: list[str] = []
+        self._sizes: dict[str, int] = {}
+
+    def __contains__(self, item_id: str) -> bool:
+        return item_id in self._items
+
+    def get(self, item_id: str) -> Item | None:
+        return self._items.get(item_id)
+
+    def require(self, item_id: str, code: str, param: str = "item_id") -> Item:
+        if item_id not in self._items:
+            raise EventError(code, f"The conversation has no item {item_id!r}. Check the id.", param)
+        return self._items[item_id]
+
+    def has_call(self, call_id: str) -> bool:
+        return any(isinstance(item, CallItem) and item.call_id == call_id for item in self._items.values())
+
+    def before(self, item_id: str) -> str | None:
+        at = self._order.index(item_id)
+        return self._order[at - 1] if at else None
+
+    def add(self, item: Item, after: str | None = None) -> None:
+        """At the end, unless `after` is an item's id or `state.FRONT`."""
+        if not after:
+            self._order.append(item.id)
+        elif after == state.FRONT:
+            self._order.insert(0, item.id)
+        else:
+            self._order.insert(self._order.index(after) + 1, item.id)
+        self._items[item.id] = item
+        self.measure(item)
+
+    def measure(self, item: Item) -> None:
+        """Make room for an item that is new or has grown."""
+        if self._items.get(item.id) is not item:
+            return
+        self._sizes[item.id] = len(item.model_dump_json())
+        while len(self._order) > MOST_ITEMS or sum(self._sizes.values()) > MOST_CHARACTERS:
+            if not (oldest := next((each for each in self._order if each != item.id), None)):
+                break
+            self.delete(oldest)
+
+    def delete(self, item_id: str) -> None:
+        self._order.remove(item_id)
+        del self._items[item_id], self._sizes[item_id]

@@ -1,15 +1,38 @@
 """A conversation's events, written as the protocol's server events."""
 
+import base64
+import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from halfbeat.call import events
 from halfbeat.runtime.ids import new_id
-from halfbeat.transports.realtime.items import AudioPart, Item, MessageItem
-from halfbeat.transports.realtime.mirror import ItemList
-from halfbeat.transports.realtime.outgoing import Json, error_event, server_event
-from halfbeat.transports.realtime.response import Response
+from halfbeat.speech.codecs import AudioEncoder, AudioFormat
+from halfbeat.speech.synthesis.stream import Chunk
+from halfbeat.transports.realtime.items import AudioPart, CallItem, Item, ItemList, MessageItem, TextPart
+from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.session import Session
+
+# Nothing is billed, but clients insist on the fields.
+_USAGE = {
+    "total_tokens": 0,
+    "input_tokens": 0,
+    "output_tokens": 0,
+    "input_token_details": {"text_tokens": 0, "audio_tokens": 0, "cached_tokens": 0},
+    "output_token_details": {"text_tokens": 0, "audio_tokens": 0},
+}
+
+
+def server_event(kind: str, /, **fields: Any) -> Json:
+    return {"type": kind, "event_id": new_id("event"), **fields}
+
+
+def error_event(code: str, message: str, event_id: str | None = None, param: str | None = None) -> Json:
+    kind = "server_error" if code == "server_error" else "invalid_request_error"
+    return server_event(
+        "error", error={"type": kind, "code": code, "message": message, "param": param, "event_id": event_id}
+    )
 
 
 class EventMapper:
@@ -88,6 +111,139 @@ class EventMapper:
             transcript=event.text,
             usage={"type": "duration", "seconds": event.seconds},
         )
+
+
+@dataclass(frozen=True)
+class ResponseRequest:
+    """What a `response.create` wanted. It travels through the conversation as the reply's metadata."""
+
+    metadata: Json | None = None
+    session: Session | None = None  # With the response's own options, if they differ from the session's.
+
+
+def _status_details(event: events.ReplyEnded) -> Json | None:
+    match event.ending:
+        case "completed":
+            return None
+        case "interrupted":
+            return {"type": "cancelled", "reason": "turn_detected"}
+        case "cancelled":
+            return {"type": "cancelled", "reason": "client_cancelled"}
+        case "failed":
+            # No error event goes with it, since one would end Pipecat's call.
+            error = {"type": "server_error", "code": "reply_failed", "message": event.problem}
+            return {"type": "failed", "error": error}
+
+
+class Response:
+    """One reply, written as the protocol's response and its items."""
+
+    def __init__(self, started: events.ReplyStarted, session: Session, items: ItemList) -> None:
+        self.id, self.item_id, self.spoken = new_id("resp"), started.item, started.spoken
+        self.done = False
+        self._asked: ResponseRequest = (started.metadata or {}).get("asked", ResponseRequest())
+        self.session = self._asked.session or session
+        self._items = items if started.in_history else None
+        self._output: list[Item] = []
+        # Opened by the first word, so that a reply which only calls tools has no message.
+        self._message: MessageItem | None = None
+        self._said = ""
+        self._encode = AudioEncoder()
+
+    def begin(self) -> Iterator[Json]:
+        yield server_event("response.created", response=self._as_json("in_progress", None))
+
+    def text(self, text: str) -> Iterator[Json]:
+        yield from self._open_message()
+        self._said += text
+        kind = "output_audio_transcript.delta" if self.spoken else "output_text.delta"
+        yield self._part_event(kind, delta=text)
+
+    def audio(self, chunk: Chunk, session_format: AudioFormat) -> Iterator[Json]:
+        yield from self._open_message()
+        audio_format = self.session.output_format if self._asked.session else session_format
+        delta = base64.b64encode(self._encode(chunk, audio_format)).decode()
+        yield self._part_event("output_audio.delta", delta=delta)
+
+    def call(self, event: events.ToolCalled) -> Iterator[Json]:
+        """Each client acts on a different one of these events."""
+        yield from self._close_message(self._said, "completed")
+        call = event.call
+        item = CallItem(id=event.item, status="in_progress", call_id=call.id, name=call.name, arguments="")
+        yield from self._open(item)
+        item.arguments, item.status = json.dumps(call.arguments, ensure_ascii=False), "completed"
+        ids = {"response_id": self.id, "item_id": item.id, "output_index": len(self._output) - 1}
+        kind = "response.function_call_arguments"
+        yield server_event(f"{kind}.delta", **ids, call_id=call.id, delta=item.arguments)
+        yield server_event(f"{kind}.done", **ids, call_id=call.id, name=call.name, arguments=item.arguments)
+        yield from self._announce("done", item)
+
+    def end(self, event: events.ReplyEnded) -> Iterator[Json]:
+        self.done, details = True, _status_details(event)
+        yield from self._close_message(event.text, "incomplete" if details else "completed")
+        yield server_event(
+            "response.done", response=self._as_json(details["type"] if details else "completed", details)
+        )
+
+    def _open_message(self) -> Iterator[Json]:
+        if not self._message:
+            self._message = MessageItem(id=self.item_id, status="in_progress", role="assistant", content=[])
+            yield from self._open(self._message)
+            yield self._part_event("content_part.added", part=self._part(""))
+
+    def _close_message(self, text: str, status: Literal["completed", "incomplete"]) -> Iterator[Json]:
+        if not (message := self._message) or message.status != "in_progress":
+            return
+        message.status = status
+        # Not validated: the limit on a text's length is for what clients send.
+        if self.spoken:
+            message.content = [AudioPart.model_construct(type="output_audio", transcript=text)]
+            yield self._part_event("output_audio.done")
+            yield self._part_event("output_audio_transcript.done", transcript=text)
+        else:
+            message.content = [TextPart.model_construct(type="output_text", text=text)]
+            yield self._part_event("output_text.done", text=text)
+        yield self._part_event("content_part.done", part=self._part(text))
+        yield from self._announce("done", message)
+
+    def _open(self, item: Item) -> Iterator[Json]:
+        self._output.append(item)
+        if self._items:
+            self._items.add(item)
+        yield from self._announce("added", item)
+
+    def _announce(self, stage: Literal["added", "done"], item: Item) -> Iterator[Json]:
+        fields, index = item.as_json(), len(self._output) - 1
+        yield server_event(
+            f"response.output_item.{stage}", response_id=self.id, output_index=index, item=fields
+        )
+        if self._items and self._items.get(item.id) is item:  # The client may have deleted it since.
+            self._items.measure(item)
+            previous = self._items.before(item.id)
+            yield server_event(f"conversation.item.{stage}", previous_item_id=previous, item=fields)
+
+    def _part(self, text: str) -> Json:
+        return {"type": "audio", "transcript": text} if self.spoken else {"type": "text", "text": text}
+
+    def _part_event(self, kind: str, **fields: Any) -> Json:
+        ids = {"response_id": self.id, "item_id": self.item_id, "output_index": 0, "content_index": 0}
+        return server_event(f"response.{kind}", **ids, **fields)
+
+    def _as_json(self, status: str, details: Json | None) -> Json:
+        session = self.session
+        return {
+            "id": self.id,
+            "object": "realtime.response",
+            "conversation_id": session.id.replace("sess", "conv", 1) if self._items else None,
+            "status": status,
+            "status_details": details,
+            "output": [item.as_json() for item in self._output],
+            "output_modalities": ["audio" if self.spoken else "text"],
+            "max_output_tokens": session.max_tokens or "inf",
+            "audio": {"output": {"format": session.output_format.as_json(), "voice": session.voice}},
+            "metadata": self._asked.metadata,
+            "usage": _USAGE if self.done else None,
+        }
 
 
 def _of_reply(event: events.Event, response: Response, session: Session) -> Iterator[Json]:

@@ -1,6 +1,7 @@
 """A Realtime session's configuration: OpenAI's fields and ours, mapped to a call's options."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -8,11 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.runtime.ids import new_id
 from halfbeat.settings import Settings
+from halfbeat.speech.codecs import AudioFormat
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES
 from halfbeat.tools.tool import AgentTool
-from halfbeat.transports.realtime.formats import AudioFormat
 from halfbeat.transports.realtime.items import LONGEST_TEXT, Name
-from halfbeat.transports.realtime.outgoing import EventError, Json
+from halfbeat.transports.realtime.protocol import EventError, Json
 
 MOST_TOOLS = 128
 Detector = Literal["server_vad", "semantic_vad"]
@@ -131,7 +132,7 @@ class Session:
         voice = settings.models.voice
         return cls(new_id("sess"), settings, settings, voice if voice in SHIPPED_VOICES else "custom")
 
-    @property
+    @cached_property
     def output_format(self) -> AudioFormat:
         return self.output_g711 or AudioFormat(rate=self.chosen.generation_params.sample_rate)
 

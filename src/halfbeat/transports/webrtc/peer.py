@@ -14,7 +14,8 @@ from halfbeat.call import events
 from halfbeat.errors import HalfbeatError
 from halfbeat.runtime.ids import new_id
 from halfbeat.transports.realtime.connection import Connection
-from halfbeat.transports.realtime.outgoing import Json, error_event, server_event
+from halfbeat.transports.realtime.protocol import Json
+from halfbeat.transports.realtime.server_events import error_event, server_event
 from halfbeat.transports.realtime.session import Session
 from halfbeat.transports.webrtc import negotiation
 from halfbeat.transports.webrtc.microphone import listen, skip_jitter_buffer

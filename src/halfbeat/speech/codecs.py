@@ -1,38 +1,19 @@
-"""Audio as the protocol carries it: 16-bit PCM, or G.711 as on a telephone line."""
+"""Audio as a wire carries it: 16-bit PCM, or G.711 as on a telephone line."""
 
-import base64
 from functools import cache
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import av
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from halfbeat.settings import PROTOCOL_RATE
 from halfbeat.speech.audio import Resampler, Samples, from_pcm, to_pcm
 from halfbeat.speech.synthesis.stream import Chunk
-from halfbeat.transports.realtime.outgoing import Json
 
-LARGEST_AUDIO_BYTES = 15 * 2**20
 TELEPHONE_RATE = 8_000
 _G711_CODECS = {"audio/pcmu": "pcm_mulaw", "audio/pcma": "pcm_alaw"}
-
-
-def _from_base64(given: object) -> bytes:
-    if not isinstance(given, str):
-        raise ValueError("give Base64 text")
-    try:
-        # Strictly, or text that is no Base64 at all would pass for audio.
-        audio = base64.b64decode(given.replace("\n", "").replace("\r", ""), validate=True)
-    except ValueError as error:
-        raise ValueError(f"it is not Base64 ({error})") from error
-    if len(audio) > LARGEST_AUDIO_BYTES:
-        raise ValueError(f"an event holds {LARGEST_AUDIO_BYTES // 2**20} MiB of audio at most. Split it")
-    return audio
-
-
-AudioBytes = Annotated[bytes, BeforeValidator(_from_base64)]
 
 
 class AudioFormat(BaseModel):
@@ -55,7 +36,7 @@ class AudioFormat(BaseModel):
     def sample_rate(self) -> int:
         return TELEPHONE_RATE if self.is_g711 else self.rate or PROTOCOL_RATE
 
-    def as_json(self) -> Json:
+    def as_json(self) -> dict[str, Any]:
         return {"type": self.type} if self.is_g711 else {"type": self.type, "rate": self.sample_rate}
 
 
