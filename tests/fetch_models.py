@@ -2,8 +2,6 @@
 
 from halfbeat import Agent
 from halfbeat.runtime.logs import log_to_stderr
-from halfbeat.speech.synthesis.piper_voice import PiperVoice
 
 log_to_stderr()
 Agent().warm()
-PiperVoice("en_US-john-medium")

@@ -17,7 +17,7 @@ from halfbeat.agent.brief import Brief
 from halfbeat.agent.timeline import Stage
 from halfbeat.backends.interface import Message, ToolCall
 from halfbeat.cli.main import app
-from halfbeat.transports.realtime.items import ItemList
+from halfbeat.transports.realtime.items import ItemStore
 from halfbeat.transports.realtime.server_events import EventMapper
 from halfbeat.transports.realtime.session import Session
 
@@ -157,7 +157,7 @@ def test_our_own_realtime_events(agent, answer):
         events.HandedOff("asked", [Message("assistant", "", (call,))]),
         events.CallEnded("goodbye"),
     ]
-    mapper, session = EventMapper(ItemList()), Session.of(agent.settings)
+    mapper, session = EventMapper(ItemStore()), Session.of(agent.settings)
     sent = [event for each in happenings for event in mapper.of(each, session)]
     ours = [event for event in sent if event["type"].startswith("halfbeat.")]
     assert {line for event in ours for line in keys(event, f"realtime {event['type']} ")} == pinned(

@@ -22,6 +22,7 @@ _MODULES = {
     "config": "settings",
     "knowledge": "documents",
     "knowledge.documents": "documents.files",
+    "knowledge.passages": "values.text",
     "reports": "evaluate.reports",
     "scoring": "routing.scoring",
     "shortcuts": "agent.shortcuts server.run",

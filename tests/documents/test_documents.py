@@ -10,8 +10,8 @@ from pypdf import PdfWriter
 
 from halfbeat.documents import formats
 from halfbeat.documents.files import MAX_FILE_MEGABYTES, find_documents, read_passages
-from halfbeat.documents.passages import Passage
 from halfbeat.errors import DocumentError
+from halfbeat.values.text import Passage
 
 
 @pytest.fixture

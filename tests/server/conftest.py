@@ -1,9 +1,19 @@
 import shutil
+import socket
+import threading
+from types import SimpleNamespace
 
 import openai
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
 from realtime_line import dial
+
+from halfbeat.server import realtime_routes
+from halfbeat.server.admission import Admission
+from halfbeat.server.app import guarded_app
+from halfbeat.server.shared_state import SharedState
+from halfbeat.settings import Server
 
 QUIET_FLAGS = [
     "--disable-gpu",
@@ -38,3 +48,24 @@ def launch_browser():
 def line(server):
     with dial(server) as line:
         yield line
+
+
+@pytest.fixture
+def app(agent):
+    app, admission = (
+        guarded_app(Server(), shared := SharedState()),
+        Admission({"calls": 2, "speech_streams": 2}),
+    )
+    app.include_router(realtime_routes.realtime_routes(agent, shared, admission))
+    return app
+
+
+@pytest.fixture
+def server_here(app):
+    """In this process, where its threads and objects can be seen."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        yield SimpleNamespace(address=f"127.0.0.1:{listener.getsockname()[1]}")
+        server.should_exit = True
+        thread.join()

@@ -8,42 +8,14 @@ import threading
 import weakref
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
-import uvicorn
 from realtime_line import PATIENCE_SECONDS, PRICE, WEATHER, dial, message, of_type, words_of
 from waiting import eventually
 from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 
-from halfbeat.server import realtime_routes
-from halfbeat.server.admission import Admission
-from halfbeat.server.app import guarded_app
-from halfbeat.server.shared_state import SharedState
-from halfbeat.settings import Server
 from halfbeat.transports.realtime import connection, items, websocket
 from halfbeat.transports.realtime.items import LONGEST_TEXT, MOST_PARTS
-
-
-@pytest.fixture
-def app(agent):
-    app, admission = (
-        guarded_app(Server(), shared := SharedState()),
-        Admission({"calls": 2, "speech_streams": 2}),
-    )
-    app.include_router(realtime_routes.realtime_routes(agent, shared, admission))
-    return app
-
-
-@pytest.fixture
-def server_here(app):
-    """In this process, where its threads and objects can be seen."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-        (thread := threading.Thread(target=server.run, args=([listener],))).start()
-        yield SimpleNamespace(address=f"127.0.0.1:{listener.getsockname()[1]}")
-        server.should_exit = True
-        thread.join()
 
 
 def update(**session):

@@ -9,8 +9,8 @@ from typing import NoReturn
 from halfbeat.documents.formats import READERS
 from halfbeat.documents.lines import guess_headings
 from halfbeat.documents.outline import to_passages
-from halfbeat.documents.passages import Passage
 from halfbeat.errors import DocumentError
+from halfbeat.values.text import Passage
 
 HANDBOOK = Path(__file__).parent / "handbook"
 MAX_FILE_MEGABYTES = 50

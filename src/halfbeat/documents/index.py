@@ -15,12 +15,11 @@ from numpy.typing import NDArray
 from halfbeat.documents.bm25 import Bm25
 from halfbeat.documents.embedder import Embedder, similarities
 from halfbeat.documents.files import find_documents
-from halfbeat.documents.passages import Passage
 from halfbeat.documents.store import Entry, build_entry, cached_entry
 from halfbeat.errors import DocumentError
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job
-from halfbeat.values.text import terms
+from halfbeat.values.text import Passage, terms
 
 log = logging.getLogger(__name__)
 MOST_EXACT_PASSAGES = 20_000

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from halfbeat.documents.passages import Passage
-from halfbeat.values.text import split_sentences, with_full_stop, without_full_stop
+from halfbeat.values.text import Passage, split_sentences, with_full_stop, without_full_stop
 
 MAX_PASSAGE_WORDS = 160
 MAX_HEADING_WORDS = 20

@@ -14,11 +14,11 @@ from safetensors.numpy import save_file
 
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import read_passages
-from halfbeat.documents.passages import Passage
 from halfbeat.runtime import hub
 from halfbeat.runtime.cache import cache_folder, writing
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job, Priority
+from halfbeat.values.text import Passage
 
 FORMAT_VERSION = 2  # Raise it when files are read or embedded differently: older entries are then rebuilt.
 

@@ -1,7 +1,8 @@
-"""Text split into sentences, and into terms to search by."""
+"""Text in its units: passages, sentences, and terms to search by."""
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from functools import lru_cache
 
 import snowballstemmer
@@ -29,6 +30,19 @@ _FUNCTION_WORD = re.compile(
     "|which|who|whom|whose|when|where|why|how|that|this|these|those|its?|as|s|i|me|my|we|our|your?|can"
     "|could|would|should|will|there|about|many|much|tell|please|any"
 )
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One paragraph, list or table, with the headings above it."""
+
+    heading: str
+    sentences: tuple[str, ...]
+    page: int | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
 
 
 def split_sentences(text: str) -> list[str]:

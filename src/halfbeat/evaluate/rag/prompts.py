@@ -6,12 +6,12 @@ from pathlib import Path
 
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import Index
-from halfbeat.documents.passages import Passage
 from halfbeat.documents.store import Entry
 from halfbeat.models.interface import Message
 from halfbeat.routing.needs import BYTES_PER_TOKEN, rough_tokens
 from halfbeat.routing.profile import CONTROL
 from halfbeat.runtime.scheduler import Job
+from halfbeat.values.text import Passage
 
 INSTRUCTION = "Reply with the answer alone, in as few words as possible. Do not write a sentence."
 

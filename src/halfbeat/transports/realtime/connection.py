@@ -22,7 +22,7 @@ from halfbeat.transports.realtime import client_events
 from halfbeat.transports.realtime.items import (
     AudioPart,
     Item,
-    ItemList,
+    ItemStore,
     MessageItem,
     OutputItem,
     Reference,
@@ -60,7 +60,7 @@ class Connection:
         self._send, self._on_end, self._observe, self._truncates = send, on_end, observe, truncates
         self.session = replace(session, id=new_id("sess")) if session else Session.of(agent.settings)
         self._lock = threading.RLock()
-        self._items = ItemList()
+        self._items = ItemStore()
         self._mapper = EventMapper(self._items)
         self._decode = AudioDecoder(self.session.input_format)
         self._truncations: deque[client_events.TruncateItem] = deque()

@@ -135,7 +135,7 @@ class Reference(BaseModel):
 Item = MessageItem | CallItem | OutputItem
 
 
-class ItemList:
+class ItemStore:
     """The items as the client has been told of them.
 
     The oldest items drop out unannounced: a client that was told would only send them again.

@@ -10,7 +10,7 @@ from halfbeat.call import events
 from halfbeat.runtime.ids import new_id
 from halfbeat.speech.codecs import AudioEncoder, AudioFormat
 from halfbeat.speech.synthesis.stream import Chunk
-from halfbeat.transports.realtime.items import AudioPart, CallItem, Item, ItemList, MessageItem, TextPart
+from halfbeat.transports.realtime.items import AudioPart, CallItem, Item, ItemStore, MessageItem, TextPart
 from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.session import Session
 
@@ -36,7 +36,7 @@ def error_event(code: str, message: str, event_id: str | None = None, param: str
 
 
 class EventMapper:
-    def __init__(self, items: ItemList) -> None:
+    def __init__(self, items: ItemStore) -> None:
         self._items = items
         self.response: Response | None = None  # The latest.
 
@@ -138,7 +138,7 @@ def _status_details(event: events.ReplyEnded) -> Json | None:
 class Response:
     """One reply, written as the protocol's response and its items."""
 
-    def __init__(self, started: events.ReplyStarted, session: Session, items: ItemList) -> None:
+    def __init__(self, started: events.ReplyStarted, session: Session, items: ItemStore) -> None:
         self.id, self.item_id, self.spoken = new_id("resp"), started.item, started.spoken
         self.done = False
         self._asked: ResponseRequest = (started.metadata or {}).get("asked", ResponseRequest())

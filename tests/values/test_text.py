@@ -1,7 +1,6 @@
 import pytest
 
-from halfbeat.documents.passages import Passage
-from halfbeat.values.text import split_sentences
+from halfbeat.values.text import Passage, split_sentences
 
 
 def test_text_joins_the_sentences():
