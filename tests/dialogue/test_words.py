@@ -1,6 +1,7 @@
 """What the agent tells from words alone, and how it words a tool's results."""
 
 import json
+import threading
 from datetime import date
 
 import pytest
@@ -130,7 +131,7 @@ def test_results_in_words(result, words):
 
 @pytest.mark.parametrize("length", [5, 5_000])
 def test_history_is_bounded_and_keeps_the_latest(length):
-    history = History()
+    history = History(threading.Lock())
     for number in range(2_000):
         history.add(HistoryItem(str(number), Message("assistant", f"{number:<{length}}")))
     kept = history.transcript()
