@@ -96,13 +96,20 @@ def test_a_missing_argument_is_asked_for(call):
     ]
 
 
-@pytest.mark.parametrize(
-    "words", ["How much is a day pass?", "Actually, tell me the weather in Rome instead."]
-)
-def test_a_caller_who_moves_on_is_not_asked_again(call, words):
+def test_a_caller_who_moves_on_to_a_question_is_not_asked_again(call):
     line = call(tools=[WEATHER, PIZZA])
-    line.write("I'd like to order a mushroom pizza.")
-    assert "$28" in line.write(words) or line.calls == [("get_weather", {"city": "Rome"})]
+    assert line.write("I'd like to order a mushroom pizza.") == "Which size: small, large or extra large?"
+    reply = line.write("How much is a day pass?")
+    assert "$28" in reply and "size" not in reply
+    assert not line.calls
+
+
+def test_a_caller_who_moves_on_to_another_tool_is_not_asked_again(call):
+    line = call(tools=[WEATHER, PIZZA])
+    assert line.write("I'd like to order a mushroom pizza.") == "Which size: small, large or extra large?"
+    assert "size" not in line.write("Actually, tell me the weather in Rome instead.")
+    assert line.calls == [("get_weather", {"city": "Rome"})]
+    assert give_result(line, "It is sunny.") == "It is sunny."
 
 
 def test_asking_about_a_thing_is_not_asking_for_it(call):

@@ -34,8 +34,12 @@ def test_distinct_questions_cover_every_document():
 @pytest.mark.parametrize("row", QUESTIONS, ids=lambda row: row["question"])
 def test_every_answer_is_a_span_of_one_sentence_in_its_source(row):
     sentences = [each for passage in read_passages(HANDBOOK / row["source"]) for each in passage.sentences]
-    assert row["answers"]
-    assert [answer for answer in row["answers"] if not any(answer in each for each in sentences)] == []
+    # As whole words and numbers, so that "$2" is not found in "$28", nor "30 am" in "8:30 am".
+    spans = [rf"(?<![\w$])(?<!\d[:.,]){re.escape(answer)}(?![:.,]?\w)" for answer in row["answers"]]
+    holding = [each for each in sentences if all(re.search(span, each) for span in spans)]
+    assert row["answers"] and all(row["answers"])
+    assert len(holding) == 1
+    assert re.fullmatch(r"(?:(?![.?!] ).)+", holding[0]), "It is more than one sentence."
 
 
 def test_the_notice_says_who_wrote_the_handbook():

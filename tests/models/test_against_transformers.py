@@ -20,7 +20,9 @@ from halfbeat.models.planner.backend import Planner
 from halfbeat.models.worker.backend import SHIPPED_ADAPTER
 from halfbeat.models.worker.canvas import Canvas, question_slot
 from halfbeat.models.worker.modernbert import COPY_WIDTH, EXITS, ModernBert
-from halfbeat.runtime import hub
+from halfbeat.runtime import hub, scheduler
+from halfbeat.runtime.graphs import Graph
+from halfbeat.runtime.network import Network
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import MINILM, MODERNBERT, SMOLLM
@@ -36,9 +38,23 @@ def correlation(ours, theirs):
     return np.corrcoef(np.ravel(ours), np.ravel(theirs))[0, 1]
 
 
-@pytest.mark.parametrize(("exact", "least"), [(True, 0.9999), (False, 0.95)])
+@pytest.mark.parametrize("scaling", ["tensor", "token", "block"])
+def test_an_int8_product_is_exact_where_nothing_is_rounded(scaling):
+    """Every value is at an end of its range, which also overflows if this processor's limit is wrong."""
+    random, graph = np.random.default_rng(0), Graph()
+    weight = (random.choice([-1, 1], (8, 64)) * np.arange(1, 9)[:, None]).astype(np.float32)
+    x, bias = random.choice([0, 3], (4, 64)).astype(np.float32), np.arange(8, dtype=np.float32)
+    if scaling != "tensor":  # With one scale for all, the large token would flatten the others.
+        x[0] *= 1_000
+    model = graph.finish(graph.linear(graph.input("x", 2), weight, bias, scaling))
+    (product,) = Network(model.SerializeToString(), 1).run_now({"x": x})
+    np.testing.assert_allclose(product, x @ weight.T + bias, rtol=1e-4, atol=0.05)
+
+
+@pytest.mark.parametrize("exact", [True, False], ids=["fp32", "int8"])
 @torch.no_grad()
-def test_the_worker_with_its_adapter_past_the_local_window(exact, least):
+def test_the_worker_with_its_adapter_past_the_local_window(exact, monkeypatch):
+    monkeypatch.setattr(scheduler, "weight_limit", lambda: 63)  # Every processor can round to this.
     ours = ModernBert(MODERNBERT, SHIPPED_ADAPTER, exact)
     theirs = AutoModelForMaskedLM.from_pretrained(folder_of(MODERNBERT), dtype=torch.float32)
     adapter = {k: torch.tensor(v) for k, v in TrainedWeights.load(SHIPPED_ADAPTER, "worker").tensors.items()}
@@ -58,8 +74,11 @@ def test_the_worker_with_its_adapter_past_the_local_window(exact, least):
     reader = ours.reader(canvas, Job())
     for _ in ("the whole canvas", "its tail against the cached head"):
         *_, look = reader.looks(candidates)
-        assert correlation(look.logits[0], logits) > least
-        assert correlation(look.pointers[0], pointers) > least
+        for found, expected in ((look.logits[0], logits.numpy()), (look.pointers[0], pointers.numpy())):
+            if exact:
+                np.testing.assert_allclose(found, expected, atol=0.01)
+            assert np.sqrt(np.mean((found - expected) ** 2)) < expected.std() / 4
+        assert look.pointers[0].argmax(-1).tolist() == pointers.argmax(-1).tolist()
 
 
 @torch.no_grad()

@@ -43,13 +43,19 @@ def asked(text, **fields):
     return Request((Message("user", text),), **{"max_tokens": 24} | fields)
 
 
+def from_cold(planner, request):
+    """Reading the prompt then takes the same passes each time."""
+    planner.prefixes.clear()
+    return gather(planner.stream(request))
+
+
 @pytest.mark.parametrize(
     "request_",
     [
         asked(FIX),
         asked("Why is exercise good for you?"),
         asked("Name a few fruits.", temperature=0.7, seed=3),
-        asked("Dana is 31. Give her name and age.", json_object=True),
+        asked('Repeat this: {"name": "Dana Whitfield", "age": 31}', json_object=True),
         asked(
             FIX,
             skeleton=parse_skeleton("SUMMARY: [8 words or less]\nADVICE: [8 words or less]"),
@@ -59,14 +65,16 @@ def asked(text, **fields):
     ids=["rewrite", "chat", "sampled", "json", "slots"],
 )
 def test_verified_drafts_change_no_token(exact, request_):
-    drafted, plain = (gather(exact.stream(replace(request_, drafter=way))) for way in ("all", "none"))
+    drafted, plain = (from_cold(exact, replace(request_, drafter=way)) for way in ("all", "none"))
     assert (drafted.text, drafted.filled and drafted.filled.values) == (
         plain.text,
         plain.filled and plain.filled.values,
     )
-    assert drafted.done.usage.completion_tokens == plain.done.usage.completion_tokens
-    # The drafter has seen no JSON, and may miss throughout.
-    assert request_.json_object or drafted.done.usage.drafted_tokens + drafted.done.usage.copied_tokens
+    fast, slow = drafted.done.usage, plain.done.usage
+    assert (slow.completion_tokens, slow.drafted_tokens, slow.copied_tokens) == (fast.completion_tokens, 0, 0)
+    saved, taken = slow.passes - fast.passes, fast.drafted_tokens + fast.copied_tokens
+    # Each draft that is taken saves a pass, except that slots share theirs.
+    assert 0 < saved <= taken and (request_.skeleton or saved == taken)
 
 
 def test_the_cache_that_drafts_leave_serves_the_next_turn(exact):
@@ -81,9 +89,15 @@ def test_the_cache_that_drafts_leave_serves_the_next_turn(exact):
     )
 
 
-def test_the_adapters_share_and_the_copies_are_told_apart(planner):
-    both, alone = (gather(planner.stream(asked(FIX, drafter=way))).done.usage for way in ("all", "adapter"))
-    assert both.copied_tokens > 0 and alone.drafted_tokens > 0 == alone.copied_tokens
+def test_the_adapters_share_and_the_copies_are_told_apart(exact, monkeypatch):
+    both, adapter = (from_cold(exact, asked(FIX, drafter=way)).done.usage for way in ("all", "adapter"))
+    monkeypatch.setattr(exact.model, "drafter", None)  # It alone is int8, so what is left is exact.
+    copies = from_cold(exact, asked(FIX)).done.usage
+    assert both.drafted_tokens > 0 and both.copied_tokens > 0
+    assert (adapter.drafted_tokens, adapter.copied_tokens) == (adapter.completion_tokens - adapter.passes, 0)
+    assert adapter.drafted_tokens > 0
+    assert (copies.drafted_tokens, copies.copied_tokens) == (0, copies.completion_tokens - copies.passes)
+    assert copies.copied_tokens > 5
 
 
 def test_diffusing_shows_drafts_that_are_later_revised(planner):
