@@ -14,8 +14,9 @@ _MODULES = {
     "agent.timeline": "runtime.timeline",
     "agent.tools": "tools.tool",
     "backends": "models",
+    "backends.catalog": "models.catalog tools.backend",
     "backends.planner": "models.planner.backend",
-    "backends.worker": "models.worker.backend",
+    "backends.worker": "models.worker.backend tools.backend",
     "bench": "lab.bench",
     "bench.measures": "evaluate.measures",
     "compute": "runtime.scheduler",
@@ -33,6 +34,7 @@ _MODULES = {
     "weights_file": "runtime.weights_file",
 }
 _OLD_NAMES = {"SessionOptions": "Brief", "ModelReply": "Reply"}
+_OLD_NAMES |= {"ToolCatalog": "Catalog", "ToolWorker": "Worker"}
 
 
 class MovedModules:

@@ -18,7 +18,6 @@ from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK, find_documents
 from halfbeat.documents.index import Index
 from halfbeat.errors import InputError, ModelError, SettingError
-from halfbeat.models.catalog import Catalog
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Settings
@@ -29,6 +28,7 @@ from halfbeat.speech.hearing.whisper import Whisper
 from halfbeat.speech.synthesis.caller import CallerEncoder
 from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
+from halfbeat.tools.backend import ToolCatalog
 from halfbeat.tools.tool import AgentTool
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Agent:
             raise SettingError("Two tools have the same name. Rename one.")
         self._on_handoff = on_handoff
         self._voices: dict[str, Voice | ModelError] = {}
-        self.catalog = Catalog(self.settings)
+        self.catalog = ToolCatalog(self.settings)
         self.index: Index | None = None
         documents = None
         if docs is not None:

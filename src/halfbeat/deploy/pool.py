@@ -12,17 +12,17 @@ from halfbeat.deploy.cluster import cluster, cores_each
 from halfbeat.errors import ModelError
 from halfbeat.evaluate.measures import machine
 from halfbeat.evaluate.rag.contestants import MeasuredModel, Measurement
-from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Backend, Event, Request
 from halfbeat.routing.router import Router
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Settings
+from halfbeat.tools.backend import ToolCatalog
 
 
 class _Member:
     def __init__(self, settings: Settings, cores: int) -> None:
         os.environ["HALFBEAT_THREADS"] = str(cores)
-        self._router = Router(Catalog(settings))
+        self._router = Router(ToolCatalog(settings))
         self._contestants: dict[str, MeasuredModel] = {}
 
     def attempt(self, method: str, *arguments: Any) -> tuple[Any, Exception | None]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from halfbeat.answers import questions
 from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue import intents
-from halfbeat.dialogue.arguments import Arguments
+from halfbeat.dialogue.arguments import of_request, of_words, tool_for
 from halfbeat.dialogue.state import PendingCall, ReplyContext
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.dialogue.writer import ReplyWriter
@@ -30,7 +30,6 @@ class ToolDialogue:
     def __init__(self, catalog: Catalog, tell: Callable[[ReplyContext, ReplyWriter], None]) -> None:
         """`tell` speaks the results that a cue's history ends with."""
         self._catalog, self._tell = catalog, tell
-        self._arguments = Arguments(catalog)
 
     def begin(
         self, context: ReplyContext, tools: Sequence[AgentTool], has_remote: bool, writer: ReplyWriter
@@ -41,32 +40,22 @@ class ToolDialogue:
             return False
         if intents.agrees(context.question) and not (required or context.past.last.in_full.endswith("?")):
             return False  # Nothing was offered, so it asks for nothing.
+        said, worker = (Message("user", context.question),), self._catalog.worker
+        request = Request(said, tools=tuple(tools), tool_required=required, job=writer.job)
         with writer.timeline.stage("worker"):
-            tool = tools[0] if required and len(tools) == 1 else None
-            tool, confidence = tool or self._arguments.plainly_asked_for(context.question, tools), 1.0
-            if not tool:
-                tool, confidence = self._arguments.tool_for(context.past, tools, required, writer.job)
+            chosen, confidence = tool_for(worker, replace(request, effort="instant"), context.past)
         if has_remote and confidence < UNSURE_BESIDE_REMOTE:
             return None
         if confidence < UNSURE:
-            request = Request(
-                (Message("user", context.question),),
-                tools=tuple(tools),
-                tool_required=required,
-                job=writer.job,
-            )
             with writer.timeline.stage("planner"):
                 chosen, model = self._catalog.planner.choose_tool(request), "planner"
-            tool = next((each for each in tools if each is chosen), None)
-        if not tool:
+        if not (tool := next((each for each in tools if each is chosen), None)):
             return False
         with writer.timeline.stage("arguments"):
-            guess = self._arguments.of_request(tool, context.past, writer.job)
-        if has_remote and (
-            guess.confidence < UNSURE_BESIDE_REMOTE or missing(tool.skeleton.slots, guess.values)
-        ):
+            values, confidence = of_request(worker, tool, context.past, writer.job)
+        if has_remote and (confidence < UNSURE_BESIDE_REMOTE or missing(tool.skeleton.slots, values)):
             return None
-        self._advance(tool, guess.values, context, writer, model)
+        self._advance(tool, values, context, writer, model)
         return True
 
     def resume(
@@ -142,13 +131,12 @@ class ToolDialogue:
         self, tool: AgentTool, pending: PendingCall, context: ReplyContext, writer: ReplyWriter
     ) -> Values:
         """The values that the caller's answer adds or changes."""
-        slots, text = tool.skeleton.slots, context.question
+        slots, text, worker = tool.skeleton.slots, context.question, self._catalog.worker
+        answer = Message("user", text)
         if pending.awaits != "argument":
             for earlier in ([], [Message("assistant", context.past.last.in_full)]):
-                values = self._arguments.in_words(tool, slots, text, earlier, writer.job).values
-                if news := {
-                    name: value for name, value in values.items() if value != pending.values.get(name)
-                }:
+                values, _ = of_words(worker, tool, slots, [*earlier, answer], writer.job)
+                if news := {name: each for name, each in values.items() if each != pending.values.get(name)}:
                     return news
             return {}
         absent = [path.partition(".")[0] for path in missing(slots, pending.values)]
@@ -157,8 +145,8 @@ class ToolDialogue:
         if intents.agrees(text) and wanted.kind is Kind.TEXT:
             return {}
         # Without the options that were offered, or the worker might take one for the answer.
-        asked = [Message("assistant", wording.question_for(absent[0], ()))]
-        news = self._arguments.in_words(tool, unfilled, text, asked, writer.job).values
+        asked = Message("assistant", wording.question_for(absent[0], ()))
+        news, _ = of_words(worker, tool, unfilled, [asked, answer], writer.job)
         if wanted.name not in news and not questions.asks_something(text):
             # A bare answer is the value itself, which the worker may have given to another slot.
             is_text = isinstance(value := read_value(wanted, text), str) and not wanted.options

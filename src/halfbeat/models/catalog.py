@@ -34,6 +34,8 @@ def _listing(name: str, endpoint: Endpoint) -> Listing:
 
 
 class Catalog:
+    worker_class = Worker
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.listings = {
@@ -54,8 +56,8 @@ class Catalog:
     @property
     def worker(self) -> Worker:
         with self._loading:
-            models = self.settings.models
-            self._worker = self._worker or Worker(models.worker, models.adapter, self.settings.compute)
+            models, compute = self.settings.models, self.settings.compute
+            self._worker = self._worker or self.worker_class(models.worker, models.adapter, compute)
             return self._worker
 
     @property

@@ -4,15 +4,14 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel
 
-from halfbeat import DeadlineError, InputError, MissingValueError, ModelError, WindowError
+from halfbeat import DeadlineError, InputError, ModelError, WindowError
 from halfbeat.deadline import Deadline
-from halfbeat.models.interface import Draft, Message, Request, ToolCall, gather
+from halfbeat.models.interface import Draft, Message, Request, gather
 from halfbeat.models.worker.backend import MOST_FILLED_CHARACTERS, NO_ANSWER, Worker
 from halfbeat.models.worker.canvas import MASK_MARK
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.skeleton.parse import parse_skeleton
-from halfbeat.skeleton.tools import Tool
 
 NOTICE = (
     "The Zürich office opened in March 2019. Its lease costs CHF 12,400.50 a month. "
@@ -27,19 +26,6 @@ Due: 3rd of March 2027
 
 Total: $150.00"""
 PADDING = " ".join(f"The hedge by path {number} is trimmed each spring." for number in range(110))
-BOOK = Tool(
-    "book_room",
-    "Reserve a meeting room.",
-    {
-        "properties": {
-            "room": {"type": "string"},
-            "people": {"type": "integer"},
-            "notes": {"type": "string"},
-        },
-        "required": ["room", "people"],
-    },
-)
-PRINT = Tool("print_file", "Send a file to the printer.", {"properties": {"file": {"type": "string"}}})
 
 
 class Line(BaseModel):
@@ -130,38 +116,6 @@ def test_drafts_go_from_masks_to_values(worker):
     drafts = [event.text for event in events if isinstance(event, Draft)]
     assert drafts[0] == f"name: {MASK_MARK * 3}\ncity: {MASK_MARK * 3}"
     assert drafts[-1] == "name: dana\ncity: leeds"
-
-
-def test_a_tool_is_chosen_and_its_arguments_filled(worker):
-    reply = gather(worker.stream(asking("Book the Aurora room for six people", tools=(PRINT, BOOK))))
-    assert reply.tool_calls == (ToolCall("book_room", {"room": "Aurora", "people": 6}),)
-
-
-@pytest.mark.parametrize(
-    ("then", "people"),
-    [(None, []), ("Yes, please.", []), ("Thanks!", []), ("Book the Aurora room for six people again.", [6])],
-)
-def test_a_call_that_was_made_is_made_again_only_if_it_is_asked_for(worker, then, people):
-    messages = (
-        Message("user", "Book the Aurora room for six people"),
-        Message("assistant", "", (ToolCall("book_room", {"room": "Aurora", "people": 6}, "1"),)),
-        Message("tool", "Booked.", tool_call_id="1"),
-        *([Message("assistant", "It is booked."), Message("user", then)] if then else []),
-    )
-    calls = gather(worker.stream(Request(messages, tools=(PRINT, BOOK)))).tool_calls
-    assert [call.arguments["people"] for call in calls] == people
-
-
-def test_no_tool_is_called_for_an_unrelated_request(worker):
-    assert not gather(worker.stream(asking("How tall is Everest?", tools=(PRINT, BOOK)))).tool_calls
-
-
-def test_an_absent_required_argument_is_asked_for_or_refused(worker):
-    reply = gather(worker.stream(asking("Reserve the Aurora room", tools=(BOOK,))))
-    assert (reply.tool_calls, reply.text) == ((), "Please tell me the people.")
-    with pytest.raises(MissingValueError, match="people") as refusal:
-        gather(worker.stream(asking("Reserve the Aurora room", tools=(BOOK,), tool_required=True)))
-    assert refusal.value.values["room"] == "Aurora"
 
 
 def test_a_question_on_long_passages_reads_only_a_few_sentences(worker):

@@ -1,4 +1,4 @@
-"""The worker: fills slots, calls tools and answers questions, by copying and choosing but never writing."""
+"""The worker: fills slots and answers questions, by copying and choosing but never writing."""
 
 import itertools
 import json
@@ -6,10 +6,9 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
-from halfbeat.errors import InputError, MissingValueError, WindowError
-from halfbeat.models.interface import Done, Draft, Event, Filled, Request, Text, ToolCall, Usage
+from halfbeat.errors import InputError, WindowError
+from halfbeat.models.interface import Done, Draft, Event, Filled, Message, Request, Text, Usage
 from halfbeat.models.selection import selections, split_question
 from halfbeat.models.worker.canvas import GROWN_WIDTH, Canvas, in_words, question_slot
 from halfbeat.models.worker.denoise import MOST_PASSES, denoise
@@ -20,8 +19,7 @@ from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import MODERNBERT, Compute
 from halfbeat.skeleton.slots import Slot
-from halfbeat.skeleton.tools import Tool, choice_of
-from halfbeat.skeleton.values import conform_all, missing, read_value
+from halfbeat.skeleton.values import conform_all, read_value
 
 SHIPPED_ADAPTER = hub.SHIPPED_WEIGHTS / "worker.safetensors"
 # Both were set on the SQuAD tuning articles.
@@ -57,11 +55,7 @@ class Worker:
         self._model = ModernBert(model, adapter or SHIPPED_ADAPTER, exact)
 
     def read(
-        self,
-        question: str,
-        source: str,
-        job: Job,
-        least_confidence: float = LEAST_CONFIDENCE,
+        self, question: str, source: str, job: Job, least_confidence: float = LEAST_CONFIDENCE
     ) -> Reading:
         canvas = Canvas(self._model.vocabulary, source, [question_slot(question)])
         if len(canvas.head) + len(canvas.tail()[0]) + GROWN_WIDTH > self._model.window:
@@ -80,64 +74,51 @@ class Worker:
         )
 
     def stream(self, request: Request) -> Iterator[Event]:
+        if request.tools:
+            raise InputError("This worker calls no tools. Use the one in halfbeat.tools.backend.ToolCatalog.")
+        return WorkerTask(self, request).events()
+
+
+class WorkerTask:
+    """One request, and the work that it has taken so far."""
+
+    def __init__(self, worker: Worker, request: Request) -> None:
+        self._model, self.request = worker._model, request
+        self._passes = self._read_tokens = 0
         if request.suffix is not None or (request.json_object and not request.skeleton):
             raise InputError(
                 "The worker cannot write free text or free JSON. Give it a schema, or use the planner."
             )
-        return _Task(self._model, request).events()
-
-
-class _Task:
-    """One request, and the work that it has taken so far."""
-
-    def __init__(self, model: ModernBert, request: Request) -> None:
-        self._model, self._request = model, request
-        self._passes = self._read_tokens = 0
         most = MOST_FILLED_CHARACTERS if request.skeleton or request.tools else MOST_CHARACTERS
         if sum(len(message.text) for message in request.messages) > most:
             raise WindowError(f"The input is over the worker's {most:,} characters. Split it.")
 
     def events(self) -> Iterator[Event]:
-        request = self._request
-        if request.tools and (call := (yield from self._call())):
-            yield call
-            if isinstance(call, ToolCall):
-                yield self._done(json.dumps(call.arguments), reason="tool_calls")
-            else:
-                yield self._done(call.text)
-        elif request.skeleton:
-            system = [message.text for message in request.messages if message.role == "system"]
-            instructions = _ROLE.sub("", "\n".join([request.skeleton.instructions, *system]))
-            filled = yield from self._fill(self._source(), request.skeleton.slots, instructions)
-            yield filled
-            yield self._done(json.dumps(filled.values))
-        elif request.tools:
-            yield replace(self._done(""), note="None of the tools fits.")
+        if skeleton := self.request.skeleton:
+            system = [message.text for message in self.request.messages if message.role == "system"]
+            instructions = "\n".join([skeleton.instructions, *system])
+            filled = yield from self.fill(self.request.messages, skeleton.slots, instructions)
+            yield from (filled, self.done(json.dumps(filled.values)))
         else:
             answer = yield from self._answer()
-            yield Text(answer, Worker.name)
-            done = self._done(answer)
-            yield replace(done, usage=replace(done.usage, read_tokens=self._read_tokens))
+            yield from (Text(answer, Worker.name), self.done(answer, self._read_tokens))
 
-    def _source(self) -> str:
-        turns = [message for message in self._request.messages if message.role != "system"]
-        lines = [
-            turn.text if len(turns) == 1 else f"{turn.role.title()}: {turn.text}"
-            for turn in turns
-            if turn.text
-        ]
+    def _source(self, messages: Sequence[Message]) -> str:
+        turns = [message for message in messages if message.role != "system"]
+        named = len(turns) > 1
+        lines = [f"{turn.role.title()}: {turn.text}" if named else turn.text for turn in turns if turn.text]
         known = [
             f"{in_words(name).capitalize()}: {value if isinstance(value, str) else json.dumps(value)}"
-            for name, value in self._request.known.items()
+            for name, value in self.request.known.items()
             if value is not None
         ]
         return "\n".join([*lines, "", *known])
 
-    def _fill(
-        self, source: str, slots: Sequence[Slot], instructions: str = ""
+    def fill(
+        self, source: str | Sequence[Message], slots: Sequence[Slot], instructions: str = ""
     ) -> Generator[Draft, None, Filled]:
-        request = self._request
-        filling = Filling(self._model, tidy(source), slots, instructions)
+        request, text = self.request, source if isinstance(source, str) else self._source(source)
+        filling = Filling(self._model, tidy(text), slots, _ROLE.sub("", instructions))
         passes = PASSES_BY_EFFORT.get(request.effort or "", MOST_PASSES)
         for canvas in filling.run(
             request.job, passes, SURE_IN_AN_INSTANT if passes == 1 else 1.0, request.deadline
@@ -151,60 +132,19 @@ class _Task:
         values = conform_all(slots, result.values)
         return Filled(values, result.confidences, dict.fromkeys(values, Worker.name))
 
-    def _call(self) -> Generator[Draft, None, ToolCall | Text | None]:
-        """The call that the conversation asks for, or the question that must be answered before it."""
-        request, source = self._request, self._source()
-        tool = request.tools[0]
-        if not (request.tool_required and len(request.tools) == 1):
-            if (name := (yield from self._choose(source))) is None:
-                return None
-            tool = next(each for each in request.tools if each.name == name)
-        values = (yield from self._fill(source, tool.skeleton.slots, tool.instructions)).values
-        if not (absent := missing(tool.skeleton.slots, values)):
-            call = ToolCall(tool.name, json.loads(tool.skeleton.render(values)))
-            return None if not request.tool_required and (yield from self._is_done(call, tool)) else call
-        if request.tool_required:
-            raise MissingValueError(absent, values)
-        return Text(f"Please tell me the {' and the '.join(in_words(path).lower() for path in absent)}.")
-
-    def _choose(self, source: str) -> Generator[Draft, None, str | None]:
-        request = self._request
-        slot = replace(choice_of(request.tools), required=request.tool_required)
-        name = (yield from self._fill(source, [slot])).values[slot.name]
-        if name is None and request.tool_required:
-            raise MissingValueError([slot.name], {})
-        return None if name is None else str(name)
-
-    def _is_done(self, call: ToolCall, tool: Tool) -> Generator[Draft, None, bool]:
-        """A request stays in the conversation once it is met. Only newer words can ask for it again."""
-        done, since = None, ""
-        for message in self._request.messages:
-            since += f"{message.text}\n" if message.role == "user" else ""
-            for made in message.tool_calls:
-                if made.name == call.name and made.arguments.items() <= call.arguments.items():
-                    done, since = made, ""
-        if not (done and since):
-            return bool(done)
-        if (yield from self._choose(since)) == call.name:
-            return False
-        added = [slot for slot in tool.skeleton.slots if slot.name in call.arguments.keys() - done.arguments]
-        return not added or all(
-            value is None for value in (yield from self._fill(since, added)).values.values()
-        )
-
     def _answer(self) -> Generator[Draft, None, str]:
-        if not (parts := split_question(self._request.messages, least_words=0)):
+        if not (parts := split_question(self.request.messages, least_words=0)):
             return NO_ANSWER
         passages, question = parts
         slot = replace(question_slot(question), required=True)
-        most = SELECTIONS_BY_EFFORT.get(self._request.effort or "", USUAL_SELECTIONS)
+        most = SELECTIONS_BY_EFFORT.get(self.request.effort or "", USUAL_SELECTIONS)
         for selection in itertools.islice(selections(passages, question), most):
-            if answer := (yield from self._fill(selection, [slot])).values[slot.name]:
+            if answer := (yield from self.fill(selection, [slot])).values[slot.name]:
                 return str(answer)
         return NO_ANSWER
 
-    def _done(self, reply: str, reason: Literal["stop", "tool_calls"] = "stop") -> Done:
-        texts = [reply, *(message.text for message in self._request.messages)]
+    def done(self, reply: str, read_tokens: int | None = None) -> Done:
+        texts = [reply, *(message.text for message in self.request.messages)]
         encodings = self._model.vocabulary.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         completion, *prompt = map(len, encodings)
-        return Done(Worker.name, Usage(sum(prompt), completion, passes=self._passes), reason)
+        return Done(Worker.name, Usage(sum(prompt), completion, read_tokens=read_tokens, passes=self._passes))

@@ -11,10 +11,10 @@ from halfbeat.lab.bench.fill import summary
 from halfbeat.lab.bench.fill.attempts import Contestant
 from halfbeat.lab.bench.fill.cases import AnyCase, Case, CaseResult
 from halfbeat.lab.bench.fill.sets import Sets
-from halfbeat.models.catalog import Catalog
 from halfbeat.routing.router import Router
 from halfbeat.settings import Settings
 from halfbeat.skeleton.written import has_written
+from halfbeat.tools.backend import ToolCatalog
 
 DEFAULT_MODELS = ("worker", "planner")
 PLANNER_CASES = 5  # It writes a token at a time, and takes tens of seconds over a record.
@@ -25,7 +25,7 @@ def bench_fill(
     sets: Sets, models: Sequence[str], settings: Settings, count: int | None = None, in_steps: bool = True
 ) -> Report:
     """With no `count`, the planner gets only the first few cases of each set."""
-    catalog = Catalog(settings)
+    catalog = ToolCatalog(settings)
     router, contestants = Router(catalog), []
     for name in dict.fromkeys(models or DEFAULT_MODELS):
         contestants.append(Contestant(router.backend(name)))
