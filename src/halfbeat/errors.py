@@ -12,6 +12,10 @@ class SettingError(HalfbeatError):
     """A setting is unknown or out of range."""
 
 
+class MissingPackageError(SettingError, ImportError):
+    """The work needs a package that this install lacks."""
+
+
 class InputError(HalfbeatError):
     """Text, audio or a data file cannot be used."""
 

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from unittest.mock import patch
 
 from halfbeat.errors import SettingError
@@ -16,14 +15,8 @@ _QUIET = {
 _OBJECT_STORE_BYTES = 128 * 2**20  # Only requests pass through it.
 
 
-def require_ray() -> None:
-    if not find_spec("ray"):
-        raise SettingError("This needs Ray. Install it with: pip install '.[ray]'")
-
-
 @contextmanager
 def cluster(address: str | None, cpus: int) -> Iterator[None]:
-    require_ray()
     os.environ.update({"RAY_USAGE_STATS_ENABLED": "0"} if address else _QUIET)
     import ray  # It reads those as it loads.
     from ray._private.node import Node

@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable
 
 from halfbeat.agent.agent import Agent
-from halfbeat.deploy.cluster import cluster, cores_each, require_ray
+from halfbeat.deploy.cluster import cluster, cores_each
 from halfbeat.errors import ModelError
 from halfbeat.server.run import announce, claimed
 
 
 def serve_replicas(make_agent: Callable[[], Agent], replicas: int, host: str, port: int) -> None:
-    require_ray()
     with claimed(host, port) as listener:
         # Made once here, so that a wrong path is a plain error and the replicas find the documents indexed.
         agent, port = make_agent(), listener.getsockname()[1]
@@ -32,7 +31,8 @@ def serve_replicas(make_agent: Callable[[], Agent], replicas: int, host: str, po
         stopped = threading.Event()
         signal.signal(signal.SIGTERM, lambda *_: stopped.set())
         announce(host, port)
-        stopped.wait()
+        while not stopped.wait(1):  # On Windows, Ctrl-C cannot end a wait that has no timeout.
+            pass
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         serve.delete("halfbeat", _blocking=False)
         while "halfbeat" in serve.status().applications:  # Its replicas finish their calls first.

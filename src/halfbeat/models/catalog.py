@@ -8,7 +8,9 @@ from halfbeat.models.checkpoints.backend import DiffusionModel
 from halfbeat.models.endpoints.backend import Remote
 from halfbeat.models.interface import Ability, Backend
 from halfbeat.models.planner.backend import Planner
+from halfbeat.models.planner.llama import runs_in_torch
 from halfbeat.models.worker.backend import Worker
+from halfbeat.runtime import packages
 from halfbeat.settings import Endpoint, Settings
 
 _WRITING = frozenset[Ability]({"chat", "answer", "skeleton", "free_text", "tools", "infill"})
@@ -37,6 +39,10 @@ class Catalog:
     worker_class = Worker
 
     def __init__(self, settings: Settings) -> None:
+        # Models load late, and a setting that this install cannot run is refused before the first download.
+        runs_in_torch(settings.compute.in_force())
+        if settings.checkpoints:
+            packages.require("An open checkpoint", "torch", "transformers")
         self.settings = settings
         self.listings = {
             "worker": Listing("worker", None, frozenset({"answer", "skeleton", "tools"}), True),

@@ -6,8 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from halfbeat.runtime.network import Network
+from halfbeat.runtime.packages import require
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.audio import Audio
+
+require("Judging speech", "speechmos")
 
 RATE = 16_000
 WINDOW = 144_160

@@ -1,0 +1,16 @@
+"""Packages that an install may lack, and how to get them."""
+
+import sys
+from importlib.util import find_spec
+
+from halfbeat.errors import MissingPackageError
+
+
+def require(purpose: str, *packages: str) -> None:
+    """Call it before any download or long work. It imports nothing."""
+    if missing := [name for name in packages if not find_spec(name)]:
+        target = "'.[ray]'" if "ray" in missing else "."
+        raise MissingPackageError(
+            f"{purpose} needs {', '.join(missing)}, which this install lacks. "
+            f"In the halfbeat checkout, run: {sys.executable} -m pip install {target}"
+        )
