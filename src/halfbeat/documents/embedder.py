@@ -15,7 +15,7 @@ MOST_TOKENS = 256
 
 
 def sentence_embedder(config_file: Path, weights_file: Path) -> Model:
-    config, weights, graph = json.loads(config_file.read_text()), Checkpoint(weights_file), Graph()
+    config, weights, graph = json.loads(config_file.read_text("utf-8")), Checkpoint(weights_file), Graph()
 
     def linear(x: str, name: str, scaling: Scaling = "token") -> str:
         return graph.linear(x, *weights.pair(name), scaling)

@@ -62,7 +62,7 @@ def cached_file(path: Path, build: Callable[[], T], save: Callable[[Path, T], ob
 
 def _is_intact(path: Path) -> bool:
     with suppress(OSError, ValueError):
-        return path.with_suffix(".crc").read_text() == _checksum(path)
+        return path.with_suffix(".crc").read_text("utf-8") == _checksum(path)
     return False
 
 

@@ -61,7 +61,7 @@ def thread_count() -> int:
 def processor() -> dict[str, str]:
     """The first processor's entry in /proc/cpuinfo; empty on systems without one."""
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().split("\n\n")[0].splitlines() if info.exists() else []
+    lines = info.read_text("utf-8").split("\n\n")[0].splitlines() if info.exists() else []
     return {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
 
 

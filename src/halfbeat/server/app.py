@@ -1,5 +1,6 @@
 """The application: health, the console, audio and chat routes, and Realtime calls."""
 
+import mimetypes
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,7 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     app.include_router(
         report_routes(agent.settings), dependencies=[Depends(admission.for_route("local_requests"))]
     )
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text, which browsers refuse.
     app.mount("/console", StaticFiles(directory=CONSOLE))
 
     @app.get("/", include_in_schema=False)

@@ -1,6 +1,7 @@
 """Running the application on a socket, until it is told to stop and its calls have ended."""
 
 import logging
+import os
 import signal
 import socket
 import sys
@@ -48,7 +49,8 @@ def claimed(host: str, port: int) -> socket.socket:
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP
     )
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    if os.name == "posix":  # On Windows this option takes a port that another program is using.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, port))
     except OSError as error:

@@ -19,6 +19,14 @@ from prometheus_client.parser import text_string_to_metric_families
 from halfbeat.errors import HalfbeatError
 
 
+def resident_mb(pid: int, peak: bool = False) -> int | None:
+    """None on systems without /proc."""
+    status = Path(f"/proc/{pid}/status")
+    text = status.read_text("utf-8") if status.exists() else ""
+    size = re.search(rf"Vm{'HWM' if peak else 'RSS'}:\s+(\d+)", text)
+    return round(int(size[1]) * 1024 / 1e6) if size else None
+
+
 @dataclass(frozen=True)
 class ServerProcess:
     address: str  # host:port
@@ -27,14 +35,7 @@ class ServerProcess:
     logs: list[dict[str, Any]]  # What it has logged since then.
 
     def resident_mb(self, peak: bool = False) -> int | None:
-        """None on systems without /proc."""
-        status = Path(f"/proc/{self.pid}/status")
-        size = (
-            re.search(rf"Vm{'HWM' if peak else 'RSS'}:\s+(\d+)", status.read_text())
-            if status.exists()
-            else None
-        )
-        return round(int(size[1]) * 1024 / 1e6) if size else None
+        return resident_mb(self.pid, peak)
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of its samples that have these labels."""

@@ -69,7 +69,7 @@ def block(
 
 class AdaptedModernBert:
     def __init__(self, base: str, device: str, precision: torch.dtype) -> None:
-        self._config = json.loads(hub.model_file(base, "config.json").read_text())
+        self._config = json.loads(hub.model_file(base, "config.json").read_text("utf-8"))
         published = load_file(hub.model_file(base, "model.safetensors"), device)
         self._base = {
             name: each.to(precision if each.ndim > 1 else torch.float32) for name, each in published.items()

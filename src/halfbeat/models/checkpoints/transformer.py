@@ -40,7 +40,7 @@ class _Tensors:
     def __init__(self, model: str) -> None:
         names = ["model.safetensors"]
         with suppress(ModelError):
-            index = json.loads(hub.model_file(model, "model.safetensors.index.json").read_text())
+            index = json.loads(hub.model_file(model, "model.safetensors.index.json").read_text("utf-8"))
             names = sorted(set(index["weight_map"].values()))
         files = [safe_open(hub.model_file(model, name), "pt") for name in names]
         self.homes = {name: file for file in files for name in file.keys()}  # noqa: SIM118
@@ -58,7 +58,7 @@ class _Tensors:
 class Transformer:
     @classmethod
     def of_llama(cls, model: str, asked: Compute) -> "Transformer":
-        config = json.loads(hub.model_file(model, "config.json").read_text())
+        config = json.loads(hub.model_file(model, "config.json").read_text("utf-8"))
         return cls(model, LLAMA, config, asked, tapped_depths(config["num_hidden_layers"]))
 
     def __init__(

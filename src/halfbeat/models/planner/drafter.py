@@ -35,12 +35,12 @@ def signature(weights_file: Path) -> str:
         return hashlib.sha256(Checkpoint(weights_file)["model.norm.weight"].tobytes()).hexdigest()[:16]
 
     kept = cache_folder("signatures") / hub.fingerprint(weights_file)  # Reading any takes a slow import.
-    return cached_file(kept, read, Path.write_text).read_text()
+    return cached_file(kept, read, Path.write_text).read_text("utf-8")
 
 
 def drafter_block(config_file: Path, weights_file: Path, adapter_file: Path) -> Model:
     """The likeliest tokens for each place of the block, as rows of the adapter's vocabulary, with chances."""
-    config, base, graph = json.loads(config_file.read_text()), Checkpoint(weights_file), Graph()
+    config, base, graph = json.loads(config_file.read_text("utf-8")), Checkpoint(weights_file), Graph()
     adapter = TrainedWeights.load(adapter_file, "drafter")
     own, width, heads = adapter.tensors, config["hidden_size"], config["num_attention_heads"]
     shared_heads, size = config["num_key_value_heads"], width // heads
@@ -109,7 +109,7 @@ class Drafter:
         self.phrases: dict[tuple[int, ...], dict[int, float]] = {}
         for *before, token, share in details["phrases"]:
             self.phrases.setdefault(tuple(before), {})[token] = share
-        self._width = json.loads(config_file.read_text())["hidden_size"]
+        self._width = json.loads(config_file.read_text("utf-8"))["hidden_size"]
         self._network = cached_network(drafter_block, config_file, weights_file, adapter_file)
 
     def denoise(self, token: int, position: int, states: Floats, past: Floats, job: Job) -> Offers:

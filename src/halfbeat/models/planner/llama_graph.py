@@ -97,7 +97,7 @@ class LlamaLayers:
 
 def planner_decoder(config_file: Path, weights_file: Path, exact: bool) -> Model:
     """Logits after the `wanted` tokens, the `tapped` tokens' states, and the grown cache."""
-    config, weights, graph = json.loads(config_file.read_text()), Checkpoint(weights_file), Graph()
+    config, weights, graph = json.loads(config_file.read_text("utf-8")), Checkpoint(weights_file), Graph()
     heads = {"num_heads": config["num_attention_heads"], "kv_num_heads": config["num_key_value_heads"]}
     layers = LlamaLayers(graph, config, weights, exact)
     head_size = config["hidden_size"] // config["num_attention_heads"]

@@ -51,7 +51,7 @@ def worker_encoder(
     config_file: Path, weights_file: Path, adapter_file: Path, first: int, exit_: int, exact: bool
 ) -> Model:
     """The layers from `first` to an exit. Gives states or logits, the copy head's parts, and the memory."""
-    config = json.loads(config_file.read_text())
+    config = json.loads(config_file.read_text("utf-8"))
     base = Checkpoint(weights_file)
     adapter = TrainedWeights.load(adapter_file, "worker").tensors
     width, heads, epsilon = config["hidden_size"], config["num_attention_heads"], config["norm_eps"]
@@ -117,7 +117,7 @@ def worker_encoder(
 class ModernBert:
     def __init__(self, model: str, adapter: Path, exact: bool = False) -> None:
         config_file = hub.model_file(model, "config.json")
-        config = json.loads(config_file.read_text())
+        config = json.loads(config_file.read_text("utf-8"))
         if config.get("model_type") != "modernbert" or config["num_hidden_layers"] != EXITS[-1]:
             raise ModelError(f"The worker cannot run {model}. It needs a model shaped like {MODERNBERT}.")
         load_adapter(adapter)  # A wrong file is refused before the weights are downloaded.

@@ -52,7 +52,10 @@ class Whisper:
     def __init__(self, model: str = WHISPER) -> None:
         names = ("config.json", "model.safetensors", "generation_config.json", "tokenizer.json")
         config_file, weights_file, generation_file, tokenizer_file = (hub.model_file(model, n) for n in names)
-        config, generation = json.loads(config_file.read_text()), json.loads(generation_file.read_text())
+        config, generation = (
+            json.loads(config_file.read_text("utf-8")),
+            json.loads(generation_file.read_text("utf-8")),
+        )
         self._tokens = Tokens(tokenizer_file)
         language = ["<|en|>", "<|transcribe|>"] if generation["is_multilingual"] else []
         opening = ["<|startoftranscript|>", *language, "<|notimestamps|>"]

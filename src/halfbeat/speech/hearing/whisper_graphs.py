@@ -25,7 +25,7 @@ def mel_filters(bands: int) -> Floats:
 
 class _WhisperLayers:
     def __init__(self, config_file: Path, weights_file: Path) -> None:
-        self.config = json.loads(config_file.read_text())
+        self.config = json.loads(config_file.read_text("utf-8"))
         self.weights = Checkpoint(weights_file)
         self.graph = Graph()
         self.heads = self.config["d_model"] // HEAD_SIZE
@@ -120,7 +120,7 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
         )
         hidden = layers.feed_forward(hidden, layer)
 
-    generation = json.loads(generation_file.read_text())
+    generation = json.loads(generation_file.read_text("utf-8"))
     sayable = generation["eos_token_id"] + 1  # Languages, tasks and timestamps come after it.
     barred = np.zeros(sayable, np.float32)
     barred[[token for token in generation["suppress_tokens"] if token < sayable]] = -1e9

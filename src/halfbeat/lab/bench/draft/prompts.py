@@ -7,7 +7,7 @@ from typing import Any
 
 from halfbeat.documents.files import HANDBOOK, read_passages
 
-WRITTEN: dict[str, Any] = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text())
+WRITTEN: dict[str, Any] = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text("utf-8"))
 _LEAST_SUMMARY_WORDS = 35
 
 

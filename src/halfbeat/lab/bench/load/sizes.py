@@ -2,8 +2,8 @@
 
 import itertools
 import multiprocessing
+import os
 import random
-import resource
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,6 +20,7 @@ from halfbeat.documents.index import CANDIDATE_PASSAGES, Index
 from halfbeat.documents.store import Entry, cached_entry
 from halfbeat.evaluate.measures import Report, machine, progress, spread
 from halfbeat.lab.bench.load.listeners import texts
+from halfbeat.lab.bench.server_process import resident_mb
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message, Request, gather
 from halfbeat.runtime.scheduler import Job
@@ -40,22 +41,17 @@ def bench_sizes(settings: Settings) -> Report:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             (ms, mb), (large_ms, large_mb) = process.submit(_measured, settings, kind).result()
         figures = {"ms": ms, "tenfold_ms": large_ms, "peak_mb": mb, "tenfold_peak_mb": large_mb}
-        rows.append({"input": kind, "usual": USUAL[kind]} | {name: round(x) for name, x in figures.items()})
+        rows.append({"input": kind, "usual": USUAL[kind]} | figures)
     return {"machine": machine(), "sizes": rows, "search": [_search(Embedder(settings.models.embedder))]}
 
 
-def _measured(settings: Settings, kind: str) -> list[tuple[float, float]]:
+def _measured(settings: Settings, kind: str) -> list[tuple[int, int | None]]:
     with tempfile.TemporaryDirectory() as folder:
         work, results = _work(settings, kind, Path(folder)), []
         for size in (USUAL[kind] // 2, USUAL[kind], 10 * USUAL[kind]):
             started = time.perf_counter()
             work(size)
-            results.append(
-                (
-                    (time.perf_counter() - started) * 1000,
-                    resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-                )
-            )
+            results.append((round((time.perf_counter() - started) * 1000), resident_mb(os.getpid(), True)))
     return results[1:]
 
 
@@ -71,7 +67,7 @@ def _work(settings: Settings, kind: str, folder: Path) -> Callable[[int], object
 
         def index(size: int) -> Index:
             (file := folder / f"{size}.txt").write_text(
-                "\n\n".join(" ".join(words[at : at + 50]) for at in range(0, size, 50))
+                "\n\n".join(" ".join(words[at : at + 50]) for at in range(0, size, 50)), "utf-8"
             )
             return Index(file, embedder)
 

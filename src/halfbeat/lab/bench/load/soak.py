@@ -34,7 +34,7 @@ def bench_soak(settings: Settings, count: int, seconds: float) -> Report:
         "replies": sum(len(caller.delays_ms) for caller in callers),
         "errors": sum(caller.errors for caller in callers)
         + sum(line["level"] == "error" for line in server.logs),
-        "resident_mb": levels,
-        "most_growth": round(max(levels[1:]) / (levels[1] or 1) - 1, 3),
+        "resident_mb": levels if all(levels) else None,
+        "most_growth": round(max(levels[1:]) / levels[1] - 1, 3) if all(levels) else None,
     }
     return {"machine": machine(), "soak": [row]}

@@ -23,7 +23,7 @@ def unit(x: Tensor, epsilon: float = 1e-6) -> Tensor:
 class AdaptedTop:
     def __init__(self, config_file: Path, weights_file: Path, vocabulary: Tensor, sample: Tensor) -> None:
         """`sample` has some tokens' tapped states, from which each channel's usual size is taken."""
-        self._config, base = json.loads(config_file.read_text()), Checkpoint(weights_file)
+        self._config, base = json.loads(config_file.read_text("utf-8")), Checkpoint(weights_file)
         self._layers = [f"model.layers.{i}" for i in range(self._config["num_hidden_layers"])[-LAYERS:]]
         wanted = (name for name in base.names if name.startswith((*self._layers, "model.norm")))
         self._base = {name.removesuffix(".weight"): torch.tensor(base[name]) for name in wanted}

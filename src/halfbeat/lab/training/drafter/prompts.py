@@ -21,7 +21,7 @@ _MOST_WORDS = 70  # Reading a token costs as much as writing one, and teaches le
 
 def asks(data_folder: Path | None, own: Sequence[str] = ()) -> Ask:
     """`own` are prompts like the user's, which then make up half of all."""
-    written = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text())
+    written = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text("utf-8"))
     lists = {name: re.split(r"\|\n?", text) for name, text in written.items()}
     titles, questions, texts, remarks = _public(data_folder) if data_folder else ([], [], [], [])
     faker, message = Faker(), document_draws()["messages"]
