@@ -1,0 +1,42 @@
+"""Run by the light install's own Python: it is small, has no torch, and answers a spoken question aloud."""
+
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+import halfbeat
+from halfbeat.evaluate.measures import end_of_speech
+from halfbeat.lab.bench.caller import take_turn
+from halfbeat.lab.bench.phone import dial
+from halfbeat.lab.bench.server_process import running_server
+from halfbeat.lab.bench.stock_piper import StockPiper
+from halfbeat.speech.audio import Audio
+
+MOST_MB = 800
+
+size_mb = int(subprocess.check_output(["du", "-sk", sys.prefix]).split()[0]) * 1024 / 1e6
+assert size_mb <= MOST_MB, f"The light install takes {size_mb:.0f} MB."
+for package in ("torch", "transformers", "faker", "speechmos"):
+    assert not find_spec(package), f"The light install has {package}."
+
+question, arrivals = StockPiper("en_US-john-medium", seed=1).audio("How much does a ticket cost?"), []
+with tempfile.TemporaryDirectory() as folder:
+    (docs := Path(folder, "documents")).mkdir()
+    (docs / "ferry.md").write_text("# Ferry\n\nA ticket costs $12. Dogs ride free.", "utf-8")
+    (config := Path(folder, "halfbeat.toml")).write_text("generation_params.seed = 1", "utf-8")
+    with (
+        running_server(["--docs", str(docs), "--config", str(config)]) as server,
+        dial(server.address, on_arrival=arrivals.append) as phone,
+    ):
+        exchange = take_turn(phone, question, end_of_speech(question))
+
+assert "$12" in exchange.reply, exchange
+assert exchange.answered, exchange
+samples = np.concatenate([each.samples for each in arrivals if each.samples is not None])
+said = halfbeat.transcribe(Audio(samples, phone.output_rate))
+assert "12" in said, f"The reply's audio says {said!r}."
+print(f"The light install takes {size_mb:.0f} MB. It heard {exchange.heard!r} and said {said!r}.")
