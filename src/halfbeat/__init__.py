@@ -64,14 +64,9 @@ _HOMES = {
     "Agent": "agent.agent",
     "Answer": "answers.answerer",
     "Settings": "settings",
-    "ask": "agent.shortcuts",
-    "fill": "agent.shortcuts",
-    "fill_in_detail": "agent.shortcuts",
-    "fill_rows": "agent.shortcuts",
     "read_only": "tools.tool",
     "serve": "server.run",
-    "speak": "agent.shortcuts",
-    "transcribe": "agent.shortcuts",
+    **dict.fromkeys(("ask", "fill", "fill_in_detail", "fill_rows", "speak", "transcribe"), "agent.shortcuts"),
 }
 
 

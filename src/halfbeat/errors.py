@@ -1,7 +1,7 @@
 """Errors whose messages name the cause and the remedy, fit to show to a user."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 
 class HalfbeatError(Exception):
@@ -26,6 +26,10 @@ class DocumentError(InputError):
 
 class SkeletonError(InputError):
     """A skeleton is malformed, or uses a feature that is not supported."""
+
+    @classmethod
+    def at(cls, line: object, cause: object) -> Self:
+        return cls(f"In the skeleton, at line {line}: {cause}.")
 
 
 class WindowError(InputError):

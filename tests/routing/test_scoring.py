@@ -4,7 +4,8 @@ import math
 
 import pytest
 
-from halfbeat.routing.scoring import exact_match, is_right, percentile, token_f1, word_errors
+from halfbeat.evaluate.measures import word_error_rate
+from halfbeat.routing.scoring import exact_match, is_right, percentile, token_f1
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ def test_right_means_whole_words_within_the_first_twelve(reply, right):
 
 
 def test_word_errors_count_each_kind_once():
-    assert word_errors(list("axcde"), list("abcef")) == 3
+    assert word_error_rate([("one ten three four five", "one two three five six")]) == 3 / 5
 
 
 def test_failures_stay_in_a_percentile():

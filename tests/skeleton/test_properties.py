@@ -11,10 +11,11 @@ from lxml import etree
 from halfbeat.errors import SkeletonError
 from halfbeat.lab.bench.generated_schemas import random_schema
 from halfbeat.skeleton.parse import parse_skeleton
+from halfbeat.skeleton.presence import missing
 from halfbeat.skeleton.prompt import as_prompt, read_reply
 from halfbeat.skeleton.schema import from_schema, to_schema
 from halfbeat.skeleton.slots import Kind
-from halfbeat.skeleton.values import conform, conform_all, missing, read_value
+from halfbeat.skeleton.values import conform, conform_all, read_value
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 JUNK = [

@@ -1,9 +1,11 @@
 import pytest
 
 from halfbeat.skeleton.hints import slot_from_hint
+from halfbeat.skeleton.presence import missing
 from halfbeat.skeleton.schema import from_schema
 from halfbeat.skeleton.slots import Kind, Option, Slot
-from halfbeat.skeleton.values import conform, conform_all, day_first_in, missing, read_value
+from halfbeat.skeleton.values import conform, conform_all, read_value
+from halfbeat.values.dates import day_first_in
 
 NUMBER, INTEGER, DATE, TEXT = (Slot("x", kind) for kind in (Kind.NUMBER, Kind.INTEGER, Kind.DATE, Kind.TEXT))
 

@@ -1,5 +1,4 @@
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -7,21 +6,9 @@ from halfbeat.cli.bench_display import show_report
 from halfbeat.cli.options import AsJson, Config, Data
 from halfbeat.errors import InputError
 
-
-class Scene(StrEnum):
-    COFFEE = "coffee"
-    COFFEE_TUNE = "coffee-tune"
-    CONFERENCE = "conference"
-    DIGITS = "digits"
-    CHAT = "chat"
-    CHAT_TUNE = "chat-tune"
-    SILENCE = "silence"
-    GAPS = "gaps"
-    INTERRUPTIONS = "interruptions"
-    INSTRUCTIONS = "instructions"
-
-
-_COUNTS = {Scene.SILENCE: 20, Scene.GAPS: 10, Scene.INTERRUPTIONS: 200}
+Recorded = Literal["coffee", "coffee-tune", "conference", "digits"]
+Scene = Literal[Recorded, "chat", "chat-tune", "silence", "gaps", "interruptions", "instructions"]
+_COUNTS = {"silence": 20, "gaps": 10, "interruptions": 200}
 _ALL = 1_000
 
 
@@ -43,22 +30,22 @@ def call(
 
     count, settings = count or _COUNTS.get(scene, _ALL), load_settings(config)
     serve = ["--config", str(config)] if config else []
-    if scene in (Scene.CHAT, Scene.CHAT_TUNE):
-        report = chat.bench_chat(count, serve, caller, seed, tune=scene is Scene.CHAT_TUNE)
-    elif scene is Scene.SILENCE:
+    if scene in ("chat", "chat-tune"):
+        report = chat.bench_chat(count, serve, caller, seed, tune=scene == "chat-tune")
+    elif scene == "silence":
         report = line.bench_silence(count, serve, caller, seed)
-    elif scene is Scene.GAPS:
+    elif scene == "gaps":
         report = line.bench_gaps(count, serve, seed)
-    elif scene is Scene.INTERRUPTIONS:
+    elif scene == "interruptions":
         report = interruptions.bench_interruptions(count, settings, caller, seed)
-    elif scene is Scene.INSTRUCTIONS:
+    elif scene == "instructions":
         report = instructions.bench_instructions(count, Agent(None, settings))
     elif not data:
         raise InputError(f"The {scene} recordings are public data. Give their folder with --data.")
-    elif scene is Scene.CONFERENCE:
+    elif scene == "conference":
         report = recordings.bench_conference(data, count, serve)
-    elif scene is Scene.DIGITS:
+    elif scene == "digits":
         report = recordings.bench_digits(data, count, serve)
     else:
-        report = recordings.bench_coffee(data, count, serve, tune=scene is Scene.COFFEE_TUNE)
+        report = recordings.bench_coffee(data, count, serve, tune=scene == "coffee-tune")
     show_report({"machine": machine(), **report}, as_json)

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 from rich.console import Console
 from rich.progress import track
 
-from halfbeat.routing.scoring import percentile, word_errors
+from halfbeat.routing.scoring import percentile
 from halfbeat.runtime import scheduler
 from halfbeat.speech.audio import AUDIBLE, Audio, Samples
 from halfbeat.speech.hearing.vad import FRAME, RATE, speech_chances
@@ -25,16 +26,9 @@ def progress(steps: Sequence[Step], title: str) -> Iterable[Step]:
 
 
 def machine() -> str:
-    abilities = [
-        flag for flag in ("avx512f", "avx512_vnni", "avx512_bf16") if flag in scheduler.processor_flags()
-    ]
-    return ", ".join(
-        [
-            scheduler.processor().get("model name", platform.processor()),
-            f"{scheduler.thread_count()} threads",
-            *abilities,
-        ]
-    )
+    name, present = scheduler.processor().get("model name", platform.processor()), scheduler.processor_flags()
+    flags = [flag for flag in ("avx512f", "avx512_vnni", "avx512_bf16") if flag in present]
+    return ", ".join([name, f"{scheduler.thread_count()} threads", *flags])
 
 
 def spread(milliseconds: Sequence[float]) -> Report:
@@ -48,9 +42,8 @@ def word_error_rate(pairs: Iterable[tuple[str, str]]) -> float:
     words = [
         [re.findall(r"[^\W_]+", re.sub("['’]", "", spoken(text).lower())) for text in pair] for pair in pairs
     ]
-    return round(
-        sum(word_errors(heard, said) for heard, said in words) / sum(len(said) for _, said in words), 4
-    )
+    errors = sum(Levenshtein.distance(heard, said) for heard, said in words)
+    return round(errors / sum(len(said) for _, said in words), 4)
 
 
 def first_audible(samples: Samples) -> int | None:

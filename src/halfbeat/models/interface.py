@@ -1,5 +1,6 @@
 """The one method that every model is used through, with what goes in and what comes out."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -18,6 +19,10 @@ class ToolCall:
     name: str
     arguments: Mapping[str, Any]
     id: str = ""  # Empty from a local model.
+
+    def as_openai(self) -> dict[str, Any]:
+        function = {"name": self.name, "arguments": json.dumps(dict(self.arguments), ensure_ascii=False)}
+        return {"id": self.id, "type": "function", "function": function}
 
 
 @dataclass(frozen=True)

@@ -63,9 +63,9 @@ def _question_in(text: str) -> tuple[str, str]:
     return (last_line, rest) if len(last_line.split()) <= MOST_QUESTION_WORDS else ("", text)
 
 
-def selections(passages: str, question: str, words: int = SELECTED_WORDS) -> Iterator[str]:
-    """The likeliest sentences that fit in `words`, in their own order; then the next likeliest."""
-    if len(passages.split(maxsplit=words)) <= words:
+def selections(passages: str, question: str) -> Iterator[str]:
+    """The likeliest sentences that fit in SELECTED_WORDS, in their own order; then the next likeliest."""
+    if len(passages.split(maxsplit=SELECTED_WORDS)) <= SELECTED_WORDS:
         yield passages
         return
     sentences = [
@@ -77,7 +77,7 @@ def selections(passages: str, question: str, words: int = SELECTED_WORDS) -> Ite
     size = 0
     for index in np.argsort(-_scores(sentences, question), kind="stable"):
         length = len(sentences[index].split())
-        if chosen and size + length > words:
+        if chosen and size + length > SELECTED_WORDS:
             yield " ".join(sentences[each] for each in sorted(chosen))
             chosen, size = [], 0
         chosen.append(index)

@@ -1,6 +1,5 @@
 """What a model is expected to do at any context length, from its trials in a profile."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -100,8 +99,8 @@ def _forecast(profile: Profile, model: str) -> Forecast:
         percentile(ms.tolist(), 95) if len(ms) > 1 else trial.p95_ms or 0.0
         for trial, ms in zip(trials, times, strict=True)
     ]
-    scored_at, f1s = _means(trials, [scores(trial, "f1") for trial in trials])
-    priced_at, dollars = _means(trials, [costs(trial) for trial in trials])
+    f1s = {one.context_tokens: fmean(found) for one in trials if (found := scores(one, "f1"))}
+    dollars = {one.context_tokens: fmean(found) for one in trials if (found := costs(one))}
     failed_at = [
         trial.context_tokens for trial in profile.trials_of(model) if trial.context_tokens > tokens[-1]
     ]
@@ -110,16 +109,11 @@ def _forecast(profile: Profile, model: str) -> Forecast:
         fit(tokens, medians, shape),
         fit(tokens, tails, shape) if all(tails) else None,
         shape,
-        level_outside(scored_at, f1s) if f1s else None,
-        fit(priced_at, dollars, "segments" if len(dollars) > 1 else "point") if dollars else None,
+        level_outside([*f1s], [*f1s.values()]) if f1s else None,
+        fit([*dollars], [*dollars.values()], "segments" if len(dollars) > 1 else "point")
+        if dollars
+        else None,
         tokens[0],
         tokens[-1],
         profile.windows.get(model, failed_at[0] - 1 if failed_at else None),
     )
-
-
-def _means(trials: Sequence[Trial], values: Sequence[Sequence[float]]) -> tuple[list[int], list[float]]:
-    known = [
-        (trial.context_tokens, fmean(found)) for trial, found in zip(trials, values, strict=True) if found
-    ]
-    return [tokens for tokens, _ in known], [mean for _, mean in known]

@@ -3,9 +3,9 @@
 import math
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from halfbeat.routing.forecast import Estimate
 from halfbeat.routing.needs import Needs
@@ -23,25 +23,20 @@ class _Drift:
     seen_at: float
 
 
-@dataclass
-class _Scatter:
-    errors: deque[float] = field(default_factory=lambda: deque(maxlen=KEPT_REPLIES))
-    p95: float | None = None
-
-
 class Live:
     def __init__(self, cool_down_s: float, clock: Callable[[], float] = time.monotonic) -> None:
         self._cool_down_s, self._clock = cool_down_s, clock
         self._lock = threading.Lock()
         self._drifts: dict[tuple[str, str, int | None], _Drift] = {}
-        self._scatters: dict[str, _Scatter] = {}
+        self._errors: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=KEPT_REPLIES))
+        self._p95_errors: dict[str, float] = {}
         self._resting_until: dict[str, float] = {}
 
     def corrected(self, estimate: Estimate, needs: Needs) -> Estimate:
         with self._lock:
             if not (drift := self._drift(estimate.model, needs)):
                 return estimate
-            tail = None if estimate.basis == "P95" else self._scatters[estimate.model].p95
+            tail = None if estimate.basis == "P95" else self._p95_errors.get(estimate.model)
             factor = math.exp(self._faded(drift.level + (tail or 0), drift))
         basis = estimate.basis if tail is None else "live P95"
         return replace(estimate, ms=estimate.ms * factor, basis=basis, correction=factor)
@@ -56,10 +51,10 @@ class Live:
             new = _Drift(old + WEIGHT * (seen - old), self._clock())
             for key in _keys(estimate.model, needs):
                 self._drifts[key] = new
-            scatter = self._scatters.setdefault(estimate.model, _Scatter())
-            scatter.errors.append(seen - old)
-            if (count := len(scatter.errors)) >= LEAST_FOR_P95:
-                scatter.p95 = max(sorted(scatter.errors)[math.ceil(0.95 * count) - 1], 0)
+            errors = self._errors[estimate.model]
+            errors.append(seen - old)
+            if (count := len(errors)) >= LEAST_FOR_P95:
+                self._p95_errors[estimate.model] = max(sorted(errors)[math.ceil(0.95 * count) - 1], 0)
 
     def rest(self, model: str, seconds: float | None = None) -> None:
         seconds = self._cool_down_s if seconds is None else min(seconds, LONGEST_REST_S)

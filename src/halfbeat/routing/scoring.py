@@ -37,16 +37,6 @@ def is_right(reply: str, references: Sequence[str]) -> bool:
     return holds_answer(" ".join(reply.split()[:RIGHT_WITHIN_WORDS]), references)
 
 
-def word_errors(heard: Sequence[str], said: Sequence[str]) -> int:
-    """The fewest substitutions, insertions and deletions between two lists of words."""
-    row = list(range(len(said) + 1))
-    for i, word in enumerate(heard, 1):
-        previous, row = row, [i]
-        for j, other in enumerate(said):
-            row.append(min(previous[j] + (word != other), previous[j + 1] + 1, row[j] + 1))
-    return row[-1]
-
-
 def percentile(values: Sequence[float], share: float) -> float:
     """The nearest-rank percentile, so that a failure counted as infinite stays in the count."""
     return float(np.percentile(values, share, method="inverted_cdf"))

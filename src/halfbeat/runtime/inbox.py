@@ -1,16 +1,31 @@
-"""A call's own thread, which does what other threads post to it, and what it set itself for later."""
+"""Work that other threads post: to a call's own thread, which also keeps timers, or to the event loop."""
 
+import asyncio
 import logging
 import queue
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
 
 from halfbeat.runtime.scheduler import start_thread
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 Action = Callable[[], None]
 WAKE_SECONDS = 1.0  # To see whether the program is ending.
+
+
+def on_loop(action: Callable[[T], object]) -> Callable[[T], None]:
+    """A function by which any thread can have the running event loop do `action`."""
+    loop = asyncio.get_running_loop()
+
+    def post(item: T) -> None:
+        with suppress(RuntimeError):  # The loop has closed: the server is stopping.
+            loop.call_soon_threadsafe(action, item)
+
+    return post
 
 
 class Inbox:

@@ -1,5 +1,7 @@
 """What `/metrics` reports. No label holds anything that a caller said or chose freely."""
 
+from functools import partial
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from halfbeat.runtime.scheduler import Priority, waiting_jobs
@@ -33,11 +35,9 @@ CAPACITY = _gauge("capacity", "How much of one kind alone is admitted.", "kind")
 _QUEUE = _gauge("queue_depth", "Passes that are waiting for the cores.", "priority")
 
 
-def _watch(priority: Priority) -> None:
-    _QUEUE.labels(priority.name.lower()).set_function(
-        lambda: sum(job.priority is priority for job in waiting_jobs())
-    )
+def _waiting(priority: Priority) -> int:
+    return sum(job.priority is priority for job in waiting_jobs())
 
 
 for _priority in Priority:
-    _watch(_priority)
+    _QUEUE.labels(_priority.name.lower()).set_function(partial(_waiting, _priority))

@@ -73,7 +73,7 @@ class InPlace:
         self._session, self._binding, self._buffers = session, session.io_binding(), buffers
         names = [output.name for output in session.get_outputs()]
         self._results = names[: -len(buffers)]
-        for name in self._results:
+        for name in self._results:  # Bound first, since outputs come back in the order of binding.
             self._binding.bind_output(name)
         for (name, buffer), output in zip(buffers.items(), names[-len(buffers) :], strict=True):
             place = "cpu", 0, np.float32, buffer.shape, buffer.ctypes.data

@@ -13,8 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from halfbeat.errors import SettingError
 from halfbeat.server.failures import failure
-from halfbeat.server.secrets import PREFIX
-from halfbeat.server.shared_state import SharedState
+from halfbeat.server.shared_state import SECRET_PREFIX, SharedState
 from halfbeat.settings import Server
 
 KEY_VARIABLE = "HALFBEAT_API_KEY"
@@ -27,8 +26,10 @@ _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+?)\.?)(?::\d+)?")
 def server_key(required_for: str = "") -> str:
     """Empty if none is set. `required_for` names what cannot be done without one."""
     key = os.environ.get(KEY_VARIABLE, "").strip()
-    if key.startswith(PREFIX) or not re.fullmatch("[!-~]*", key):
-        raise SettingError(f"{KEY_VARIABLE} must be ASCII with no spaces, and not start with {PREFIX}.")
+    if key.startswith(SECRET_PREFIX) or not re.fullmatch("[!-~]*", key):
+        raise SettingError(
+            f"{KEY_VARIABLE} must be ASCII with no spaces, and not start with {SECRET_PREFIX}."
+        )
     if required_for and not key:
         raise SettingError(
             f"{required_for} lets others use this server. Set {KEY_VARIABLE} to a long secret first."
@@ -70,7 +71,8 @@ class Access:
         key = key_of(request)
         if not self._key or _PUBLIC.fullmatch(path) or hmac.compare_digest(key.encode(), self._key.encode()):
             return None
-        if key.startswith(PREFIX) and _FOR_CALLERS.fullmatch(path) and await self._shared.session_of(key):
+        may_be_secret = key.startswith(SECRET_PREFIX) and _FOR_CALLERS.fullmatch(path)
+        if may_be_secret and await self._shared.session_of(key):
             return None
         refusal = failure(
             401, "The key is missing, wrong or expired. Send it as a Bearer token.", "invalid_api_key"

@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 
 from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
+from halfbeat.runtime.inbox import on_loop
 from halfbeat.runtime.scheduler import Cancelled, Job, Priority
 from halfbeat.server.admission import Admission
 from halfbeat.server.bodies import media_type
@@ -44,9 +45,8 @@ class ModelRequest(Response):
             self._job.cancel()
 
         with self._admission.seat("requests"):
-            self._threads.submit(
-                contextvars.copy_context().run, self._run, body, arrived, asyncio.get_running_loop()
-            )
+            put = on_loop(self._pacer.put_nowait)
+            self._threads.submit(contextvars.copy_context().run, self._run, body, arrived, put)
             watching = asyncio.create_task(watch())
             try:
                 item = await self._pacer.get()
@@ -60,11 +60,7 @@ class ModelRequest(Response):
                 self._room.release()
         return None
 
-    def _run(self, body: bytes, arrived: float, loop: asyncio.AbstractEventLoop) -> None:
-        def put(item: Response | bytes | None) -> None:
-            with suppress(RuntimeError):  # The loop has closed: the server is stopping.
-                loop.call_soon_threadsafe(self._pacer.put_nowait, item)
-
+    def _run(self, body: bytes, arrived: float, put: Callable[[Response | bytes | None], None]) -> None:
         try:
             with closing(self._work(body, arrived, self._job)) as items:
                 for item in items:
@@ -72,9 +68,10 @@ class ModelRequest(Response):
                     if self._job.cancelled:
                         break
                     put(item)
+        except Cancelled:
+            pass
         except Exception as error:
-            if not isinstance(error, Cancelled):
-                put(failure_of(error))
+            put(failure_of(error))
         finally:
             put(None)
 

@@ -1,6 +1,5 @@
 """A backend's events as OpenAI's chunks, or as one completion."""
 
-import json
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -9,8 +8,8 @@ from typing import Any
 from halfbeat.errors import MissingValueError
 from halfbeat.models.interface import Done, Draft, Event, Filled, Request, Text, ToolCall
 from halfbeat.server.chat_requests import SAMPLING, Body, ChatBody
+from halfbeat.skeleton.presence import missing
 from halfbeat.skeleton.skeleton import Skeleton, Values
-from halfbeat.skeleton.values import missing
 
 Json = dict[str, Any]
 
@@ -107,16 +106,17 @@ class Completion:
 
     def _call(self, call: ToolCall) -> None:
         if call.id:
-            arguments = json.dumps(dict(call.arguments), ensure_ascii=False)
-        else:  # From a local model, which leaves an absent argument empty.
-            tool = next(tool for tool in self._request.tools if tool.name == call.name)
-            if not (arguments := self._rendered(tool.skeleton, dict(call.arguments))):
-                self._extras["tool"] = call.name
-                return
-        function = {"name": call.name, "arguments": arguments}
-        self._calls.append(
-            {"id": call.id or f"call_{uuid.uuid4().hex[:24]}", "type": "function", "function": function}
-        )
+            self._calls.append(call.as_openai())
+            return
+        # From a local model, which leaves an absent argument empty.
+        tool = next(tool for tool in self._request.tools if tool.name == call.name)
+        if arguments := self._rendered(tool.skeleton, dict(call.arguments)):
+            function = {"name": call.name, "arguments": arguments}
+            self._calls.append(
+                {"id": f"call_{uuid.uuid4().hex[:24]}", "type": "function", "function": function}
+            )
+        else:
+            self._extras["tool"] = call.name
 
     def _end(self, done: Done) -> None:
         self.done, usage, note = done, done.usage, done.note

@@ -54,14 +54,10 @@ class Limits:
                 async with asyncio.timeout(STALL_SECONDS):
                     await send(message)
             except TimeoutError:
-                raise _Stalled from None
+                raise ClientDisconnect from None  # It has stopped reading.
 
         try:
             await self._app(scope, bounded, patient)
-        except* (_Stalled, ClientDisconnect):
-            pass  # Its seat is free again, and there is nobody to tell.
+        except* ClientDisconnect:
+            pass  # What it held is free again, and there is nobody to tell.
         return None
-
-
-class _Stalled(Exception):
-    """The client has stopped reading."""

@@ -16,14 +16,10 @@ def keep_level() -> None:
     threading.Thread(target=_keep_tidying, name="halfbeat-memory", daemon=True).start()
 
 
-def tidy() -> None:
-    gc.collect()
-    # glibc spreads threads over many heaps, and keeps the holes that ended calls leave in each.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
 def _keep_tidying() -> None:
     while True:
-        tidy()
+        gc.collect()
+        # glibc spreads threads over many heaps, and keeps the holes that ended calls leave in each.
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
         time.sleep(TIDY_EVERY_SECONDS)

@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from halfbeat.server.access import key_of
 from halfbeat.server.bodies import parsed
-from halfbeat.server.secrets import PREFIX
-from halfbeat.server.shared_state import SharedState
+from halfbeat.server.shared_state import SECRET_PREFIX, SharedState
 from halfbeat.settings import Settings
 from halfbeat.transports.realtime.items import LONGEST_NAME
 from halfbeat.transports.realtime.protocol import Json
@@ -35,7 +34,7 @@ def secret_routes(settings: Settings, shared: SharedState) -> APIRouter:
 
     @router.post("/v1/realtime/client_secrets")
     async def issue(request: Request) -> Json:
-        if key_of(request).startswith(PREFIX):
+        if key_of(request).startswith(SECRET_PREFIX):
             raise HTTPException(401, "A client secret cannot make another. Ask from your backend.")
         asked = parsed(SecretRequest, await request.body() or b"{}")
         secret = await shared.issue(Session.of(settings).updated(asked.session), asked.expires_after.seconds)
@@ -47,7 +46,7 @@ def secret_routes(settings: Settings, shared: SharedState) -> APIRouter:
 async def opening_session(request: HTTPConnection, settings: Settings, shared: SharedState) -> Session:
     """A client secret's session, or else the server's own."""
     key = key_of(request)
-    session = await shared.session_of(key) if key.startswith(PREFIX) else Session.of(settings)
+    session = await shared.session_of(key) if key.startswith(SECRET_PREFIX) else Session.of(settings)
     if not session:
         raise HTTPException(
             401, "The client secret is unknown or has expired. Get another from /v1/realtime/client_secrets."

@@ -1,27 +1,46 @@
-"""What the replicas of a server must agree on. A single server keeps its own."""
+"""What the replicas of a server must agree on: client secrets, hang-ups and metrics."""
 
 import asyncio
+import secrets
 import time
+from collections.abc import Callable
+from typing import NamedTuple
 
 from prometheus_client import Metric
 
-from halfbeat.server.secrets import Secret, Secrets
 from halfbeat.transports.realtime.session import Session
 
 FRESH_SECONDS = 20
+SECRET_PREFIX = "ek_"
+MOST_SECRETS = 1_000  # Past this, the oldest makes way.
+
+
+class Secret(NamedTuple):
+    """A short-lived key that a backend hands to a browser, with a session's settings."""
+
+    value: str
+    expires_at: int  # In seconds since the epoch.
+    session: Session
 
 
 class SharedState:
-    def __init__(self) -> None:
-        self._secrets = Secrets()
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
+        self._secrets: dict[str, Secret] = {}
         self._hang_ups: dict[str, asyncio.Event] = {}
         self._metrics: dict[str, tuple[float, list[Metric]]] = {}
 
     async def issue(self, session: Session, seconds: int) -> Secret:
-        return self._secrets.issue(session, seconds)
+        now = self._clock()
+        live = [secret for secret in self._secrets.values() if secret.expires_at > now]
+        live.append(Secret(SECRET_PREFIX + secrets.token_hex(16), int(now) + seconds, session))
+        self._secrets = {secret.value: secret for secret in live[-MOST_SECRETS:]}
+        return live[-1]
 
     async def session_of(self, key: str) -> Session | None:
-        return self._secrets.session_of(key)
+        """None if it is unknown or has expired. Until then, a secret opens any number of calls."""
+        secret = self._secrets.get(key)
+        return secret.session if secret and secret.expires_at > self._clock() else None
 
     async def open_call(self, call_id: str) -> None:
         self._hang_ups[call_id] = asyncio.Event()

@@ -94,7 +94,7 @@ class _DocumentReader:
             found = re.compile(rf"""(?<!\w){re.escape(key)}["']?\s*:""").search(self.source, at)
             at = found.end() if found else at
         line = self.source.count("\n", 0, at) + 1
-        raise SkeletonError(f"In the skeleton, at line {line} ({'.'.join(path) or 'the root'}): {cause}.")
+        raise SkeletonError.at(f"{line} ({'.'.join(path) or 'the root'})", cause)
 
 
 def _is_data(items: list[Any]) -> bool:

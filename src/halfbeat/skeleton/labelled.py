@@ -81,8 +81,7 @@ def _write(fixed: list[str], slots: list[Slot], bullets: list[str], values: Valu
 
 
 def _fail(text: str, at: int, cause: str) -> NoReturn:
-    line = text.count("\n", 0, at) + 1
-    raise SkeletonError(f"In the skeleton, at line {line}: {cause}.")
+    raise SkeletonError.at(text.count("\n", 0, at) + 1, cause)
 
 
 def _brackets(text: str) -> Iterator[tuple[int, int]]:

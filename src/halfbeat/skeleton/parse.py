@@ -11,7 +11,7 @@ from typing import Any, get_origin
 from halfbeat.errors import SkeletonError
 from halfbeat.skeleton.documents import from_document
 from halfbeat.skeleton.labelled import from_labelled
-from halfbeat.skeleton.schema import from_schema, looks_like_schema, wrapped
+from halfbeat.skeleton.schema import from_schema, is_schema
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import MAX_CHARACTERS
 
@@ -126,12 +126,12 @@ def _from_json(text: str) -> Skeleton:
         line = text.split("\n")[error.lineno - 1]
         remedy = '. Put a hint in quotes, as "[hint]"' if re.search(r":\s*\[\s*[^\s\"{\]]", line) else ""
         cause = f"the JSON is malformed at column {error.colno} ({error.msg.removesuffix(' at')}){remedy}"
-        raise SkeletonError(f"In the skeleton, at line {error.lineno}: {cause}.") from None
+        raise SkeletonError.at(error.lineno, cause) from None
     except (RecursionError, ValueError):
         raise SkeletonError(
             "The skeleton's JSON is nested too deeply, or a number in it is too long."
         ) from None
-    if isinstance(data, dict) and (wrapped(data) or looks_like_schema(data)):
+    if is_schema(data):
         return from_schema(data)
     indent = re.search(r"\n([ \t]+)\S", text.strip())
     dump = partial(json.dumps, indent=indent[1] if indent else None, ensure_ascii=False)
@@ -143,6 +143,6 @@ def _without_repeats(text: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, value in pairs:
         if key in data:
             line = text.count("\n", 0, max(text.rfind(f'"{key}"'), 0)) + 1
-            raise SkeletonError(f"In the skeleton, at line {line}: the key {key} is used twice. Rename one.")
+            raise SkeletonError.at(line, f"the key {key} is used twice. Rename one")
         data[key] = value
     return data

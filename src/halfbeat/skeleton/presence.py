@@ -34,9 +34,8 @@ def _completed(slot: Slot, value: Any, defaults: bool) -> Any:
         return [_completed(slot.item, part, defaults) for part in value]
     if slot.item and isinstance(value, dict):
         return {key: _completed(slot.item, part, defaults) for key, part in value.items()}
-    return (
-        completed(slot.fields, value, defaults=defaults) if slot.fields and isinstance(value, dict) else value
-    )
+    is_object = slot.fields and isinstance(value, dict)
+    return completed(slot.fields, value, defaults=defaults) if is_object else value
 
 
 def _implied(slot: Slot) -> Any:

@@ -70,6 +70,10 @@ def wrapped(given: Mapping[str, Any]) -> Mapping[str, Any] | None:
     return given if any(isinstance(inner, Mapping) and looks_like_schema(inner) for inner in inners) else None
 
 
+def is_schema(data: Any) -> bool:
+    return isinstance(data, dict) and bool(wrapped(data) or looks_like_schema(data))
+
+
 def looks_like_schema(given: Mapping[str, Any]) -> bool:
     """A document, too, may have a field named `type` or `properties`."""
     if given.keys() & {"$schema", "$ref", "$defs", "anyOf", "oneOf", "allOf"}:

@@ -4,19 +4,18 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
 from halfbeat.skeleton.formats import READERS, split_time
 from halfbeat.skeleton.limits import too_long, trimmed
 from halfbeat.skeleton.patterns import matches
-from halfbeat.skeleton.presence import completed, missing
+from halfbeat.skeleton.presence import completed
 from halfbeat.skeleton.slots import Kind, Scalar, Slot, words_of
 from halfbeat.skeleton.stretches import split_list, tidied
-from halfbeat.values.dates import day_first_in, read_date
+from halfbeat.values.dates import read_date
 from halfbeat.values.numbers import read_number
-
-__all__ = ["completed", "conform", "conform_all", "day_first_in", "missing", "read_value"]
 
 _BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 _PERCENT = re.compile(r"%|\bper ?cent\b", re.I)
@@ -194,10 +193,8 @@ def _is_blank(value: Any) -> bool:
 def _decoded(value: Any) -> Any:
     """Models often give a list or an object as a string of JSON."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
+        with suppress(ValueError, RecursionError):
             return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
     return value
 
 

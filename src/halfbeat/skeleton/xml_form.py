@@ -33,21 +33,23 @@ class _Plan:
 
 def from_xml(text: str) -> Skeleton:
     if found := re.search(r"<!(DOCTYPE|ENTITY)", text):
-        _fail(text.count("\n", 0, found.start()) + 1, f"{found[1]} is not supported. Remove it")
+        line = text.count("\n", 0, found.start()) + 1
+        raise SkeletonError.at(line, f"{found[1]} is not supported. Remove it")
     declared = re.match(r"\s*<\?xml\s[^>]*>", text)
     blank = "\n" * declared[0].count("\n") if declared else ""
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_pis=True)
     try:
         root = etree.fromstring(blank + text[declared.end() if declared else 0 :], parser)
     except etree.XMLSyntaxError as error:
-        _fail(error.lineno, f"the XML is malformed ({error.msg.partition(', line')[0]})")
+        cause = f"the XML is malformed ({error.msg.partition(', line')[0]})"
+        raise SkeletonError.at(error.lineno, cause) from error
     comments = [(comment.text or "").strip() for comment in root.xpath("//comment()")]
     etree.strip_tags(root, etree.Comment)
     plan = _XmlReader(text).plan(root, 0)
     if plan is None:
         raise SkeletonError(NO_SLOTS)
     if plan.each:
-        _fail(root.sourceline, "the root element cannot be a list. Put the list in an element inside it")
+        _fail(root, "the root element cannot be a list. Put the list in an element inside it")
 
     def write(values: Values) -> str:
         filled = deepcopy(root)
@@ -59,8 +61,8 @@ def from_xml(text: str) -> Skeleton:
     return Skeleton(slots, "\n".join(comments).strip(), "xml", write=write)
 
 
-def _fail(line: int | None, cause: str) -> NoReturn:
-    raise SkeletonError(f"In the skeleton, at line {line}: {cause}.")
+def _fail(element: Element, cause: str) -> NoReturn:
+    raise SkeletonError.at(element.sourceline, cause)
 
 
 def _local(name: Any) -> str:
@@ -76,20 +78,20 @@ class _XmlReader:
             return None
         self.slots += 1
         if self.slots > MAX_SLOTS:
-            _fail(element.sourceline, f"there are more than {MAX_SLOTS} slots. Split the skeleton")
+            _fail(element, f"there are more than {MAX_SLOTS} slots. Split the skeleton")
         try:
             return slot_from_hint(name, hint)
         except SkeletonError as error:
-            _fail(element.sourceline, str(error))
+            _fail(element, str(error))
 
     def plan(self, element: Element, depth: int, name: str = "") -> _Plan | None:
         if depth > MAX_DEPTH:
-            _fail(element.sourceline, f"elements are nested more than {MAX_DEPTH} deep. Flatten them")
+            _fail(element, f"elements are nested more than {MAX_DEPTH} deep. Flatten them")
         name, text = name or _local(element.tag), element.text or ""
         found = {str(key): self.slot(_local(key), str(value), element) for key, value in element.items()}
         attributes = {key: slot for key, slot in found.items() if slot}
         if len(element) and any(hint_in(part or "") for part in (text, *(child.tail for child in element))):
-            _fail(element.sourceline, "a hint beside child elements is not supported. Give it an element")
+            _fail(element, "a hint beside child elements is not supported. Give it an element")
         # `<item sku=""/>` asks for no text, and `<price currency=""></price>` does.
         closed = attributes and not text and f"></{_local(element.tag)}>" not in self.source
         own = None if len(element) or closed else self.slot(name, text, element)
@@ -101,7 +103,7 @@ class _XmlReader:
         fields = [*attributes.values(), *(child.slot for child in children.values())]
         fields += [replace(own, name="text")] if own else []
         if twice := [key for key, count in Counter(slot.name for slot in fields).items() if count > 1]:
-            _fail(element.sourceline, f"two slots in this element are named {twice[0]}. Rename one")
+            _fail(element, f"two slots in this element are named {twice[0]}. Rename one")
         if len(element) == 1 and children and not attributes:
             only = children[0]
             only = _repeated(only) if not only.each and _is_plural(name, only.slot.name) else only

@@ -8,7 +8,7 @@ import yaml
 
 from halfbeat.errors import SkeletonError
 from halfbeat.skeleton.documents import from_document
-from halfbeat.skeleton.schema import from_schema, looks_like_schema, wrapped
+from halfbeat.skeleton.schema import from_schema, is_schema
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import MAX_DEPTH
 
@@ -56,7 +56,7 @@ def from_yaml(text: str) -> Skeleton:
             data = _data(_root(text), typed=True)
         except YamlSyntaxError:
             data = None  # It may be a document with hints, which are not YAML.
-        if isinstance(data, dict) and (wrapped(data) or looks_like_schema(data)):
+        if is_schema(data):
             return from_schema(data)
     quoted = _UNQUOTED_HINT.sub(lambda line: line["key"] + json.dumps(line["hint"], ensure_ascii=False), text)
     data = _data(_root(quoted), typed=False)
@@ -71,7 +71,7 @@ def _dump(data: Any) -> str:
 
 
 def _fail(mark: Any, cause: str) -> NoReturn:
-    raise SkeletonError(f"In the skeleton, at line {mark.line + 1}: {cause}.")
+    raise SkeletonError.at(mark.line + 1, cause)
 
 
 def _root(text: str) -> yaml.Node | None:
@@ -88,8 +88,8 @@ def _root(text: str) -> yaml.Node | None:
         root: yaml.Node | None = yaml.compose(text, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "scanning a" in (error.context or "") else error.problem_mark
-        cause = f"the YAML is malformed ({error.problem})"
-        raise YamlSyntaxError(f"In the skeleton, at line {mark.line + 1 if mark else 1}: {cause}.") from None
+        line = mark.line + 1 if mark else 1
+        raise YamlSyntaxError.at(line, f"the YAML is malformed ({error.problem})") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise YamlSyntaxError(f"The skeleton's YAML is malformed: {str(error).splitlines()[0]}.") from None
     return root
@@ -103,9 +103,7 @@ def _data(node: yaml.Node | None, typed: bool) -> Any:
         data = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise YamlSyntaxError(
-                    f"In the skeleton, at line {key.start_mark.line + 1}: a key must be text."
-                )
+                raise YamlSyntaxError.at(key.start_mark.line + 1, "a key must be text")
             if key.value in data:
                 _fail(key.start_mark, f"the key {key.value} is used twice. Rename one")
             data[key.value] = _data(value, typed)

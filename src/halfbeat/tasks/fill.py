@@ -14,8 +14,8 @@ from halfbeat.errors import InputError, MissingValueError, SkeletonError
 from halfbeat.models.interface import Backend, Draft, Event, Message, Request, gather
 from halfbeat.runtime.scheduler import Job
 from halfbeat.skeleton.parse import parse_skeleton
+from halfbeat.skeleton.presence import completed, missing
 from halfbeat.skeleton.skeleton import Skeleton, Values
-from halfbeat.skeleton.values import completed, missing
 
 _NOT_PLAIN_TEXT = (".pdf", ".docx", ".html", ".htm")
 

@@ -14,29 +14,6 @@ from halfbeat.transports.playout import Playout
 _INSTEAD = "or run `halfbeat serve` and talk in a browser."
 
 
-class Playback:
-    """A playout buffer, shared between the conversation's threads and the speaker's."""
-
-    def __init__(self, rate: int) -> None:
-        self._lock = threading.Lock()
-        self._playout = Playout(rate)
-        self._call_ended = False
-
-    @property
-    def finished(self) -> bool:
-        with self._lock:
-            return self._call_ended and not self._playout.seconds
-
-    def on_event(self, event: Event) -> None:
-        with self._lock:
-            self._playout.follow(event, time.monotonic())
-            self._call_ended |= isinstance(event, CallEnded)
-
-    def take(self, size: int) -> bytes:
-        with self._lock:
-            return self._playout.take(size, time.monotonic())
-
-
 class SoundCard:
     def __init__(self) -> None:
         try:
@@ -56,14 +33,23 @@ class SoundCard:
 
     def converse(self, agent: Agent, on_event: Callable[[Event], None]) -> None:
         """Run until interrupted, or until the agent has ended the call and been heard out."""
-        playback = Playback(self._output_rate)
+        playout, call_ended = Playout(self._output_rate), threading.Event()
+        lock = threading.Lock()  # The conversation's threads and the speaker's share the playout.
 
         def handle(event: Event) -> None:
-            playback.on_event(event)
+            with lock:
+                playout.follow(event, time.monotonic())
+            if isinstance(event, CallEnded):
+                call_ended.set()
             on_event(event)
 
         def play(buffer: Any, *_: object) -> None:
-            buffer[:] = playback.take(len(buffer))
+            with lock:
+                buffer[:] = playout.take(len(buffer), time.monotonic())
+
+        def finished() -> bool:
+            with lock:
+                return call_ended.is_set() and not playout.seconds
 
         settings = agent.settings.updated({"generation_params": {"sample_rate": self._output_rate}})
         mono = {"channels": 1, "dtype": "int16", "latency": "low"}
@@ -73,7 +59,7 @@ class SoundCard:
                 self._library.RawOutputStream(self._output_rate, callback=play, **mono),
                 self._library.RawInputStream(self._input_rate, **mono) as microphone,
             ):
-                while not playback.finished:
+                while not finished():
                     pcm, _ = microphone.read(self._input_rate // 50)
                     conversation.hear(from_pcm(bytes(pcm)), self._input_rate)
         except self._library.PortAudioError as error:

@@ -6,10 +6,11 @@ from datetime import date
 from halfbeat.values.number_words import NUMBER_WORDS, whole_number
 
 _LONGEST = 200
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 9)
-} | {"sept": 9}
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_MONTHS = {name[:size].lower(): at for at, name in enumerate(MONTHS, 1) for size in (3, 9)} | {"sept": 9}
 _CLOCK = re.compile(
     r"(?:(?<=\d)t|\b)\d{1,2}(?::\d\d(?::\d\d(?:\.\d+)?)?"
     r"(?: ?(?:[ap]\.?m\b|z\b|[-+]\d\d:?\d\d))?| ?[ap]\.?m\b)"

@@ -1,14 +1,13 @@
 """Days as people name them aloud ("tomorrow", "Friday", "June 4th"), written out as whole dates."""
 
-import calendar
 import re
 from datetime import date, timedelta
 
-from halfbeat.values.dates import read_date
+from halfbeat.values.dates import MONTHS, read_date
 
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _NEAR = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "the day after tomorrow": 2}
-_MONTH = "(?:january|february|march|april|may|june|july|august|september|october|november|december)"
+_MONTH = f"(?:{'|'.join(MONTHS)})"
 _WEEKDAY, _DAY = "|".join(_WEEKDAYS), r"\d\d?(?:st|nd|rd|th)?"
 _NAMED = re.compile(
     rf"\b(?:(?:(?:{_WEEKDAY}),? )?(?P<date>{_MONTH} (?:the )?{_DAY}|(?:the )?{_DAY} (?:of )?{_MONTH})"
@@ -23,7 +22,7 @@ def with_whole_dates(text: str, today: date) -> str:
 
     def whole(match: re.Match[str]) -> str:
         day = None if match["year"] else _day(match, today)
-        return f"{calendar.month_name[day.month]} {day.day}, {day.year}" if day else match[0]
+        return f"{MONTHS[day.month - 1]} {day.day}, {day.year}" if day else match[0]
 
     return _NAMED.sub(whole, text)
 

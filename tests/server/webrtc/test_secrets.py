@@ -1,3 +1,4 @@
+import asyncio
 import json
 import time
 from types import SimpleNamespace
@@ -7,7 +8,7 @@ from server.webrtc.phone import SDP
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from halfbeat.server.secrets import MOST_SECRETS, Secrets
+from halfbeat.server.shared_state import MOST_SECRETS, SharedState
 from halfbeat.settings import Settings
 from halfbeat.transports.realtime.session import Session
 
@@ -39,15 +40,15 @@ def test_a_secret_must_be_known_and_cannot_make_another(http, offer):
 
 def test_a_secret_serves_until_it_expires():
     clock, session = SimpleNamespace(now=1_000.0), Session.of(Settings())
-    secrets = Secrets(lambda: clock.now)
-    secret = secrets.issue(session, 10)
+    shared = SharedState(lambda: clock.now)
+    secret = asyncio.run(shared.issue(session, 10))
     clock.now += 9.9
-    assert (secret.expires_at, secrets.session_of(secret.value)) == (1_010, session)
+    assert (secret.expires_at, asyncio.run(shared.session_of(secret.value))) == (1_010, session)
     clock.now += 0.2
-    assert secrets.session_of(secret.value) is None
+    assert asyncio.run(shared.session_of(secret.value)) is None
 
 
 def test_the_oldest_secret_makes_way():
-    secrets, session = Secrets(), Session.of(Settings())
-    issued = [secrets.issue(session, 600) for _ in range(MOST_SECRETS + 1)]
-    assert [secret for secret in issued if not secrets.session_of(secret.value)] == issued[:1]
+    shared, session = SharedState(), Session.of(Settings())
+    issued = [asyncio.run(shared.issue(session, 600)) for _ in range(MOST_SECRETS + 1)]
+    assert [secret for secret in issued if not asyncio.run(shared.session_of(secret.value))] == issued[:1]

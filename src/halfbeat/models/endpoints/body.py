@@ -1,12 +1,12 @@
 """A request as an endpoint wants it, and what the endpoint has been found to refuse."""
 
-import json
 import re
 from typing import Any
 
 from halfbeat.models.endpoints.client import Json, Refusal
 from halfbeat.models.interface import Message, Request
 from halfbeat.settings import Endpoint
+from halfbeat.skeleton.tools import Tool
 
 MERCURY_TEMPERATURES = 0.5, 1.0  # Any other is reset to the default, so that 0 would be the most random.
 # Models differ in what they call their least effort. Each is tried in turn.
@@ -86,11 +86,9 @@ class Bodies:
             return
 
         def blamed(name: str) -> bool:
-            return (
-                refusal.param == name
-                if refusal.param
-                else bool(re.search(rf"\b{re.escape(name)}\b", refusal.said))
-            )
+            if refusal.param:
+                return refusal.param == name
+            return bool(re.search(rf"\b{re.escape(name)}\b", refusal.said))
 
         effort = sent.get("reasoning_effort")
         names = {name for name in sent.keys() - ESSENTIAL - {"max_completion_tokens"} if blamed(name)}
@@ -110,19 +108,14 @@ def _chat(request: Request) -> Json:
     if request.json_object:
         fields["response_format"] = {"type": "json_object"}
     if request.tools:
-        fields["tools"] = [
-            {
-                "type": "function",
-                "function": {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": dict(tool.parameters) or {"type": "object", "properties": {}},
-                },
-            }
-            for tool in request.tools
-        ]
+        fields["tools"] = [{"type": "function", "function": _function(tool)} for tool in request.tools]
         fields["tool_choice"] = "required" if request.tool_required else None
     return fields
+
+
+def _function(tool: Tool) -> Json:
+    parameters = dict(tool.parameters) or {"type": "object", "properties": {}}
+    return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
 
 def _message(message: Message) -> Json:
@@ -131,15 +124,5 @@ def _message(message: Message) -> Json:
         wire["tool_call_id"] = message.tool_call_id
     if message.tool_calls:
         wire["content"] = message.text or None
-        wire["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {
-                    "name": call.name,
-                    "arguments": json.dumps(dict(call.arguments), ensure_ascii=False),
-                },
-            }
-            for call in message.tool_calls
-        ]
+        wire["tool_calls"] = [call.as_openai() for call in message.tool_calls]
     return wire

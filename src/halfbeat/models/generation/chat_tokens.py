@@ -34,12 +34,9 @@ class ChatTokens(Tokens):
     @cached_property
     def pieces(self) -> list[bytes]:
         """By token. A control token spells nothing."""
-        controls = {
-            number for number, token in self.tokenizer.get_added_tokens_decoder().items() if token.special
-        }
-        pieces = {
-            number: piece for piece, number in self.tokenizer.get_vocab().items() if number not in controls
-        }
+        added, vocabulary = self.tokenizer.get_added_tokens_decoder(), self.tokenizer.get_vocab()
+        controls = {number for number, token in added.items() if token.special}
+        pieces = {number: piece for piece, number in vocabulary.items() if number not in controls}
         return [
             pieces.get(number, "").translate(_UNPRINTABLE).encode("latin-1", "ignore")
             for number in range(max(*pieces, *controls) + 1)

@@ -8,7 +8,8 @@ from halfbeat.models.generation.branches import Branch, Growth, logits_after
 from halfbeat.models.generation.chat_tokens import ChatTokens
 from halfbeat.models.generation.sampling import chances
 from halfbeat.skeleton.slots import Kind, Scalar, Slot
-from halfbeat.skeleton.values import day_first_in, read_value
+from halfbeat.skeleton.values import read_value
+from halfbeat.values.dates import day_first_in
 
 # How a value starts in JSON, in lower case and up to any closing quotation mark.
 Spellings = dict[bytes, Scalar | None]

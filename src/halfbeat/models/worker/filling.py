@@ -16,7 +16,8 @@ from halfbeat.models.worker.modernbert import ModernBert
 from halfbeat.models.worker.windows import windows
 from halfbeat.runtime.scheduler import Job
 from halfbeat.skeleton.slots import Slot
-from halfbeat.skeleton.values import day_first_in, read_value
+from halfbeat.skeleton.values import read_value
+from halfbeat.values.dates import day_first_in
 
 USUAL_TAIL_TOKENS = 400  # Slots past this go on a canvas of their own.
 MOST_TAIL_TOKENS = 4_000

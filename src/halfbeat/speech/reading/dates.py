@@ -2,17 +2,14 @@
 
 from halfbeat.speech.reading.rules import DASH, NUMBER_START, Match, Rule, any_of, full_stop, table
 from halfbeat.speech.reading.words import cardinal, in_pairs, label, number, ordinal, second_pair, spelled
+from halfbeat.values.dates import MONTHS
 
-_MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
-_SHORT_MONTHS = {month[:3]: month for month in _MONTHS if month != "May"} | {"Sept": "September"}
+_SHORT_MONTHS = {month[:3]: month for month in MONTHS if month != "May"} | {"Sept": "September"}
 _WEEKDAYS = table(
     "Mon=Monday, Tue=Tuesday, Tues=Tuesday, Wed=Wednesday, Thu=Thursday, Thur=Thursday, Thurs=Thursday,"
     "Fri=Friday, Sat=Saturday, Sun=Sunday"
 )
-_MONTH = any_of(_MONTHS)
+_MONTH = any_of(MONTHS)
 _SHORT_MONTH = any_of(_SHORT_MONTHS)
 _WEEKDAY = any_of([*_WEEKDAYS, *_WEEKDAYS.values()])
 _DAY = r"(3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?\b"
@@ -26,7 +23,7 @@ def _weekday(written: str) -> str:
 
 
 def _date(year: str, month: int, day: int) -> str:
-    return f"{_MONTHS[month - 1]} {ordinal(day)}, {second_pair(int(year)) if len(year) == 2 else label(year)}"
+    return f"{MONTHS[month - 1]} {ordinal(day)}, {second_pair(int(year)) if len(year) == 2 else label(year)}"
 
 
 def _iso_date(match: Match) -> str:

@@ -2,23 +2,12 @@
 
 import re
 
-_SMALL = (
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
-    *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
-)
-_TENS = ("", "", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_SCALES = ((10**12, "trillion"), (10**9, "billion"), (10**6, "million"), (1000, "thousand"), (100, "hundred"))
+from halfbeat.values.number_words import CARDINALS, ORDINALS, SCALES
+
+_WORDS = {value: word for word, value in CARDINALS.items()}
+_SCALES = (*reversed(SCALES.items()), ("hundred", 100))
+_ORDINAL_OF = {word: ordinal for ordinal, word in ORDINALS.items()}
 _MAX_CARDINAL_DIGITS = 15
-_ORDINAL_ENDINGS = {
-    "one": "first",
-    "two": "second",
-    "three": "third",
-    "five": "fifth",
-    "eight": "eighth",
-    "nine": "ninth",
-    "twelve": "twelfth",
-    "ty": "tieth",
-}
 _YEARS = range(1000, 2100)
 
 # espeak reads a lone "A" as the article and "ay" as "eye".
@@ -26,27 +15,22 @@ LETTER_A = "eigh"
 
 
 def cardinal(value: int) -> str:
-    if value < 20:
-        return _SMALL[value]
-    for size, name in _SCALES:
+    if value in _WORDS:
+        return _WORDS[value]
+    for name, size in _SCALES:
         if value >= size:
             count, rest = divmod(value, size)
             return f"{cardinal(count)} {name}" + (f" {cardinal(rest)}" if rest else "")
-    tens, ones = divmod(value, 10)
-    return _TENS[tens] + (f"-{_SMALL[ones]}" if ones else "")
+    return f"{_WORDS[value - value % 10]}-{_WORDS[value % 10]}"
 
 
 def ordinal(value: int) -> str:
-    words = cardinal(value)
-    for ending, replacement in _ORDINAL_ENDINGS.items():
-        if words.endswith(ending):
-            return words.removesuffix(ending) + replacement
-    return words + "th"
+    return re.sub(r"\w+$", lambda last: _ORDINAL_OF[last[0]], cardinal(value))
 
 
 def digits(written: str) -> str:
     """Read each digit, skipping everything else."""
-    return " ".join(_SMALL[int(character)] for character in written if character.isdecimal())
+    return " ".join(_WORDS[int(character)] for character in written if character.isdecimal())
 
 
 def number(written: str) -> str:

@@ -2,9 +2,10 @@
 
 import base64
 import json
+from contextlib import suppress
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
 
 from halfbeat.dialogue import state
 from halfbeat.models.interface import Message, ToolCall
@@ -19,6 +20,7 @@ MOST_ITEMS, MOST_CHARACTERS = 2 * state.MOST_ITEMS, 5 * state.MOST_CHARACTERS
 LARGEST_AUDIO_BYTES = 15 * 2**20
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)]
 _Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
+_Status = Literal["completed", "incomplete", "in_progress"]
 
 
 def _from_base64(given: object) -> bytes:
@@ -58,17 +60,12 @@ class AudioPart(BaseModel):
 
 class _Item(BaseModel):
     id: Name = Field(default_factory=lambda: new_id("item"))
-    status: Literal["completed", "incomplete", "in_progress"] = "completed"
+    status: Annotated[_Status, BeforeValidator(lambda given: given or "completed")] = "completed"
 
     @field_validator("id", mode="before")
     @classmethod
     def _is_ours_unless_given(cls, given: object) -> object:
         return new_id("item") if given is None else given
-
-    @field_validator("status", mode="before")
-    @classmethod
-    def _is_completed_unless_given(cls, given: object) -> object:
-        return given or "completed"
 
     def as_json(self) -> Json:
         return {"object": "realtime.item", **self.model_dump()}
@@ -98,11 +95,9 @@ class CallItem(_Item):
     @field_validator("arguments")
     @classmethod
     def _are_an_object(cls, given: str) -> str:
-        try:
+        with suppress(ValueError, RecursionError):
             if not given or isinstance(json.loads(given), dict):
                 return given
-        except (ValueError, RecursionError):
-            pass
         raise ValueError("give a JSON object, as text")
 
     @property
@@ -115,12 +110,8 @@ class CallItem(_Item):
 class OutputItem(_Item):
     type: Literal["function_call_output"] = "function_call_output"
     call_id: Name
-    output: str
-
-    @field_validator("output")
-    @classmethod
-    def _is_cut_to_fit(cls, given: str) -> str:
-        return given[:LONGEST_TEXT]  # The tool has run, so to refuse its result would lose it.
+    # The tool has run, so to refuse a long result would lose it.
+    output: Annotated[str, AfterValidator(lambda given: given[:LONGEST_TEXT])]
 
     @property
     def message(self) -> Message:

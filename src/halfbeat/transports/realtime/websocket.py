@@ -8,6 +8,7 @@ from fastapi import WebSocket, WebSocketDisconnect, status
 
 from halfbeat.agent.agent import Agent
 from halfbeat.errors import HalfbeatError
+from halfbeat.runtime.inbox import on_loop
 from halfbeat.transports.realtime.connection import Connection
 from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.server_events import error_event
@@ -18,19 +19,17 @@ MOST_UNSENT_BYTES = 32 * 2**20  # Minutes of audio: a client that far behind has
 
 class RealtimeSocket:
     def __init__(self, socket: WebSocket) -> None:
-        self._socket, self._loop = socket, asyncio.get_running_loop()
+        self._socket = socket
         self._unsent: asyncio.Queue[str | None] = asyncio.Queue()  # None: close.
         self._unsent_bytes = 0
         self._over = asyncio.Event()
 
     async def carry(self, agent: Agent, session: Session, truncates: bool) -> None:
-        socket = self._socket
+        socket, post = self._socket, on_loop(self._queue)
         # Browsers pass their key as a subprotocol, and fail unless one of those offered is chosen.
         await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
         try:
-            connection = Connection(
-                agent, self._post, session, on_end=lambda: self._post(None), truncates=truncates
-            )
+            connection = Connection(agent, post, session, on_end=lambda: post(None), truncates=truncates)
         except HalfbeatError as error:  # A client secret's session asks for what the models cannot do.
             await socket.send_json(error_event("invalid_value", str(error)))
             await socket.close(status.WS_1008_POLICY_VIOLATION)
@@ -46,10 +45,6 @@ class RealtimeSocket:
             connection.close()
             for task in tasks:
                 task.cancel()
-
-    def _post(self, event: Json | None) -> None:
-        with contextlib.suppress(RuntimeError):  # The loop has closed: the server is stopping.
-            self._loop.call_soon_threadsafe(self._queue, event)
 
     def _queue(self, event: Json | None) -> None:
         frame = None if event is None else json.dumps(event)

@@ -4,8 +4,6 @@ import asyncio
 import contextlib
 import json
 from collections import deque
-from collections.abc import Callable
-from typing import Any
 
 from aiortc import RTCDataChannel, RTCPeerConnection, RTCRtpReceiver
 
@@ -13,6 +11,7 @@ from halfbeat.agent.agent import Agent
 from halfbeat.call import events
 from halfbeat.errors import HalfbeatError
 from halfbeat.runtime.ids import new_id
+from halfbeat.runtime.inbox import on_loop
 from halfbeat.transports.realtime.connection import Connection
 from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.server_events import error_event, server_event
@@ -85,21 +84,15 @@ class Peer:
     def _begin(self) -> None:
         if self._call or self._over.is_set():
             return
-        send, play = self._on_loop(self._send), self._on_loop(self._play)
         try:
-            self._call = Connection(self._agent, send, self._session, observe=play)
+            self._call = Connection(
+                self._agent, on_loop(self._send), self._session, observe=on_loop(self._play)
+            )
         except HalfbeatError as error:  # With no call, `run` soon hangs up.
             self._write(error_event("invalid_value", str(error)))
             return
         if self._receiver and self._receiver.track:
             self._listening = asyncio.create_task(listen(self._receiver, self._call.conversation.hear))
-
-    def _on_loop(self, action: Callable[[Any], None]) -> Callable[[Any], None]:
-        def post(event: Any) -> None:
-            with contextlib.suppress(RuntimeError):  # The loop has closed: the server is stopping.
-                self._loop.call_soon_threadsafe(action, event)
-
-        return post
 
     def _on_channel(self, channel: RTCDataChannel) -> None:
         if channel.label != CHANNEL or self._channel:

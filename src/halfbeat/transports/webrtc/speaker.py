@@ -11,7 +11,7 @@ from aiortc import MediaStreamTrack
 from av import AudioFrame
 
 from halfbeat.call import events
-from halfbeat.speech.audio import Resampler, to_pcm
+from halfbeat.speech.audio import StreamResampler, to_pcm
 from halfbeat.speech.synthesis.stream import Chunk
 from halfbeat.transports.playout import Playout
 
@@ -39,7 +39,7 @@ class Speaker(MediaStreamTrack):
         super().__init__()
         self._report, self._truncate = report, truncate
         self._playout = Playout(RATE)
-        self._resamplers: dict[int, Resampler] = {}
+        self._resample = StreamResampler(RATE)
         self._latest = _QueuedReply("", "")
         self._sounding: list[_QueuedReply] = []  # A reply can begin behind the tail of the last.
         self._silenced: _QueuedReply | None = None
@@ -64,7 +64,7 @@ class Speaker(MediaStreamTrack):
                     self._sounding.append(reply)
                     self._report("started", reply.response_id)
                 reply.seconds += len(chunk) / 2 / chunk.sample_rate
-                event = events.ReplyAudio(self._resampled(chunk))
+                event = events.ReplyAudio(Chunk(to_pcm(self._resample(chunk.samples, chunk.sample_rate))))
             case events.ReplyEnded() if response_id != reply.response_id:
                 return  # Of a reply in text.
             case events.ReplyEnded():
@@ -105,8 +105,3 @@ class Speaker(MediaStreamTrack):
             self._report("cleared", reply.response_id)
             self._truncate(reply.item, round(1000 * max(reply.seconds - unplayed, 0)))
             unplayed = max(unplayed - reply.seconds, 0)
-
-    def _resampled(self, chunk: Chunk) -> Chunk:
-        if chunk.sample_rate not in self._resamplers:
-            self._resamplers = {chunk.sample_rate: Resampler(chunk.sample_rate, RATE)}
-        return Chunk(to_pcm(self._resamplers[chunk.sample_rate](chunk.samples)))

@@ -11,9 +11,10 @@ from halfbeat.lab.bench.fill.cases import AnyCase, CallCase, Case, CaseResult, T
 from halfbeat.lab.bench.fill.tally import tally
 from halfbeat.lab.bench.fill.validity import validity
 from halfbeat.models.interface import Backend, Message, ModelReply, Request, gather
+from halfbeat.skeleton.presence import completed
 from halfbeat.skeleton.skeleton import Skeleton, Values
 from halfbeat.skeleton.slots import Slot
-from halfbeat.skeleton.values import completed, conform_all
+from halfbeat.skeleton.values import conform_all
 
 Result = TypeVar("Result")
 

@@ -11,11 +11,13 @@ from halfbeat.errors import InputError, SkeletonError
 from halfbeat.lab.bench.fill.cases import Case
 from halfbeat.lab.bench.fill.tally import leaves
 from halfbeat.skeleton.parse import parse_skeleton
+from halfbeat.skeleton.presence import completed
 from halfbeat.skeleton.skeleton import Skeleton, Values
 from halfbeat.skeleton.slots import Kind, Slot, words_of
 from halfbeat.skeleton.stretches import split_list
-from halfbeat.skeleton.values import completed, conform, day_first_in, read_value
+from halfbeat.skeleton.values import conform, read_value
 from halfbeat.tasks.fill import read_skeleton
+from halfbeat.values.dates import day_first_in
 
 _ABSENT = ("", "-", "n/a", "null")
 _CURRENCIES = dict.fromkeys("$€£", 1.0)

@@ -8,9 +8,9 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError
 
 from halfbeat.lab.bench.fill.cases import Status
+from halfbeat.skeleton.presence import missing
 from halfbeat.skeleton.schema import to_schema
 from halfbeat.skeleton.skeleton import Skeleton, Values
-from halfbeat.skeleton.values import missing
 
 
 def validity(skeleton: Skeleton, values: Values, schema: Mapping[str, Any] | None) -> tuple[Status, str]:
