@@ -5,13 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from halfbeat.deadline import Deadline
-from halfbeat.errors import (
-    DeadlineError,
-    EndpointError,
-    HalfbeatError,
-    ModelError,
-    WindowError,
-)
+from halfbeat.errors import DeadlineError, EndpointError, HalfbeatError, ModelError, WindowError
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Backend, Done, Draft, Event, Request, Text, gather
 from halfbeat.models.selection import selected

@@ -5,19 +5,9 @@ import re
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 
+from halfbeat.models import interface
 from halfbeat.models.endpoints.client import Refusal
-from halfbeat.models.interface import (
-    Done,
-    Draft,
-    Event,
-    Filled,
-    Message,
-    ModelReply,
-    Request,
-    Text,
-    Usage,
-    gather,
-)
+from halfbeat.models.interface import Done, Draft, Event, Filled, Message, ModelReply, Request, Text, Usage
 from halfbeat.skeleton.prompt import as_prompt, read_reply
 from halfbeat.skeleton.schema import to_schema
 from halfbeat.skeleton.skeleton import Skeleton, Values
@@ -84,7 +74,7 @@ class Filler:
             if request.drafts and isinstance(event, Draft | Text):
                 text += event.text if isinstance(event, Text) else ""
                 yield Draft(text or event.text, self._name)
-        return gather(events)
+        return interface.gather(events)
 
 
 def _asking(request: Request, skeleton: Skeleton, known: Values, native: bool, again: bool) -> Request:

@@ -13,17 +13,8 @@ from halfbeat.errors import ModelError
 from halfbeat.models.worker.canvas import Canvas, Vocabulary
 from halfbeat.models.worker.denoise import PassOutput
 from halfbeat.models.worker.packing import side_by_side
-from halfbeat.runtime import hub
-from halfbeat.runtime.graphs import (
-    Checkpoint,
-    Floats,
-    Graph,
-    Model,
-    Scaling,
-    attention_bias,
-    cached_network,
-    ints,
-)
+from halfbeat.runtime import graphs, hub
+from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, attention_bias, cached_network, ints
 from halfbeat.runtime.scheduler import Batchable, Job, in_batch
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import MODERNBERT
@@ -33,7 +24,7 @@ EXITS = (13, 16, 22)  # The layers after which the adapter has a copy head.
 COPY_WIDTH = 64
 BATCH_TOKENS = 192  # A longer pass keeps the cores busy by itself, and a batch would only delay its first.
 # Only the feed-forward output sees activations so large that each token needs its own scale.
-SCALING: dict[str, Scaling] = {
+SCALING: dict[str, graphs.Scaling] = {
     "attn.Wqkv": "tensor",
     "attn.Wo": "tensor",
     "mlp.Wi": "tensor",

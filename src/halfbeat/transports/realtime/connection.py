@@ -18,16 +18,8 @@ from halfbeat.errors import HalfbeatError, describe
 from halfbeat.runtime.ids import new_id
 from halfbeat.speech.audio import Audio
 from halfbeat.speech.codecs import AudioDecoder
-from halfbeat.transports.realtime import client_events
-from halfbeat.transports.realtime.items import (
-    AudioPart,
-    Item,
-    ItemStore,
-    MessageItem,
-    OutputItem,
-    Reference,
-    TextPart,
-)
+from halfbeat.transports.realtime import client_events, items
+from halfbeat.transports.realtime.items import AudioPart, Item, MessageItem, OutputItem, Reference, TextPart
 from halfbeat.transports.realtime.protocol import EventError, Json
 from halfbeat.transports.realtime.server_events import EventMapper, ResponseRequest, error_event, server_event
 from halfbeat.transports.realtime.session import Session, SessionUpdate
@@ -60,7 +52,7 @@ class Connection:
         self._send, self._on_end, self._observe, self._truncates = send, on_end, observe, truncates
         self.session = replace(session, id=new_id("sess")) if session else Session.of(agent.settings)
         self._lock = threading.RLock()
-        self._items = ItemStore()
+        self._items = items.ItemStore()
         self._mapper = EventMapper(self._items)
         self._decode = AudioDecoder(self.session.input_format)
         self._truncations: deque[client_events.TruncateItem] = deque()

@@ -4,14 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from aiortc import (
-    RTCConfiguration,
-    RTCIceGatherer,
-    RTCIceServer,
-    RTCPeerConnection,
-    RTCRtpReceiver,
-    RTCSessionDescription,
-)
+import aiortc
+from aiortc import RTCConfiguration, RTCIceGatherer, RTCIceServer, RTCPeerConnection, RTCRtpReceiver
 from aiortc.exceptions import OperationError
 from aiortc.sdp import SessionDescription
 
@@ -47,7 +41,7 @@ async def answer(
 ) -> tuple[str, RTCRtpReceiver]:
     """The answer's SDP, and the receiver of the caller's audio. `nat`: a STUN or TURN server is in use."""
     try:
-        await connection.setRemoteDescription(RTCSessionDescription(_checked(offer, nat), "offer"))
+        await connection.setRemoteDescription(aiortc.RTCSessionDescription(_checked(offer, nat), "offer"))
     except (ValueError, OperationError) as error:
         raise InputError(f"The offer cannot be used: {error!s:.200}. {_REMEDY}") from error
     transceivers = connection.getTransceivers()
