@@ -13,9 +13,9 @@ import llama_cpp
 import numpy as np
 from page import command_line, ms, publish
 
-from halfbeat.evaluate.measures import progress
 from halfbeat.lab.bench.draft.decoding import decoded, prompt_of
 from halfbeat.lab.bench.draft.prompts import unseen_prompts
+from halfbeat.lab.bench.measures import progress
 from halfbeat.models.planner.backend import Planner
 from halfbeat.runtime.scheduler import thread_count
 

@@ -23,7 +23,7 @@ from urllib.parse import urlsplit
 
 from page import command_line, ms, publish
 
-from halfbeat.evaluate.measures import Report, spread
+from halfbeat.lab.bench.measures import Report, spread
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.lab.bench.stand_in import stand_in
 from halfbeat.routing.scoring import percentile

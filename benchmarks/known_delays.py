@@ -14,7 +14,7 @@ from pathlib import Path
 
 from halfbeat.deadline import Deadline
 from halfbeat.errors import DeadlineError
-from halfbeat.evaluate.measures import machine
+from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.rag.material import material
 from halfbeat.evaluate.rag.run import RagBenchmark
 from halfbeat.evaluate.rag.terminal import Files, conduct

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from halfbeat.evaluate.measures import machine
+from halfbeat.evaluate.machine import machine
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference" / "figures.md"
 

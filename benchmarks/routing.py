@@ -32,8 +32,9 @@ from gateway import LITELLM_VARIABLES
 from halfbeat.deadline import Deadline
 from halfbeat.documents.squad import read_split
 from halfbeat.errors import HalfbeatError
-from halfbeat.evaluate.measures import Report, machine, spread
+from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.rag.prompts import messages
+from halfbeat.lab.bench.measures import Report, spread
 from halfbeat.lab.bench.stand_in import CHARACTERS_PER_TOKEN, Received, stand_in
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Backend, Request, gather

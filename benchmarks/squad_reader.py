@@ -17,7 +17,7 @@ from page import command_line, ms, publish
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from halfbeat.documents.squad import read_split
-from halfbeat.evaluate.measures import progress, spread
+from halfbeat.lab.bench.measures import progress, spread
 from halfbeat.models.catalog import Catalog
 from halfbeat.routing.scoring import token_f1
 from halfbeat.runtime import scheduler

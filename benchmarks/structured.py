@@ -21,13 +21,13 @@ import httpx2
 from llama_server import add_llama_options, running_llama
 from page import command_line, ms, publish
 
-from halfbeat.evaluate.measures import Report, progress, spread
 from halfbeat.lab.bench.fill import summary
 from halfbeat.lab.bench.fill.attempts import Contestant, failure, judged_loosely, timed
 from halfbeat.lab.bench.fill.cases import Case, CaseResult
 from halfbeat.lab.bench.fill.sets import chosen_sets
 from halfbeat.lab.bench.fill.step_by_step import field_list
 from halfbeat.lab.bench.fill.tally import leaves
+from halfbeat.lab.bench.measures import Report, progress, spread
 from halfbeat.models.catalog import Catalog
 from halfbeat.settings import load_settings
 from halfbeat.skeleton.slots import Kind, Slot

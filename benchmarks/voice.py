@@ -23,9 +23,9 @@ from halfbeat.answers.answerer import excerpts
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import Index
 from halfbeat.documents.squad import Question
-from halfbeat.evaluate.measures import progress, spread
 from halfbeat.evaluate.question_sets import question_set
 from halfbeat.lab.bench.caller import Exchange, ask_aloud
+from halfbeat.lab.bench.measures import progress, spread
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.lab.bench.voice import verdict

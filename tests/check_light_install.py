@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import halfbeat
-from halfbeat.evaluate.measures import end_of_speech
 from halfbeat.lab.bench.caller import take_turn
+from halfbeat.lab.bench.measures import end_of_speech
 from halfbeat.lab.bench.phone import dial
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.lab.bench.stock_piper import StockPiper

@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 
 import halfbeat
 from halfbeat.cli.main import app
-from halfbeat.evaluate.measures import machine, word_error_rate
+from halfbeat.evaluate.machine import machine
+from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message, Request, gather
 from halfbeat.runtime import hub

@@ -18,7 +18,7 @@ _MODULES = {
     "backends.planner": "models.planner.backend",
     "backends.worker": "models.worker.backend tools.backend",
     "bench": "lab.bench",
-    "bench.measures": "evaluate.measures",
+    "bench.measures": "lab.bench.measures evaluate.machine",
     "compute": "runtime.scheduler",
     "config": "settings",
     "knowledge": "documents",

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from halfbeat.evaluate.measures import word_error_rate
+from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.routing.scoring import exact_match, is_right, percentile, token_f1
 
 

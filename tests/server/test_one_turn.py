@@ -9,9 +9,9 @@ import pytest
 from realtime_line import PRICE, PRICE_REPLY, audio_of, dial, message, words_of
 
 import halfbeat
+from halfbeat.lab.prosody import Prosody
 from halfbeat.runtime.network import Network
 from halfbeat.speech.audio import Audio, from_pcm
-from halfbeat.speech.synthesis.prosody import Prosody
 from halfbeat.transports.realtime.connection import Connection
 
 PACKAGE = Path(halfbeat.__file__).parent

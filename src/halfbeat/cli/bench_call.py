@@ -24,7 +24,7 @@ def call(
     """Real conversations. SCENE: coffee, coffee-tune, conference, digits, chat, chat-tune, silence, gaps,
     interruptions or instructions."""
     from halfbeat.agent.agent import Agent
-    from halfbeat.evaluate.measures import machine
+    from halfbeat.evaluate.machine import machine
     from halfbeat.lab.bench.call import chat, instructions, interruptions, line, recordings
     from halfbeat.settings import load_settings
 

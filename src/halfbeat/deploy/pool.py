@@ -10,7 +10,7 @@ from typing import Any
 
 from halfbeat.deploy.cluster import cluster, cores_each
 from halfbeat.errors import ModelError
-from halfbeat.evaluate.measures import machine
+from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.rag.contestants import MeasuredModel, Measurement
 from halfbeat.models.interface import Backend, Event, Request
 from halfbeat.routing.router import Router

@@ -3,9 +3,9 @@ import pytest
 
 from halfbeat import Settings
 from halfbeat.documents.squad import Article, Question, SquadParagraph, read_split
-from halfbeat.evaluate.measures import end_of_speech, spread, word_error_rate
 from halfbeat.evaluate.question_sets import question_set
 from halfbeat.lab.bench.caller import Exchange
+from halfbeat.lab.bench.measures import end_of_speech, spread, word_error_rate
 from halfbeat.lab.bench.speech import bench_speech, first_audio_ms, sentences_of
 from halfbeat.lab.bench.voice import bench_voice, verdict
 from halfbeat.lab.bench.worker import bench_worker

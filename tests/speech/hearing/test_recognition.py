@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from halfbeat import InputError
-from halfbeat.evaluate.measures import word_error_rate
+from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.audio import FORMATS, Audio, Resampler, decode_audio, read_audio, to_pcm
 

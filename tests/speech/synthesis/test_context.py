@@ -4,13 +4,13 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from halfbeat.evaluate.measures import word_error_rate
 from halfbeat.lab.bench.context import at_level, having_heard, step_between, voiced_values
+from halfbeat.lab.bench.measures import word_error_rate
+from halfbeat.lab.prosody import Prosody
 from halfbeat.settings import Generation
 from halfbeat.speech.audio import Audio
 from halfbeat.speech.synthesis.caller import RATE, CallerProfile
 from halfbeat.speech.synthesis.context import USUAL_LEVEL_DB, SpeakingStyle, VoiceContext
-from halfbeat.speech.synthesis.prosody import Prosody
 from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import Voice
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from halfbeat import Agent, speak
-from halfbeat.evaluate.measures import word_error_rate
+from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.runtime import scheduler
 from halfbeat.runtime.graphs import Graph
 from halfbeat.settings import Generation

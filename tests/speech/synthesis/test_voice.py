@@ -4,7 +4,7 @@ import torch
 
 import halfbeat
 from halfbeat import InputError, ModelError, speak
-from halfbeat.evaluate.measures import word_error_rate
+from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.lab.training.voice_model import DenoiserModule
 from halfbeat.runtime import hub
 from halfbeat.runtime.network import Network

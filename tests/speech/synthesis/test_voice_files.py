@@ -5,7 +5,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from halfbeat import ModelError, speak
-from halfbeat.evaluate.measures import word_error_rate
+from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.runtime import hub
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import Generation

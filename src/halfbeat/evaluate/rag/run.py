@@ -16,7 +16,7 @@ from typing import Protocol
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.tables import safe_cell
 from halfbeat.errors import SettingError
-from halfbeat.evaluate.measures import machine
+from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.rag.contestants import MOST_REMOTE_TOKENS, Measurement, contestants
 from halfbeat.evaluate.rag.journal import Journal, TrialKey
 from halfbeat.evaluate.rag.material import Material

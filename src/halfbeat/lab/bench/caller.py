@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from halfbeat.evaluate.measures import Report, end_of_speech
+from halfbeat.lab.bench.measures import Report, end_of_speech
 from halfbeat.lab.bench.phone import Arrival, Json, Phone, dial
 from halfbeat.settings import Calls
 from halfbeat.speech.audio import Audio

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from halfbeat.evaluate.measures import Report, machine, word_error_rate
+from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.question_sets import question_set
 from halfbeat.lab.bench.dnsmos import Dnsmos
+from halfbeat.lab.bench.measures import Report, word_error_rate
+from halfbeat.lab.prosody import Prosody
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Settings
@@ -19,7 +21,6 @@ from halfbeat.speech.reading import spoken
 from halfbeat.speech.synthesis.caller import RATE, SYLLABLE
 from halfbeat.speech.synthesis.context import USUAL_LEVEL_DB, VoiceContext
 from halfbeat.speech.synthesis.phonemes import phonemize
-from halfbeat.speech.synthesis.prosody import Prosody
 from halfbeat.speech.synthesis.stream import Speech, speakable
 from halfbeat.speech.synthesis.voice import Voice
 

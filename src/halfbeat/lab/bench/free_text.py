@@ -8,7 +8,8 @@ from typing import NamedTuple
 from rich.console import Console
 from rich.progress import track
 
-from halfbeat.evaluate.measures import Report, machine, spread
+from halfbeat.evaluate.machine import machine
+from halfbeat.lab.bench.measures import Report, spread
 from halfbeat.models.interface import Message, Request, gather
 from halfbeat.models.planner.backend import Planner
 from halfbeat.skeleton.parse import parse_skeleton

@@ -10,8 +10,9 @@ import numpy as np
 
 from halfbeat.documents.files import HANDBOOK, find_documents, read_passages
 from halfbeat.errors import InputError
-from halfbeat.evaluate.measures import Report, first_audible, machine, progress, spread, word_error_rate
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.dnsmos import Dnsmos
+from halfbeat.lab.bench.measures import Report, first_audible, progress, spread, word_error_rate
 from halfbeat.lab.bench.stock_piper import ChunkedPiper, StockPiper
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Settings

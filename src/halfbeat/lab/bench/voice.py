@@ -5,9 +5,10 @@ from pathlib import Path
 
 from halfbeat.answers.answerer import ATTRIBUTION
 from halfbeat.documents.squad import Question
-from halfbeat.evaluate.measures import Report, machine, progress, spread, word_error_rate
+from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.question_sets import QuestionSet
 from halfbeat.lab.bench.caller import Exchange, ask_aloud
+from halfbeat.lab.bench.measures import Report, progress, spread, word_error_rate
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.routing.scoring import is_right

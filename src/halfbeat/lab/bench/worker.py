@@ -10,7 +10,8 @@ from rich.progress import track
 
 from halfbeat.documents.bm25 import Bm25
 from halfbeat.documents.squad import Article
-from halfbeat.evaluate.measures import Report, machine, spread
+from halfbeat.evaluate.machine import machine
+from halfbeat.lab.bench.measures import Report, spread
 from halfbeat.models.worker.backend import Worker
 from halfbeat.routing.scoring import answer_words, token_f1
 from halfbeat.runtime.scheduler import Job

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from halfbeat.lab.prosody import Prosody
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.network import Network
 from halfbeat.runtime.scheduler import Job
@@ -15,7 +16,6 @@ from halfbeat.speech.synthesis.joins import JOIN_FRAMES, MOST_SHIFT
 from halfbeat.speech.synthesis.phonemes import phonemize
 from halfbeat.speech.synthesis.piper_graph import PiperGraph
 from halfbeat.speech.synthesis.piper_voice import PiperVoice
-from halfbeat.speech.synthesis.prosody import Prosody
 from halfbeat.speech.synthesis.text_encoder import TextEncoder
 from halfbeat.speech.synthesis.vocoder import Vocoder
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from halfbeat.documents.squad import Question
-from halfbeat.evaluate.measures import Report, end_of_speech, progress, spread
 from halfbeat.lab.bench.caller import Exchange, take_turn
+from halfbeat.lab.bench.measures import Report, end_of_speech, progress, spread
 from halfbeat.lab.bench.phone import dial
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.lab.bench.stock_piper import StockPiper

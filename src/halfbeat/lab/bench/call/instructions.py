@@ -7,7 +7,7 @@ from collections.abc import Callable
 from halfbeat.agent.agent import Agent
 from halfbeat.call import events
 from halfbeat.dialogue.options import SessionOptions
-from halfbeat.evaluate.measures import Report, progress
+from halfbeat.lab.bench.measures import Report, progress
 from halfbeat.models.interface import Message
 
 _OPEN = ("Hello!", "What should I cook tonight?", "Tell me about the sea.", "I had a long day.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from halfbeat.agent.agent import Agent
 from halfbeat.call import events
-from halfbeat.evaluate.measures import Report, progress
+from halfbeat.lab.bench.measures import Report, progress
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.models.interface import Message
 from halfbeat.settings import Settings

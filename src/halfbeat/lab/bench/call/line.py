@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator, Sequence
 
 from halfbeat.documents.handbook_questions import handbook_questions
-from halfbeat.evaluate.measures import Report, progress, spread, start_of_speech
 from halfbeat.lab.bench.caller import LONGEST_REPLY_SECONDS
+from halfbeat.lab.bench.measures import Report, progress, spread, start_of_speech
 from halfbeat.lab.bench.phone import Arrival, Phone, dial
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.lab.bench.stock_piper import StockPiper

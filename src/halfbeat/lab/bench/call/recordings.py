@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from halfbeat.errors import InputError
-from halfbeat.evaluate.measures import Report, end_of_speech, progress, spread, start_of_speech
 from halfbeat.lab.bench.caller import Exchange, ask_aloud, take_turn
+from halfbeat.lab.bench.measures import Report, end_of_speech, progress, spread, start_of_speech
 from halfbeat.lab.bench.phone import Json, dial
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.routing.scoring import token_f1

@@ -4,8 +4,9 @@ import re
 import time
 from statistics import fmean
 
-from halfbeat.evaluate.measures import Report, machine, progress, spread
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.draft.prompts import WRITTEN, complaints
+from halfbeat.lab.bench.measures import Report, progress, spread
 from halfbeat.models.interface import Message, Request, gather
 from halfbeat.models.planner.backend import Planner
 from halfbeat.skeleton.headers import split_header

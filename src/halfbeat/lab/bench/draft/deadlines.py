@@ -6,8 +6,9 @@ from statistics import fmean
 
 from halfbeat.deadline import Deadline
 from halfbeat.errors import DeadlineError
-from halfbeat.evaluate.measures import Report, machine, progress
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.draft.prompts import unseen_prompts
+from halfbeat.lab.bench.measures import Report, progress
 from halfbeat.models.interface import Message, Request, gather
 from halfbeat.models.planner.backend import Planner
 

@@ -9,8 +9,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from halfbeat.evaluate.measures import Report, machine, progress
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.draft.prompts import WRITTEN, unseen_prompts
+from halfbeat.lab.bench.measures import Report, progress
 from halfbeat.models.generation.branches import Growth, logits_after, together
 from halfbeat.models.generation.chat import SYSTEM
 from halfbeat.models.generation.passes import PassOptions

@@ -6,11 +6,12 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import track
 
-from halfbeat.evaluate.measures import Report, machine
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.fill import summary
 from halfbeat.lab.bench.fill.attempts import Contestant
 from halfbeat.lab.bench.fill.cases import AnyCase, Case, CaseResult
 from halfbeat.lab.bench.fill.sets import Sets
+from halfbeat.lab.bench.measures import Report
 from halfbeat.routing.router import Router
 from halfbeat.settings import Settings
 from halfbeat.skeleton.written import has_written

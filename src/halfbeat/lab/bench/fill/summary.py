@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-from halfbeat.evaluate.measures import Report, spread
 from halfbeat.lab.bench.fill.cases import AnyCase, CallCase, Case, CaseResult
+from halfbeat.lab.bench.measures import Report, spread
 
 CONFIDENCE_EDGES = (0, 0.5, 0.7, 0.9, 1)
 

@@ -14,9 +14,9 @@ from websockets.exceptions import InvalidStatus
 
 from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.documents.squad import Question
-from halfbeat.evaluate.measures import end_of_speech
 from halfbeat.lab.bench.caller import take_turn
 from halfbeat.lab.bench.load.listeners import BUFFER_SECONDS
+from halfbeat.lab.bench.measures import end_of_speech
 from halfbeat.lab.bench.phone import Arrival, dial
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.lab.bench.voice import verdict

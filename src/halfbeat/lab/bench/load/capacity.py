@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from halfbeat.evaluate.measures import Report, machine, spread
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.load.callers import Caller, converse_together, recordings
 from halfbeat.lab.bench.load.listeners import StreamResult, listen, listen_together, texts
+from halfbeat.lab.bench.measures import Report, spread
 from halfbeat.lab.bench.server_process import ServerProcess, running_server
 from halfbeat.settings import Settings
 

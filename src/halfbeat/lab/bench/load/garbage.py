@@ -9,10 +9,11 @@ import httpx2
 from websockets.sync.client import connect
 
 from halfbeat.errors import HalfbeatError
-from halfbeat.evaluate.measures import Report, machine, progress
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.load.capacity import serving
 from halfbeat.lab.bench.load.mutations import spoiled_json, spoiled_text
 from halfbeat.lab.bench.load.samples import CONTENT_TYPES, EVENTS, REQUESTS
+from halfbeat.lab.bench.measures import Report, progress
 from halfbeat.lab.bench.server_process import ServerProcess
 from halfbeat.settings import Settings
 

@@ -18,8 +18,9 @@ from halfbeat.documents.files import HANDBOOK
 from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.documents.index import CANDIDATE_PASSAGES, Index
 from halfbeat.documents.store import Entry, cached_entry
-from halfbeat.evaluate.measures import Report, machine, progress, spread
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.load.listeners import texts
+from halfbeat.lab.bench.measures import Report, progress, spread
 from halfbeat.lab.bench.server_process import resident_mb
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message, Request, gather

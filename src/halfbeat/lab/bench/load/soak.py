@@ -5,9 +5,10 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from halfbeat.evaluate.measures import Report, machine
+from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.load.callers import call_and_vanish, recordings
 from halfbeat.lab.bench.load.capacity import serving
+from halfbeat.lab.bench.measures import Report
 from halfbeat.settings import Settings
 
 STRETCHES = 6  # The first is the warm-up.

@@ -1,6 +1,5 @@
 """Measures that the benchmarks share."""
 
-import platform
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
@@ -11,7 +10,6 @@ from rich.console import Console
 from rich.progress import track
 
 from halfbeat.routing.scoring import percentile
-from halfbeat.runtime import scheduler
 from halfbeat.speech.audio import AUDIBLE, Audio, Samples
 from halfbeat.speech.hearing.vad import FRAME, RATE, speech_chances
 from halfbeat.speech.reading import spoken
@@ -23,12 +21,6 @@ Step = TypeVar("Step")
 def progress(steps: Sequence[Step], title: str) -> Iterable[Step]:
     """Drawn only between steps, so that it takes no time from what is being timed."""
     return track(steps, title, auto_refresh=False, console=Console(stderr=True))
-
-
-def machine() -> str:
-    name, present = scheduler.processor().get("model name", platform.processor()), scheduler.processor_flags()
-    flags = [flag for flag in ("avx512f", "avx512_vnni", "avx512_bf16") if flag in present]
-    return ", ".join([name, f"{scheduler.thread_count()} threads", *flags])
 
 
 def spread(milliseconds: Sequence[float]) -> Report:
