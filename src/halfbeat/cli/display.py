@@ -22,10 +22,8 @@ def timeline_lines(timed: events.ReplyTimed, budget_ms: float) -> list[str]:
         cells[round(budget_ms * scale)] = "|"
         lines.append(f"  {stage.name:<12}{''.join(cells)} {stage.start_ms:5.0f} to {stage.end_ms:4.0f} ms")
     verdict = "within" if timed.first_audio_ms <= budget_ms else "over"
-    return [
-        *lines,
-        f"  First audio {timed.first_audio_ms:.0f} ms later, {verdict} the {budget_ms:.0f} ms budget (|)",
-    ]
+    last = f"  First audio {timed.first_audio_ms:.0f} ms later, {verdict} the {budget_ms:.0f} ms budget (|)"
+    return [*lines, last]
 
 
 def show(event: events.Event, budget_ms: float) -> None:

@@ -73,9 +73,8 @@ def fill(
     else:
         text = _standard_input() if input_file == Path("-") else read_input(input_file)
     with fill_display.watching() as show:
-        result = fill(
-            backend_for(model, config), skeleton, text, on_draft=show if watch else None, jointly=jointly
-        )
+        backend = backend_for(model, config)
+        result = fill(backend, skeleton, text, on_draft=show if watch else None, jointly=jointly)
     if text is None:
         print("No input was given, so the text above the slots was read.", file=sys.stderr)
     if as_json:

@@ -28,11 +28,8 @@ def probe(
         print(json.dumps(report | {"failures": list(map(asdict, failures))}))
         return
     for trial in failures:
-        print(
-            f"Failed: {trial.case}",
-            *(f"  not {check}: {fault}" for check, fault in trial.faults.items()),
-            sep="\n",
-        )
+        print(f"Failed: {trial.case}")
+        print(*(f"  not {check}: {fault}" for check, fault in trial.faults.items()), sep="\n")
         print(textwrap.indent(trial.prompt, "  > "), textwrap.indent(trial.reply, "  < "), "", sep="\n")
     print(*(f"{check:<24}{count} of {len(trials)}" for check, count in passed.items()), sep="\n")
     if failures:

@@ -50,9 +50,8 @@ def as_documents(articles: list[Article], key: str) -> Path:
 
 def _conference(folder: Path, count: int) -> QuestionSet:
     try:
-        turns = [
-            json.loads(line) for line in (folder / "turns.jsonl").read_text(encoding="utf-8").splitlines()
-        ][:count]
+        lines = (folder / "turns.jsonl").read_text(encoding="utf-8").splitlines()
+        turns = list(map(json.loads, lines))[:count]
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read the conference's turns ({error}). Check --data.") from error
     questions = [Question(turn["text"], ()) for turn in turns]

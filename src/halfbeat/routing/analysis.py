@@ -123,9 +123,8 @@ def _fit(forecast: Forecast, trials: Sequence[Trial], seed: tuple[int, int]) -> 
     times = [latencies(trial) for trial in trials]
     rows = []
     if all(len(ms) > 1 for ms in times):
-        rows = np.transpose(
-            [np.median(resampled(ms, (*seed, at)), 1) for at, ms in enumerate(times)]
-        ).tolist()
+        drawn = [np.median(resampled(ms, (*seed, at)), 1) for at, ms in enumerate(times)]
+        rows = np.transpose(drawn).tolist()
     slope = Figure()
     if len(tokens) > 1:
         medians = [float(np.median(ms)) for ms in times]
@@ -163,12 +162,9 @@ def _limit(forecast: Forecast, draws: Sequence[Curve], budget_ms: float, horizon
         for curve in (forecast.median, *draws)
     )
     tail = forecast.p95.reaches(budget_ms, horizon) if forecast.p95 else None
-    return BudgetLimit(
-        forecast.model,
-        Figure.of(place, drawn),
-        None if tail is None else min(tail, place),
-        not forecast.measured(min(place, horizon)),
-    )
+    p95_place = None if tail is None else min(tail, place)
+    extrapolated = not forecast.measured(min(place, horizon))
+    return BudgetLimit(forecast.model, Figure.of(place, drawn), p95_place, extrapolated)
 
 
 def _ranges(
@@ -197,23 +193,12 @@ def _ranges(
     edges = [0, *(start for low, high in pairwise(grid) for start in starts(low, high)), horizon + 1]
     ranges = []
     for start, after in pairwise(edges):
-        winner = models[choice(start).model]
+        winner, end = models[choice(start).model], after - 1
         # Judge the range by the part of it that was measured, if any was.
-        middle = (max(start, winner.shortest) + min(after - 1, winner.longest)) // 2
-        chosen = choice(min(max(middle, start), after - 1))
+        middle = (max(start, winner.shortest) + min(end, winner.longest)) // 2
+        chosen = choice(min(max(middle, start), end))
         second = next((one.model for one in chosen.ranked[1:2] if one.ms <= chosen.budget_ms), None)
-        measured = winner.measured(start) and winner.measured(after - 1)
+        basis, measured = chosen.ranked[0].basis, winner.measured(start) and winner.measured(end)
         noise = within_noise(profile, winner.model, second, chosen.tokens) if second else None
-        ranges.append(
-            Range(
-                start,
-                after - 1,
-                winner.model,
-                chosen.fits,
-                chosen.ranked[0].basis,
-                not measured,
-                second,
-                noise,
-            )
-        )
+        ranges.append(Range(start, end, winner.model, chosen.fits, basis, not measured, second, noise))
     return ranges

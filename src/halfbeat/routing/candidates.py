@@ -46,9 +46,7 @@ class Candidates:
 
     def of(self, needs: Needs) -> tuple[list[Estimate], set[str]]:
         """The estimates, and the names of the models among them that are only for when others fail."""
-        able = [
-            listing for listing in self._catalog.listings.values() if needs.abilities <= listing.abilities
-        ]
+        able = [one for one in self._catalog.listings.values() if needs.abilities <= one.abilities]
         roomy = [listing for listing in able if _read(needs) <= self._window(listing)]
         if not roomy:
             raise WindowError(
@@ -58,10 +56,9 @@ class Candidates:
         estimates = [self._estimate(listing, needs) for listing in roomy]
         # A presumed score and a measured one cannot be compared, but the planner is presumed the weakest.
         if all(one.quality is None or one.model == "planner" for one in estimates):
-            presumed = (PRESUMED_QUALITY.get(one.model, PRESUMED_REMOTE_QUALITY) for one in estimates)
             estimates = [
-                replace(one, quality=score, presumed=True)
-                for one, score in zip(estimates, presumed, strict=True)
+                replace(one, quality=PRESUMED_QUALITY.get(one.model, PRESUMED_REMOTE_QUALITY), presumed=True)
+                for one in estimates
             ]
         # A profile of endpoints that leaves out a local model says that it is not wanted.
         guessed = {one.model for one in estimates if one.basis == "guess"}

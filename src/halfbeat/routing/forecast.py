@@ -101,18 +101,15 @@ def _forecast(profile: Profile, model: str) -> Forecast:
     ]
     f1s = {one.context_tokens: fmean(found) for one in trials if (found := scores(one, "f1"))}
     dollars = {one.context_tokens: fmean(found) for one in trials if (found := costs(one))}
-    failed_at = [
-        trial.context_tokens for trial in profile.trials_of(model) if trial.context_tokens > tokens[-1]
-    ]
+    cost_shape: Shape = "segments" if len(dollars) > 1 else "point"
+    failed_at = [one.context_tokens for one in profile.trials_of(model) if one.context_tokens > tokens[-1]]
     return Forecast(
         model,
         fit(tokens, medians, shape),
         fit(tokens, tails, shape) if all(tails) else None,
         shape,
         level_outside([*f1s], [*f1s.values()]) if f1s else None,
-        fit([*dollars], [*dollars.values()], "segments" if len(dollars) > 1 else "point")
-        if dollars
-        else None,
+        fit([*dollars], [*dollars.values()], cost_shape) if dollars else None,
         tokens[0],
         tokens[-1],
         profile.windows.get(model, failed_at[0] - 1 if failed_at else None),

@@ -114,9 +114,8 @@ class _PlanRun:
             name = f"{slot.name}_{step.number}" if slot.name in slots else slot.name
             slots[name] = replace(slot, name=name)
         start, skeleton = self._now(), Skeleton(tuple(slots.values()))
-        request = replace(
-            self.blank, messages=(Message("user", self.source),), skeleton=skeleton, max_tokens=None
-        )
+        messages = (Message("user", self.source),)
+        request = replace(self.blank, messages=messages, skeleton=skeleton, max_tokens=None)
         reply, end = gather(self.worker.stream(request)), self._now()
         assert reply.filled
         return [

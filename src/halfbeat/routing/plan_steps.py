@@ -77,12 +77,10 @@ class Step:
 
 def planning_messages(task: str) -> tuple[Message, ...]:
     """The text itself is left out: shown it, a small model answers instead of planning."""
-    examples = (
-        message
-        for example, plan in _EXAMPLES.items()
-        for message in (Message("user", f"Task: {example}"), Message("assistant", plan))
-    )
-    return Message("system", _RULES), *examples, Message("user", f"Task: {task}")
+    messages = [Message("system", _RULES)]
+    for example, plan in _EXAMPLES.items():
+        messages += Message("user", f"Task: {example}"), Message("assistant", plan)
+    return *messages, Message("user", f"Task: {task}")
 
 
 def read_plan(reply: str, task: str) -> tuple[str, list[Step]]:

@@ -178,9 +178,8 @@ class _Queue:
                 self._running = [first]
                 for each in others if not first.alone else ():
                     fits = sum(one.work.share for one in (*self._running, each)) <= 1
-                    self._running += (
-                        [each] if fits and not each.alone and each.work.kind == first.work.kind else []
-                    )
+                    if fits and not each.alone and each.work.kind == first.work.kind:
+                        self._running.append(each)
                 self._waiting = [each for each in self._waiting if each not in self._running]
                 first.options.terminate = False
                 first.woken.set()

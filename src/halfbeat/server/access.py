@@ -7,12 +7,12 @@ from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import unquote
 
-from fastapi import Response
+from fastapi import HTTPException, Response
 from fastapi.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from halfbeat.errors import SettingError
-from halfbeat.server.failures import failure
+from halfbeat.server.failures import failure, failure_of
 from halfbeat.server.shared_state import SECRET_PREFIX, SharedState
 from halfbeat.settings import Server
 
@@ -61,9 +61,8 @@ class Access:
     async def _refusal(self, request: HTTPConnection) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "").lower()
         if path != "/healthz" and not self._is_ours(host):
-            return failure(
-                403, f"The host {host!r:.80} is not allowed. Add it to server.hosts.", "host_not_allowed"
-            )
+            problem = f"The host {host!r:.80} is not allowed. Add it to server.hosts."
+            return failure(403, problem, "host_not_allowed")
         origin = request.headers.get("origin", "").lower()
         if origin and origin not in (*self._settings.origins, f"http://{host}", f"https://{host}"):
             problem = f"Pages from {origin!r:.80} are not allowed. Add that to server.origins."
@@ -74,11 +73,8 @@ class Access:
         may_be_secret = key.startswith(SECRET_PREFIX) and _FOR_CALLERS.fullmatch(path)
         if may_be_secret and await self._shared.session_of(key):
             return None
-        refusal = failure(
-            401, "The key is missing, wrong or expired. Send it as a Bearer token.", "invalid_api_key"
-        )
-        refusal.headers["www-authenticate"] = "Bearer"
-        return refusal
+        problem = "The key is missing, wrong or expired. Send it as a Bearer token."
+        return failure_of(HTTPException(401, problem, {"www-authenticate": "Bearer"}))
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point a name of its own at this machine, but its pages cannot have our address."""

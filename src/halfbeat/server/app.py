@@ -76,14 +76,12 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     async def documents() -> dict[str, Any]:
         if not (index := agent.index):
             return {"name": None, "documents": 0, "passages": 0, "examples": []}
-        examples = (
-            [question.text for question in handbook_questions()[::11]] if index.path == HANDBOOK else []
-        )
+        examples = handbook_questions()[::11] if index.path == HANDBOOK else []
         return {
             "name": index.path.resolve().name,
             "documents": index.documents,
             "passages": len(index.sources),
-            "examples": examples,
+            "examples": [question.text for question in examples],
         }
 
     return app

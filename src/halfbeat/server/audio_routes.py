@@ -3,7 +3,7 @@
 import base64
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
@@ -36,13 +36,12 @@ class SpeechRequest(BaseModel):
     instructions: Any = None
 
 
-def _server_sent(events: Iterator[dict[str, Any]]) -> StreamingResponse:
-    return StreamingResponse(
-        (f"data: {json.dumps(event)}\n\n" for event in events), media_type="text/event-stream"
-    )
+def _server_sent(events: Iterable[dict[str, Any]]) -> StreamingResponse:
+    lines = (f"data: {json.dumps(event)}\n\n" for event in events)
+    return StreamingResponse(lines, media_type="text/event-stream")
 
 
-def _audio_events(pieces: Iterator[bytes]) -> Iterator[dict[str, Any]]:
+def _audio_events(pieces: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     for piece in pieces:
         yield {"type": "speech.audio.delta", "audio": base64.b64encode(piece).decode()}
     yield {"type": "speech.audio.done", "usage": {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}}
@@ -71,7 +70,7 @@ def audio_routes(agent: Agent, admission: Admission) -> APIRouter:
             stream.job.priority = Priority.REQUEST  # Nobody hears it until all of it is there.
             encoded = stream.audio().encode(request.response_format)
             if request.stream_format == "sse":
-                return _server_sent(_audio_events(iter([encoded])))
+                return _server_sent(_audio_events([encoded]))
             return Response(encoded, media_type=FORMATS[request.response_format][2])
         if request.stream_format == "sse":
             return _server_sent(_audio_events(itertools.chain.from_iterable(stream.for_listener())))
@@ -93,22 +92,14 @@ def audio_routes(agent: Agent, admission: Admission) -> APIRouter:
         segments = heard_segments(agent.ears, audio, name, Job(Priority.REQUEST))
         text = text_of(segments)
         if stream:
-            events = [
-                {"type": "transcript.text.delta", "delta": text},
-                {"type": "transcript.text.done", "text": text},
-            ]
-            return _server_sent(iter(events))
+            delta = {"type": "transcript.text.delta", "delta": text}
+            return _server_sent([delta, {"type": "transcript.text.done", "text": text}])
         if response_format == "text":
             return PlainTextResponse(text)
         body: dict[str, Any] = {"text": text, "usage": {"type": "duration", "seconds": audio.seconds}}
         if response_format == "verbose_json":
-            numbered = [{"id": number, **asdict(segment)} for number, segment in enumerate(segments)]
-            body |= {
-                "task": "transcribe",
-                "language": "english",
-                "duration": audio.seconds,
-                "segments": numbered,
-            }
+            body |= {"task": "transcribe", "language": "english", "duration": audio.seconds}
+            body["segments"] = [{"id": number, **asdict(segment)} for number, segment in enumerate(segments)]
         return JSONResponse(body)
 
     return router

@@ -34,10 +34,10 @@ def capacity_of(agent: Agent) -> dict[Kind, int]:
     """The settings' limits, and measured ones where they give none."""
     settings, times = agent.settings.server, _Times(*map(min, _timed(agent), _timed(agent)))
     calls = CALLS_SHARE * TURN_EVERY_SECONDS / (times.turn_seconds + REPLY_SECONDS * times.real_time_factor)
+    streams = SPEECH_SHARE / times.real_time_factor
     most: dict[Kind, int] = {
         "calls": settings.max_calls or max(int(calls), LEAST_CALLS),
-        "speech_streams": settings.max_speech_streams
-        or max(int(SPEECH_SHARE / times.real_time_factor), LEAST_STREAMS),
+        "speech_streams": settings.max_speech_streams or max(int(streams), LEAST_STREAMS),
         "local_requests": settings.max_local_requests,
         "requests": settings.max_requests,
     }
@@ -49,13 +49,10 @@ def capacity_of(agent: Agent) -> dict[Kind, int]:
         *(turn_ms, times.wait_seconds * 1000, most["calls"], most["speech_streams"]),
     )
     if turn_ms > (budget_ms := agent.settings.latency_optimization.budget_ms):
-        log.warning(
-            "Warning: that is over the budget of %d ms. %s",
-            budget_ms,
-            "Lower turn_detection.silence_duration_ms."
-            if turn_ms == silence_ms
-            else "Give it faster or less busy cores, or lower generation_params.denoising_steps.",
-        )
+        remedy = "Give it faster or less busy cores, or lower generation_params.denoising_steps."
+        if turn_ms == silence_ms:
+            remedy = "Lower turn_detection.silence_duration_ms."
+        log.warning("Warning: that is over the budget of %d ms. %s", budget_ms, remedy)
     return most
 
 

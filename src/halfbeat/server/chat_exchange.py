@@ -81,9 +81,7 @@ class ModelRequest(Response):
         while True:
             items += [self._pacer.get_nowait() for _ in range(self._pacer.qsize())]
             # Once the status is out, an error can only be an event.
-            data = [
-                b"data: %s\n\n" % item.body if isinstance(item, Response) else item for item in items if item
-            ]
+            data = [b"data: %s\n\n" % one.body if isinstance(one, Response) else one for one in items if one]
             await send({"type": "http.response.body", "body": b"".join(data), "more_body": bool(items[-1])})
             if not items[-1]:
                 return

@@ -111,10 +111,8 @@ class Completion:
         # From a local model, which leaves an absent argument empty.
         tool = next(tool for tool in self._request.tools if tool.name == call.name)
         if arguments := self._rendered(tool.skeleton, dict(call.arguments)):
-            function = {"name": call.name, "arguments": arguments}
-            self._calls.append(
-                {"id": f"call_{uuid.uuid4().hex[:24]}", "type": "function", "function": function}
-            )
+            call_id, function = f"call_{uuid.uuid4().hex[:24]}", {"name": call.name, "arguments": arguments}
+            self._calls.append({"id": call_id, "type": "function", "function": function})
         else:
             self._extras["tool"] = call.name
 

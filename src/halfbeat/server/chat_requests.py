@@ -89,13 +89,11 @@ class _ChatMessage(_Lenient):
         calls = []
         for call in self.tool_calls:
             try:
-                calls.append(
-                    ToolCall(call.function.name, {**json.loads(call.function.arguments or "{}")}, call.id)
-                )
+                arguments = {**json.loads(call.function.arguments or "{}")}
             except (ValueError, TypeError, RecursionError):
-                raise FieldError(
-                    place, f"{place} has a call whose arguments are not a JSON object."
-                ) from None
+                problem = f"{place} has a call whose arguments are not a JSON object."
+                raise FieldError(place, problem) from None
+            calls.append(ToolCall(call.function.name, arguments, call.id))
         role = "system" if self.role == "developer" else self.role
         return Message(role, text or self.refusal, tuple(calls), self.tool_call_id)
 

@@ -77,9 +77,8 @@ class _DocumentReader:
 
     def sample(self, name: str, data: list[Any], path: tuple[str, ...]) -> _DocumentPart:
         parts = [self.part(name, item, (*path, "*")) for item in data if item not in ("...", "…")]
-        if not any(part.slot for part in parts) or (
-            len(data) > 1 and data.count(data[0]) < len(parts) and _is_data(data)
-        ):
+        varied = len(data) > 1 and data.count(data[0]) < len(parts)
+        if not any(part.slot for part in parts) or (varied and _is_data(data)):
             return _DocumentPart(None, lambda _: data)
         first = parts[0]
         if first.slot is None or any(

@@ -52,6 +52,9 @@ _FORMATS = {
     "hh:mm(?::ss)?": "time",
     "date-?time": "date-time",
 }
+_NOT_OPTIONS = re.compile(
+    r"(?i)\b(name|email|phone|city|state|id|number|company|title|date|less|fewer|more|null|words?|sentences?)\b"
+)
 _CODES = {"phone", "telephone", "tel", "mobile", "fax", "zip", "postcode", "iban", "tracking", "serial"}
 
 
@@ -218,10 +221,6 @@ def _parts(listed: str, certain: bool) -> list[str] | None:
     parts = [part.strip() for part in (joined if " or " in listed else listed.split("/"))]
     if len(parts) < 2 or not all(re.fullmatch(r"[\w+#'\"-]+(?: [\w'\"-]+)?", part) for part in parts):
         return None
-    if re.search(
-        r"\b(name|email|phone|city|state|id|number|company|title|date|less|fewer|more|null|words?|sentences?)\b",
-        listed,
-        re.I,
-    ):
+    if _NOT_OPTIONS.search(listed):
         return None  # "City or state" says what to copy.
     return parts if len(parts) > 2 or " " not in "".join(parts) else None

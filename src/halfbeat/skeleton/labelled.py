@@ -139,9 +139,8 @@ def _under_label(gap: _Brackets, above: list[str], bullet: str, last: _Brackets)
         return replace(gap, name=last.name, bullet=bullet) if bullet and last.bullet else gap
     labels = [at for at in filled[-3:] if _is_label(above[at])]
     nearest = above[filled[-1]].strip()
-    if len(nearest.split()) <= _LONGEST_LABEL and (
-        nearest.isupper() or not (labels or nearest.endswith("."))
-    ):
+    reads_as_label = nearest.isupper() or not (labels or nearest.endswith("."))
+    if len(nearest.split()) <= _LONGEST_LABEL and reads_as_label:
         labels = filled
     if not labels:
         return gap

@@ -52,11 +52,8 @@ def _from_text(text: str, form: str) -> Skeleton:
     if not text:
         raise SkeletonError("The skeleton is empty. Write a slot as LABEL: [what goes here].")
     start, end = 0, len(text)
-    if (
-        text.endswith("\n```")
-        and (fenced := _FENCED.search(text))
-        and not _has_slot_line(text[: fenced.start()])
-    ):
+    fenced = _FENCED.search(text) if text.endswith("\n```") else None
+    if fenced and not _has_slot_line(text[: fenced.start()]):
         form, (start, end) = form or _SUFFIXES.get(f".{fenced[1].lower()}", ""), fenced.span(2)
     for name, opening, closers in (("json", _JSON_START, "}]"), ("xml", _XML_START, ">")):
         found = opening.search(text, start, end) if form in ("", name) else None

@@ -74,24 +74,19 @@ def hint_of(slot: Slot) -> str:
         parts = ["" if description in inner else description, _stated(slot.count, "items")]
         return "; ".join(filter(None, [f"list, separated by semicolons, of: {inner}", *parts]))
     options = (
-        f"{option.value} ({' '.join(option.description.split())})"
-        if option.description
-        else str(option.value)
-        for option in slot.options
+        f"{one.value} ({' '.join(one.description.split())})" if one.description else str(one.value)
+        for one in slot.options
     )
     bounds = {"at least": slot.minimum, "above": slot.exclusive_minimum}
     bounds |= {"at most": slot.maximum, "below": slot.exclusive_maximum, "a multiple of": slot.multiple_of}
-    limits = {"word": slot.words, "sentence": slot.sentences, "char": slot.characters}
+    limits = {"words": slot.words, "sentences": slot.sentences, "characters": slot.characters}
+    cues = {"words": "word", "sentences": "sentence", "characters": "char"}  # That a limit is already stated.
     parts = [
         description,
         f"one of: {' | '.join(options)}" if slot.options else _KINDS.get(slot.kind, slot.format),
         f"matching /{slot.pattern}/" if slot.pattern else "",
         *(f"{words} {plain_number(bound)}" for words, bound in bounds.items() if bound is not None),
-        *(
-            _stated(limit, f"{unit}s".replace("chars", "characters"))
-            for unit, limit in limits.items()
-            if unit not in description.lower()
-        ),
+        *(_stated(limit, units) for units, limit in limits.items() if cues[units] not in description.lower()),
     ]
     return "; ".join(filter(None, parts)) or "text"
 

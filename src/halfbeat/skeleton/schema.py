@@ -110,9 +110,8 @@ def _type(node: Node) -> str:
 def _fields(node: Node, place: Place, written: bool | None) -> tuple[Slot, ...]:
     required = [str(name) for name in node.get("required", ())]
     properties = {str(name): part for name, part in node.get("properties", {}).items()}
-    properties |= {
-        name: node.get("additionalProperties", True) for name in required if name not in properties
-    }
+    for name in required:
+        properties.setdefault(name, node.get("additionalProperties", True))
     return tuple(
         _slot(name, part, place.child(name), name in required, written)
         for name, part in properties.items()
@@ -146,11 +145,8 @@ def _typed(slot: Slot, node: Node, place: Place, written: bool | None, about: st
     if kind == "object":
         fields, others = _fields(node, place, written), node.get("additionalProperties", True)
         free = not fields and others is not False and "properties" not in node
-        item = (
-            _slot(slot.name, others, place.child("*"), True, written)
-            if free or (not fields and isinstance(others, Mapping))
-            else None
-        )
+        takes_any_keys = free or (not fields and isinstance(others, Mapping))
+        item = _slot(slot.name, others, place.child("*"), True, written) if takes_any_keys else None
         return replace(slot, kind=Kind.OBJECT, fields=fields, item=item)
     if kind in ("integer", "number"):
         bounds: dict[str, Any] = {name: node.get(key) for key, name in _BOUNDS.items()}

@@ -69,9 +69,8 @@ def plain(given: Any, place: Place) -> tuple[Node, Place]:
             place.fail(
                 f"recursion ($ref to {reference}) is not supported. Spell out the levels that you need"
             )
-        target, place = plain(
-            _target(reference, place), replace(place, references=(*place.references, reference))
-        )
+        inside = replace(place, references=(*place.references, reference))
+        target, place = plain(_target(reference, place), inside)
         node = _merged(target, node, place, "$ref")
     for keyword in ("allOf", "anyOf", "oneOf"):
         branches = [plain(branch, place) for branch in node.pop(keyword, ())]
@@ -166,14 +165,11 @@ def _united(branches: list[Node], place: Place, keyword: str) -> Node:
     if len(branches) == 1:
         united = branches[0]
     elif all("enum" in branch for branch in branches):
-        described = [(value, branch) for branch in branches for value in branch["enum"]]
-        united = {
-            "enum": [value for value, _ in described],
-            "enumDescriptions": [
-                branch.get("description", branch.get("title", "")) if len(branch["enum"]) == 1 else ""
-                for _, branch in described
-            ],
-        }
+        united = {"enum": [], "enumDescriptions": []}
+        for branch in branches:
+            about = branch.get("description", branch.get("title", "")) if len(branch["enum"]) == 1 else ""
+            united["enum"] += branch["enum"]
+            united["enumDescriptions"] += [about] * len(branch["enum"])
     elif keyword == "anyOf" and len(branches) == 2 and "number" in types and _is_numeral(types):
         united = types["number"]
     else:

@@ -31,11 +31,8 @@ def _peeled(text: str) -> str:
         return text[1:-1]
     if first in _PAIRS and _unpaired(text, first, _PAIRS[first]) and not re.match(r"[<'‘] ?\d", text):
         return text[1:]
-    if (
-        last in _OPENERS
-        and _unpaired(text, last, _OPENERS[last])
-        and not re.search(r"""\d["']$|s['’]$""", text)
-    ):
+    is_unit_or_possessive = re.search(r"""\d["']$|s['’]$""", text[-3:])
+    if last in _OPENERS and _unpaired(text, last, _OPENERS[last]) and not is_unit_or_possessive:
         return text[:-1]
     return text
 

@@ -50,9 +50,8 @@ def read_value(slot: Slot, text: str, *, day_first: bool | None = None) -> Scala
             return _legal_text(slot, read(tidied(text)) or read(text.strip()) or "")
         case Kind.TEXT:
             # A pattern may want the very brackets or full stop that tidying takes off.
-            return _legal_text(slot, tidied(text)) or (
-                _legal_text(slot, text.strip()) if slot.pattern else None
-            )
+            found_text = _legal_text(slot, tidied(text))
+            return _legal_text(slot, text.strip()) if slot.pattern and not found_text else found_text
     return None
 
 

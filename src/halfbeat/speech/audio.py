@@ -46,11 +46,9 @@ class Resampler:
     def __call__(self, samples: Samples, last: bool = False) -> Samples:
         if not self._stream:
             return samples
-        frames = (
-            self._stream.resample(_frame(samples.astype(np.float32), "flt", self._source_rate))
-            if len(samples)
-            else []
-        )
+        frames = []
+        if len(samples):
+            frames = self._stream.resample(_frame(samples.astype(np.float32), "flt", self._source_rate))
         frames += self._stream.resample(None) if last else []
         return np.concatenate([samples[:0], *(frame.to_ndarray()[0] for frame in frames)])
 

@@ -125,9 +125,8 @@ def _check_suffix(path: Path, action: str) -> None:
 
 
 def _cell(value: Any) -> Any:
-    return (
-        json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else safe_cell(value)
-    )
+    is_json = isinstance(value, list | dict | bool)
+    return json.dumps(value, ensure_ascii=False) if is_json else safe_cell(value)
 
 
 def _read_journal(journal: Path | None) -> dict[str, Record]:

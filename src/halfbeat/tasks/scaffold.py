@@ -102,10 +102,8 @@ class _Proposal:
             self._add(slot["label"], slot["slot"])
             return
         sentences = split_sentences(line.replace("**", "").lstrip("-*•# "))
-        rests = [
-            self._rest(number, clause) for sentence in sentences for clause in _NEXT_STEP.split(sentence)
-        ]
-        if rest := " ".join(filter(None, rests)):
+        clauses = [clause for sentence in sentences for clause in _NEXT_STEP.split(sentence)]
+        if rest := " ".join(filter(None, (self._rest(number, clause) for clause in clauses))):
             self.kept.append(rest)
 
     def _rest(self, number: int, clause: str) -> str:

@@ -134,9 +134,8 @@ class _SquadJson(BaseModel):
 def _from_squad(path: Path) -> tuple[list[Question], list[Article]]:
     remedy = "Give SQuAD's JSON, or a .jsonl or .csv file with question and answers."
     try:
-        data = _SquadJson.model_validate_json(
-            _unzipped(path) if path.suffix == ".gz" else tables.read_text(path)
-        ).data
+        text = _unzipped(path) if path.suffix == ".gz" else tables.read_text(path)
+        data = _SquadJson.model_validate_json(text).data
     except ValidationError as error:
         problem = describe(error.errors()[:1]).removeprefix("request: ")
         raise InputError(f"{path} is not in SQuAD's format: {problem} {remedy}") from error

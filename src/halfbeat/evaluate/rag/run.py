@@ -121,10 +121,8 @@ class RagBenchmark:
                     for reply in (ANSWER_TOKENS, MOST_REMOTE_TOKENS)
                 )
                 line += f", about {sum(sent):,} tokens"
-                if most:
-                    line += (
-                        f" and ${usual:.4f} (${most:.4f} if every reply has {MOST_REMOTE_TOKENS:,} tokens)"
-                    )
+                worst = f"${most:.4f} if every reply has {MOST_REMOTE_TOKENS:,} tokens"
+                line += f" and ${usual:.4f} ({worst})" if most else ""
                 paid |= one.tariff.dollars(Usage(1, 1), 0) != 0
             lines.append(f"{line}.")
         return lines, paid
@@ -197,17 +195,12 @@ class RagBenchmark:
 
     @cached_property
     def _recall(self) -> tuple[Recall, ...]:
-        pairs = list(zip(self._rankings, self._material.questions, strict=True))
-        return tuple(
-            Recall(
-                context_tokens=tokens,
-                found=sum(
-                    holds_answer(filled(ranked, one.text, tokens), one.answers) for ranked, one in pairs
-                ),
-                asked=len(pairs),
-            )
-            for tokens in self._lengths[1:]
-        )
+        def recall(tokens: int) -> Recall:
+            pairs = zip(self._rankings, self._material.questions, strict=True)
+            held = [holds_answer(filled(ranked, one.text, tokens), one.answers) for ranked, one in pairs]
+            return Recall(context_tokens=tokens, found=sum(held), asked=len(held))
+
+        return tuple(map(recall, self._lengths[1:]))
 
     def _sample(self, call: TrialKey) -> Sample:
         """Scored and priced only now, so that a corrected price needs no new call."""

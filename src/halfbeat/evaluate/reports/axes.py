@@ -66,9 +66,8 @@ class Frame:
         return percent(100 - min(max(self.up.share(value), 0), 100))
 
     def line(self, classes: str, start: Point, end: Point) -> Markup:
-        return tag(
-            "line", classes, x1=self.x(start[0]), y1=self.y(start[1]), x2=self.x(end[0]), y2=self.y(end[1])
-        )
+        (x1, y1), (x2, y2) = start, end
+        return tag("line", classes, x1=self.x(x1), y1=self.y(y1), x2=self.x(x2), y2=self.y(y2))
 
     def path(self, classes: str, points: Iterable[Point]) -> Markup:
         """Cut off at the frame."""

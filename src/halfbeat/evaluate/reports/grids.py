@@ -23,9 +23,6 @@ def grids(report: Report) -> list[Grid]:
         # A percentile that failures reach has no value.
         return ("never", "") if figure.value is None and one.failures else _cell(figure, "{:,.0f}".format)
 
-    def read(one: Summary) -> Cell:
-        return _cell(Figure(one.read_tokens), "{:,.0f}".format)
-
     def recall(one: Summary) -> Cell:
         return _cell(report.analysis.recall.get(one.context_tokens, Figure()), "{:.2f}".format)
 
@@ -36,7 +33,7 @@ def grids(report: Report) -> list[Grid]:
 
     speed: dict[str, Callable[[Summary], Cell]] = {
         "n": asked,
-        "Read": read,
+        "Read": lambda one: _cell(Figure(one.read_tokens), "{:,.0f}".format),
         "P50": lambda one: ms(one, one.p50_ms),
         "P95": lambda one: ms(one, one.p95_ms),
         "First token": lambda one: ms(one, one.first_token_ms),
@@ -53,12 +50,8 @@ def grids(report: Report) -> list[Grid]:
 
 def _grid(report: Report, title: str, columns: Mapping[str, Callable[[Summary], Cell]]) -> Grid:
     """Without the columns that the profile has nothing for."""
-    cells = {
-        "Model": [(one.model, "") for one in report.summaries],
-        "Tokens": [
-            (f"{one.context_tokens:,}" if one.context_tokens else "none", "") for one in report.summaries
-        ],
-    }
+    lengths = (f"{one.context_tokens:,}" if one.context_tokens else "none" for one in report.summaries)
+    cells = {"Model": [(one.model, "") for one in report.summaries], "Tokens": [(n, "") for n in lengths]}
     for name, cell in columns.items():
         if set(column := list(map(cell, report.summaries))) != {_EMPTY}:
             cells[name] = column

@@ -43,13 +43,8 @@ def write(path: Path, text: str, encoding: str = "utf-8") -> None:
 
 def article(report: Report) -> Markup:
     """It has no inline style or script, which the console would block."""
-    header = tag(
-        "header",
-        "",
-        tag("h2", "", "Which model, at which length"),
-        *(tag("p", "", line) for line in words.about(report)),
-    )
-    rules = [_rule(report, title, ranges) for title, ranges in words.rules(report).items() if ranges]
+    about = (tag("p", "", line) for line in words.about(report))
+    rules = [_rule(report, title, ranges) for title, ranges in words.rules(report).items()]
     figures = (
         _figure(
             report,
@@ -72,7 +67,7 @@ def article(report: Report) -> Markup:
     return tag(
         "article",
         "report",
-        header,
+        tag("header", "", tag("h2", "", "Which model, at which length"), *about),
         tag("div", "pair", *rules),
         tag("div", "pair", *filter(None, figures)),
         tag("div", "findings", *findings),
@@ -81,19 +76,14 @@ def article(report: Report) -> Markup:
 
 
 def _rule(report: Report, title: str, ranges: Sequence[Range]) -> Markup:
-    items = (
-        tag(
-            "li",
-            "",
-            tag("b", "", plots.key(report, one.model)),
-            tag("span", "stretch", words.stretch(one)),
-            tag("small", "" if one.fits else "over", "; ".join(words.caveats(report, one))),
-        )
-        for one in ranges
-    )
+    def item(one: Range) -> Markup:
+        winner = tag("b", "", plots.key(report, one.model))
+        caveats = tag("small", "" if one.fits else "over", "; ".join(words.caveats(report, one)))
+        return tag("li", "", winner, tag("span", "stretch", words.stretch(one)), caveats)
+
     caption = tag("small", "", "By prompt length. Pale is extrapolated.")
     band = plots.range_plot(report, ranges)
-    return tag("section", "card", tag("h3", "", title), caption, band, tag("ol", "", *items))
+    return tag("section", "card", tag("h3", "", title), caption, band, tag("ol", "", *map(item, ranges)))
 
 
 def _figure(report: Report, title: str, plot: Markup | None, caption: str) -> Markup | None:
@@ -110,7 +100,6 @@ def _table(report: Report, grid: Grid) -> Markup:
         rows = [[tag("td", "", figure, tag("small", "", ends)) for figure, ends in row[1:]] for row in group]
         rows.insert(0, [tag("th", "", plots.key(report, model), scope="rowgroup", colspan=len(rows[0]))])
         bodies.append(tag("tbody", "", *(tag("tr", "", *cells) for cells in rows)))
-    table = tag(
-        "div", "scroll", tag("table", "", head, *bodies), tabindex=0, role="region", aria_label=grid.title
-    )
+    table = tag("table", "", head, *bodies)
+    table = tag("div", "scroll", table, tabindex=0, role="region", aria_label=grid.title)
     return tag("section", "card", tag("h3", "", grid.title), table)

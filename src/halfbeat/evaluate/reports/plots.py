@@ -56,9 +56,8 @@ def latency_plot(report: Report) -> Markup | None:
             said = f"{crossing.quicker} and {crossing.slower} cross at {place:,.0f} tokens"
             if frame.up.low <= ms <= frame.up.high:
                 marks.append(frame.at((place, ms), tag("circle", "crossing", tag("title", "", said), r=8)))
-    marks.append(
-        tag("text", "budget end", f"{budget:,.0f} ms budget", x="100%", dx=-4, y=frame.y(budget), dy=-6)
-    )
+    label = f"{budget:,.0f} ms budget"
+    marks.append(tag("text", "budget end", label, x="100%", dx=-4, y=frame.y(budget), dy=-6))
     return frame.drawn(marks, "Prompt tokens", "Latency in ms")
 
 
@@ -108,10 +107,8 @@ def range_plot(report: Report, ranges: Sequence[Range]) -> Markup:
             parts.append(bar("missed", one.start, one.end + 1, y=28, height=3))
     for tick in axis.ticks():
         x = percent(axis.share(tick))
-        parts += [
-            tag("line", "notch", x1=x, x2=x, y1=26, y2=34),
-            tag("text", "middle", short(tick), x=x, y=47),
-        ]
+        parts.append(tag("line", "notch", x1=x, x2=x, y1=26, y2=34))
+        parts.append(tag("text", "middle", short(tick), x=x, y=47))
     return tag("svg", "band", *parts, aria_hidden="true")
 
 

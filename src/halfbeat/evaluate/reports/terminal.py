@@ -11,6 +11,7 @@ from halfbeat.evaluate.reports import words
 from halfbeat.evaluate.reports.grids import Grid, grids
 from halfbeat.evaluate.reports.report import Report
 from halfbeat.evaluate.reports.words import printable
+from halfbeat.routing.analysis import Range
 
 
 def show(report: Report, as_json: bool = False) -> None:
@@ -22,13 +23,11 @@ def show(report: Report, as_json: bool = False) -> None:
     for grid in grids(report):
         console.print(f"\n{grid.title}", style="bold")
         console.print(_table(grid))
-    rules = {
-        title: [
-            "; ".join([f"{words.stretch(one)}: {one.model}", *words.caveats(report, one)]) for one in ranges
-        ]
-        for title, ranges in words.rules(report).items()
-        if ranges
-    }
+
+    def rule(one: Range) -> str:
+        return "; ".join([f"{words.stretch(one)}: {one.model}", *words.caveats(report, one)])
+
+    rules = {title: list(map(rule, ranges)) for title, ranges in words.rules(report).items()}
     for title, lines in (words.findings(report) | rules).items():
         console.print(f"\n{title}", style="bold")
         for line in lines:

@@ -32,10 +32,11 @@ def rules(report: Report) -> dict[str, list[Range]]:
     priced = any(one.cost_usd.value is not None for one in report.summaries)
     merits = {"quality": scored and "The best F1", "cost": priced and "The cheapest"}
     merit = merits.get(report.prefer) or "The quickest"
-    return {
+    titled = {
         f"{merit} within {report.budget_ms:,.0f} ms": report.analysis.budget_ranges,
         f"{merit} with no budget": report.analysis.ranges,
     }
+    return {title: ranges for title, ranges in titled.items() if ranges}
 
 
 def stretch(one: Range) -> str:

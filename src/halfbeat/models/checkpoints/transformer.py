@@ -148,9 +148,8 @@ class Transformer:
         for step in self._entry:
             hidden = step(hidden)
         tapped = [hidden] * self._taps.count(0)
-        for depth, (layer, keys, values) in enumerate(
-            zip(self._layers, room[::2], room[1::2], strict=True), 1
-        ):
+        layers = zip(self._layers, room[::2], room[1::2], strict=True)
+        for depth, (layer, keys, values) in enumerate(layers, 1):
             if options.terminate:
                 raise Cancelled
             packed = layer.attention(layer.first_norm(hidden)).view(lines, count, -1, self._size)
@@ -190,6 +189,5 @@ def _theta(config: Mapping[str, Any], kind: str) -> float:
     """transformers 5 saves it under `rope_parameters`, and earlier versions at the top."""
     if not (newer := config.get("rope_parameters")):
         return float(config.get(f"{kind}_rope_theta") or config["rope_theta"])
-    return float(
-        newer.get("full_attention" if kind == "global" else "sliding_attention", newer)["rope_theta"]
-    )
+    own = newer.get("full_attention" if kind == "global" else "sliding_attention", newer)
+    return float(own["rope_theta"])

@@ -104,11 +104,8 @@ class Unmasking(Passes):
 
     def _unmask(self, sampler: Sampler, in_order: bool) -> None:
         canvas, first = self._canvas, self._canvas.index(None)
-        ends = (
-            at
-            for at, token in enumerate(canvas[first:], first)
-            if token is not None and not self._pieces[token]
-        )
+        filled = ((at, token) for at, token in enumerate(canvas[first:], first) if token is not None)
+        ends = (at for at, token in filled if not self._pieces[token])
         masked = [at for at in range(first, next(ends, len(canvas))) if canvas[at] is None]
         hasty, least = self.hasty, math.ceil(len(masked) / max(self.left, 1))
         logits = self._logits(masked)
@@ -134,9 +131,8 @@ class Unmasking(Passes):
             logits, _ = self._buffer.run(tokens[places.start :], places, seen, wanted, self._options.job)
         if self._block:
             self._known = self._block_start(masked[0])
-            self._prefixes.keep(
-                Cache(tuple(self._prompt[: self._block_start(len(self._prompt))]), self._buffer.room)
-            )
+            whole_blocks = tuple(self._prompt[: self._block_start(len(self._prompt))])
+            self._prefixes.keep(Cache(whole_blocks, self._buffer.room))
         elif self._model.settings.cache == "approximate":  # Until the canvas next grows (arXiv 2505.22618).
             self._known = self._known or masked[0]
         logits[:, self._mask] = -1e9

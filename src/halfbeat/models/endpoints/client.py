@@ -87,10 +87,8 @@ class EndpointClient:
                 raise Cancelled
             deadline.check(self._name)
             if not patience.ms_left:
-                raise EndpointError(
-                    f"{self._name} did not finish in {self._endpoint.timeout_s:g} s. Raise its timeout_s.",
-                    504,
-                )
+                problem = f"{self._name} did not finish in {self._endpoint.timeout_s:g} s."
+                raise EndpointError(f"{problem} Raise its timeout_s.", 504)
 
         check()
         exchange = self._exchange(path, body, self._key(), inbox.put)
@@ -153,12 +151,8 @@ class EndpointClient:
             address = self._endpoint.base_url
             put(EndpointError(f"{self._name} failed at {address}: {cause:.200}. Check that it is running."))
         except Exception as error:
-            put(
-                EndpointError(
-                    f"The exchange with {self._name} failed: {hidden(str(error)):.200}. "
-                    "Check that its base_url is that of an OpenAI-compatible API."
-                )
-            )
+            remedy = "Check that its base_url is that of an OpenAI-compatible API."
+            put(EndpointError(f"The exchange with {self._name} failed: {hidden(str(error)):.200}. {remedy}"))
 
     async def _read(
         self, response: "httpx2.Response", hidden: Callable[[str], str], put: Callable[[Json | None], None]

@@ -61,12 +61,9 @@ class WritingModel(ABC):
             copied_tokens=passes.copied_tokens,
         )
         if request.select_passages:
-            given = (
-                usage.prompt_tokens if read is request else len(self.prompt(request.messages, "assistant"))
-            )
-            usage = replace(
-                usage, prompt_tokens=max(given, usage.prompt_tokens), read_tokens=usage.prompt_tokens
-            )
+            count = passes.prompt_tokens
+            given = count if read is request else len(self.prompt(request.messages, "assistant"))
+            usage = replace(usage, prompt_tokens=max(given, count), read_tokens=count)
         notes = [OUT_OF_TIME] * (reason == "late") + [UNVERIFIED] * bool(passes.unverified_tokens)
         yield Done(self.name, usage, "length" if reason == "late" else reason, " ".join(notes))
 

@@ -35,10 +35,8 @@ def reply(
     tokens: ChatTokens, passes: Passes, request: Request
 ) -> Generator[Draft | Text, None, Literal["stop", "length", "late"]]:
     prompt, closer = _prompt(tokens, request), tokens.chat.stop
-    stops = [
-        *filter(None, [*request.stop, closer, closer and f"\n{closer}"]),
-        *_gap_ends(request.suffix or ""),
-    ]
+    stops = [*filter(None, [*request.stop, closer, closer and f"\n{closer}"])]
+    stops += _gap_ends(request.suffix or "")
     sampler = Sampler(request.temperature, request.top_p, request.seed)
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     spelled, text, sure, stopped, count = b"", "", "", False, 0
@@ -51,9 +49,8 @@ def reply(
         )
 
     passes.read(prompt)
-    most = min(
-        USUAL_MOST_TOKENS if request.max_tokens is None else request.max_tokens, passes.window - len(prompt)
-    )
+    allowed = USUAL_MOST_TOKENS if request.max_tokens is None else request.max_tokens
+    most = min(allowed, passes.window - len(prompt))
     with closing(passes.line(sampler, is_legal)) as line:
         while count < most:
             if isinstance(token := next(line), Preview):
@@ -65,10 +62,8 @@ def reply(
                     yield Draft(before_stop(text + _shown(tokens, token), stops)[0])
                 continue
             count, piece = count + 1, tokens.pieces[token]
-            opens_a_sentence = (
-                piece[:1].isspace() and not request.json_object and _SENTENCE_END.search(text[-4:])
-            )
-            if opens_a_sentence and passes.left < SENTENCE_PASSES:
+            opens_a_sentence = piece[:1].isspace() and _SENTENCE_END.search(text[-4:])
+            if opens_a_sentence and not request.json_object and passes.left < SENTENCE_PASSES:
                 reason = "late"
                 break
             spelled += piece

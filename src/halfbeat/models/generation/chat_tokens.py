@@ -58,9 +58,8 @@ class ChatTokens(Tokens):
 
     @cached_property
     def after_phrase(self) -> list[int]:
-        return self.after_value + [
-            token for end in (b".", b'."', b"!") for token in self.spelling.get(end, [])
-        ]
+        marks = (b".", b'."', b"!")
+        return self.after_value + [token for mark in marks for token in self.spelling.get(mark, [])]
 
     def encode(self, text: str) -> list[int]:
         return super().encode(text.encode(errors="replace").decode())  # JSON can carry half a surrogate pair.

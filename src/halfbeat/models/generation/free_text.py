@@ -86,12 +86,10 @@ class ParagraphWriter:
             surprise -= math.log(odds[token] + 1e-30)
             text = b"".join(pieces[each] for each in written).decode(errors="ignore").lstrip()
             # A sentence with an invented number or a placeholder is dropped, if those before it will do.
-            invents = b"[" in pieces[logits.argmax()] or any(
-                n not in self._facts for n in re.findall(r"\d+$", text)
-            )
-            if too_long(self._slot, text.strip()) or (
-                invents and best.long_enough and _FINISHED.search(best.text)
-            ):
+            new_number = any(number not in self._facts for number in re.findall(r"\d+$", text))
+            invents = new_number or b"[" in pieces[logits.argmax()]
+            may_drop = best.long_enough and _FINISHED.search(best.text)
+            if too_long(self._slot, text.strip()) or (invents and may_drop):
                 break
             show(text.strip())
         return best
@@ -113,9 +111,8 @@ class ParagraphWriter:
         return len(words) == _ECHOED_WORDS and " ".join(words) in hint and not re.search(r"[\"“‘]| '", hint)
 
     def _is_full(self, text: str) -> bool:
-        return len(text.split()) >= self._usual or too_long(
-            self._slot, text + " Words" * _LEAST_SENTENCE_WORDS
-        )
+        with_another_sentence = text + " Words" * _LEAST_SENTENCE_WORDS
+        return len(text.split()) >= self._usual or too_long(self._slot, with_another_sentence)
 
 
 def _is_ending(piece: bytes) -> bool:

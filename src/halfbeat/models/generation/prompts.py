@@ -18,11 +18,8 @@ def shared(messages: Sequence[Message], instructions: str, known: Mapping[str, A
         if value is not None
     )
     told = "\n\n".join(filter(None, [text and f'"""\n{text}\n"""', facts]))
-    return [
-        Message("system", instructions or "You are a helpful assistant."),
-        *earlier,
-        Message("user", told),
-    ]
+    system = Message("system", instructions or "You are a helpful assistant.")
+    return [system, *earlier, Message("user", told)]
 
 
 def as_json(value: Any) -> str:

@@ -84,10 +84,8 @@ class SlotWriting:
             cue = self._cue(to_write(slot), opening := f"{label(slot.name)}:")
             start = self._canvas_end if self._request.jointly else None
             if start:  # It is the next exchange of a conversation whose earlier replies are still growing.
-                cue = (
-                    *self._tokens.next_turn("user", to_write(slot)),
-                    *self._tokens.next_turn("assistant", opening),
-                )
+                cue = self._tokens.next_turn("user", to_write(slot))
+                cue += self._tokens.next_turn("assistant", opening)
             self._canvas_end += len(cue) + usual_words(slot)
             value = yield from self._write(slot, slot.name, cue, show, start)
         else:
@@ -126,10 +124,8 @@ class SlotWriting:
     def _write(
         self, slot: Slot, path: str, cue: Branch, show: Callable[[str], None], start: int | None = None
     ) -> Growth[str]:
-        writer = ParagraphWriter(
-            self._tokens, self._sampler, slot, cue, f"{self._facts}\n{slot.description}", start
-        )
-        ending = yield from writer.write(show)
+        facts = f"{self._facts}\n{slot.description}"
+        ending = yield from ParagraphWriter(self._tokens, self._sampler, slot, cue, facts, start).write(show)
         self._confidences[path] = ending.confidence
         return ending.text
 
@@ -142,11 +138,8 @@ class SlotWriting:
             place = f"{path}.{len(items)}"
             item = conform(slot.item, (yield from self._value(slot.item, place, asked, lead)))
             if item is None or item in items:  # A model this small repeats itself when it has run out.
-                self._confidences = {
-                    key: chance
-                    for key, chance in self._confidences.items()
-                    if not f"{key}.".startswith(f"{place}.")
-                }
+                for key in [key for key in self._confidences if f"{key}.".startswith(f"{place}.")]:
+                    del self._confidences[key]
                 break
             items.append(item)
             lead += f" {as_json(item)}"

@@ -40,8 +40,5 @@ def chosen_tool(tokens: ChatTokens, passes: Passes, request: Request) -> Tool | 
         list(passes.grow(together([score(index) for index in group])))
     passes.written_tokens = 0  # They were only read.
     talk, *fits = scores
-    return (
-        request.tools[fits.index(max(fits))]
-        if request.tool_required or max(fits) > talk + LEAST_LEAD
-        else None
-    )
+    is_called_for = request.tool_required or max(fits) > talk + LEAST_LEAD
+    return request.tools[fits.index(max(fits))] if is_called_for else None

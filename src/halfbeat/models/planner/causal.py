@@ -78,22 +78,19 @@ class CausalPasses(Passes):
                 self.written_tokens += 1
                 yield token
         finally:  # The next turn's prompt starts with this reply.
-            self._prefixes.keep(
-                Cache((*self._prompt, *written[: tree.settled()]), self._buffer.room, self._ending)
-            )
+            kept = (*self._prompt, *written[: tree.settled()])
+            self._prefixes.keep(Cache(kept, self._buffer.room, self._ending))
 
     def _in_haste(self, node: Node, is_legal: Callable[[int], bool]) -> int | None:
         """A draft that is taken although the model itself may prefer another token."""
         for child in node.children.values():
             if not (child.guess and is_legal(child.token)):
                 continue
-            if node.logits is None and child.guess.chance >= SURE_CHANCE:
-                self.unverified_tokens += 1
-                return child.token
-            if (
-                node.logits is not None
-                and (gap := node.logits.max() - node.logits[child.token]) < NEAR_LOGITS
-            ):
+            if node.logits is None:
+                if child.guess.chance >= SURE_CHANCE:
+                    self.unverified_tokens += 1
+                    return child.token
+            elif (gap := node.logits.max() - node.logits[child.token]) < NEAR_LOGITS:
                 self.unverified_tokens += bool(gap)
                 return child.token
         return None
@@ -132,9 +129,8 @@ class CausalPasses(Passes):
             offers = drafter.denoise(node.token, node.position, parent.states, past, self._options.job)
         text = [*self._prompt, *reversed([each.token for each in node.way_back()])]
         least = self._model.token_cost * (1 + lines / 2) * (1 + len(tree) / 4_000) / trust
-        found = guesses(
-            text if self._options.drafts == "all" else [], offers, drafter.phrases if drafter else {}, least
-        )
+        copied_from = text if self._options.drafts == "all" else []
+        found = guesses(copied_from, offers, drafter.phrases if drafter else {}, least)
         nodes: dict[tuple[int, ...], Node] = {(): node}
         for guess in found:
             nodes[guess.path] = tree.add(nodes[guess.path[:-1]], guess.path[-1], node.start, guess)
@@ -158,9 +154,8 @@ class CausalPasses(Passes):
             wanted = [row for row, node in enumerate(nodes) if node.wanted]
             self._begin()
             with self._timed():
-                logits, states = self._buffer.run(
-                    tokens, positions, tree.seen_from(nodes), wanted, self._options.job
-                )
+                seen = tree.seen_from(nodes)
+                logits, states = self._buffer.run(tokens, positions, seen, wanted, self._options.job)
             for node in nodes:
                 node.computed = True
             for row, found in zip(wanted, logits, strict=True):

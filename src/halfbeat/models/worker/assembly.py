@@ -29,11 +29,9 @@ class Assembly:
             ]
             if not (items or expected):
                 return None
-            return (
-                items
-                if slot.kind is Kind.LIST
-                else {pair["name"]: pair["value"] for pair in items if pair["name"]}
-            )
+            if slot.kind is Kind.LIST:
+                return items
+            return {pair["name"]: pair["value"] for pair in items if pair["name"]}
         if slot.kind is Kind.OBJECT:
             if not (expected or any(_present(picks, address))):
                 return None
@@ -41,14 +39,7 @@ class Assembly:
                 part.name: self._value(part, (*address, part.name), f"{path}.{part.name}", picks, True)
                 for part in slot.fields
             }
-        best = max(
-            picks.get(address, ()),
-            key=lambda pick: (
-                pick.presence >= LEAST_PRESENCE and pick.value is True,
-                pick.presence * pick.confidence,
-            ),
-            default=None,
-        )
+        best = max(picks.get(address, ()), key=_rank, default=None)
         presence = best.presence if best else 0.0
         if slot.kind is Kind.BOOLEAN and expected:
             # A flag that must be set is false unless the input says otherwise.
@@ -62,14 +53,16 @@ class Assembly:
         return None
 
 
+def _rank(pick: Pick) -> tuple[bool, float]:
+    return pick.presence >= LEAST_PRESENCE and pick.value is True, pick.presence * pick.confidence
+
+
+def _under(picks: Picks, address: Address) -> list[tuple[Address, Pick]]:
+    return [(at, pick) for at, found in picks.items() if at[: len(address)] == address for pick in found]
+
+
 def _present(picks: Picks, address: Address) -> list[Pick]:
-    return [
-        pick
-        for at, found in picks.items()
-        if at[: len(address)] == address
-        for pick in found
-        if pick.presence >= LEAST_PRESENCE
-    ]
+    return [pick for _, pick in _under(picks, address) if pick.presence >= LEAST_PRESENCE]
 
 
 def _items(item: Slot, address: Address, picks: Picks) -> list[Picks]:
@@ -77,12 +70,7 @@ def _items(item: Slot, address: Address, picks: Picks) -> list[Picks]:
     if item.kind not in (Kind.OBJECT, Kind.LIST):
         return [{address: [pick]} for pick in _present(picks, address)]
     openers = picks.get(address, ())
-    inner = [
-        (at, pick)
-        for at, found in picks.items()
-        if len(at) > len(address) and at[: len(address)] == address
-        for pick in found
-    ]
+    inner = [(at, pick) for at, pick in _under(picks, address) if at != address]
     groups: list[dict[Address, list[Pick]]] = []
     previous = -1
     for at, pick in sorted(inner, key=lambda each: each[1].span):
@@ -91,12 +79,8 @@ def _items(item: Slot, address: Address, picks: Picks) -> list[Picks]:
         )
         previous = pick.span[0]
         # A field that comes a second time opens an item too, even where the model missed its start.
-        again = (
-            bool(groups)
-            and ITEM not in at[len(address) :]
-            and pick.presence >= LEAST_PRESENCE
-            and bool(_present(groups[-1], at))
-        )
+        is_sure_scalar = ITEM not in at[len(address) :] and pick.presence >= LEAST_PRESENCE
+        again = is_sure_scalar and groups and _present(groups[-1], at)
         if not groups or opening >= LEAST_PRESENCE or (again and (opening or pick.presence > 0.9)):
             groups.append({})
         groups[-1].setdefault(at, []).append(pick)

@@ -105,9 +105,8 @@ class Gap:
         if description := _clipped(slot.description, MOST_DESCRIPTION_WORDS):
             text += f" - {description}"
         if slot.options and not field.options:
-            text += (
-                f" - {_clipped(', '.join(str(each.value) for each in slot.options), MOST_DESCRIPTION_WORDS)}"
-            )
+            listed = ", ".join(str(each.value) for each in slot.options)
+            text += f" - {_clipped(listed, MOST_DESCRIPTION_WORDS)}"
         kinds = {Kind.INTEGER: "number", Kind.NUMBER: "number", Kind.DATE: "date"}
         kind = "records" if field.opens_items else kinds.get(slot.kind, "")
         if note := f"{'all' if field.repeated else ''} {kind}".strip():
@@ -136,9 +135,7 @@ class Canvas:
         # The leading space gives the first word the token that it has anywhere else.
         encoding = vocabulary.tokenizer.encode(f" {source}", add_special_tokens=False)
         self.source_tokens: list[int] = encoding.ids
-        self.offsets: list[tuple[int, int]] = [
-            (max(left - 1, 0), right - 1) for left, right in encoding.offsets
-        ]
+        self.offsets = [(max(left - 1, 0), right - 1) for left, right in encoding.offsets]
         self.head = [vocabulary.start, *self.source_tokens, vocabulary.end]
         if instructions := _clipped(in_words(instructions), MOST_INSTRUCTION_WORDS):
             self.head += vocabulary.encode(f" {instructions}")

@@ -67,21 +67,15 @@ class Guesser:
         scores = (pointers[:, 1:] - pointers[:, :1]).astype(np.float64)
         if not gap.option_tokens:
             scores[self._barred] = -1e4
-        return (
-            self._items(gap, scores - ITEM_MARGIN)
-            if gap.field.repeated
-            else self._single(gap, scores, logits, taken)
-        )
+        if gap.field.repeated:
+            return self._items(gap, scores - ITEM_MARGIN)
+        return self._single(gap, scores, logits, taken)
 
     def _single(self, gap: Gap, scores: Scores, logits: Scores | None, taken: Sequence[Pick]) -> Guess:
         starts, ends, shares = _options(scores) if gap.option_tokens else _spans(scores)
         blanks = [self._canvas.vocabulary.blank] * len(gap.tokens)
-        fillings = np.array(
-            [
-                (self._tokens(gap, *stretch) + blanks)[: len(blanks)]
-                for stretch in zip(starts, ends, strict=True)
-            ]
-        )
+        stretches = zip(starts, ends, strict=True)
+        fillings = np.array([(self._tokens(gap, *stretch) + blanks)[: len(blanks)] for stretch in stretches])
         is_open = np.array(gap.tokens) == self._canvas.vocabulary.mask
         shares = (shares + 1e-12) * ((fillings == gap.tokens) | is_open).all(axis=1) + 1e-30
         shares /= shares.sum()
@@ -145,9 +139,8 @@ class Guesser:
         for start in np.argsort(-chances[0])[: np.count_nonzero(chances[0] >= LEAST_ITEM_CHANCE)]:
             presence = float(chances[0, start])
             if gap.option_tokens:
-                picks.append(
-                    Pick(gap.field.options[start].value, gap.option_tokens[start], presence, presence)
-                )
+                option = gap.field.options[start]
+                picks.append(Pick(option.value, gap.option_tokens[start], presence, presence))
                 continue
             # An item runs to the first end that is marked, and not into the next item.
             opens, closes = chances[:, start : start + (1 if gap.field.opens_items else LONGEST_VALUE)]
@@ -158,9 +151,8 @@ class Guesser:
             if value is not None and not taken[start:end].any():
                 taken[start:end] = True
                 span, confidence = self._characters(start, end), presence * endings.max() / endings.sum()
-                picks.append(
-                    Pick(value, self._tokens(gap, start, end), float(confidence), presence, span, span)
-                )
+                tokens = self._tokens(gap, start, end)
+                picks.append(Pick(value, tokens, float(confidence), presence, span, span))
         order = [option.value for option in gap.field.options]
         picks.sort(key=lambda pick: order.index(pick.value) if order else pick.span[0])
         return Guess(picks, certainty, [])

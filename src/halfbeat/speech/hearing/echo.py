@@ -88,9 +88,8 @@ class EchoGuard:
 
 
 def _loudest(samples: Samples) -> float:
-    return float(
-        samples[: len(samples) // _LEVEL_SIZE * _LEVEL_SIZE].reshape(-1, _LEVEL_SIZE).std(axis=1).max()
-    )
+    whole = samples[: len(samples) // _LEVEL_SIZE * _LEVEL_SIZE]
+    return float(whole.reshape(-1, _LEVEL_SIZE).std(axis=1).max())
 
 
 def _likeness(one: Samples, other: Samples) -> float:

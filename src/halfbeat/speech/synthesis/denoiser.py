@@ -86,24 +86,19 @@ def voice_velocity(voice_file: Path) -> Model:
     blocks = sum(name.startswith("blocks") and name.endswith("widen.bias") for name in layers.tensors)
     frequencies = np.arange(1, layers.tensors["time_in.weight"].shape[1] // 2 + 1, dtype=np.float32)
     angles = graph.op("Mul", graph.input("time", 1), frequencies)
-    clock = layers.linear(
-        graph.op("Concat", graph.op("Sin", angles), graph.op("Cos", angles), axis=0), "time_in"
-    )
-    moments = graph.split(
-        layers.linear(graph.op("Gelu", clock), "time_out"), [layers.width] * 2 * (blocks + 1)
-    )
+    waves = graph.op("Concat", graph.op("Sin", angles), graph.op("Cos", angles), axis=0)
+    clock = graph.op("Gelu", layers.linear(waves, "time_in"))
+    moments = graph.split(layers.linear(clock, "time_out"), [layers.width] * 2 * (blocks + 1))
     latent = graph.input("latent", 3)
-    text, gate = graph.split(graph.input("condition", 3), [layers.width, layers.channels])
-    asked, nudge = graph.split(
-        layers.linear(graph.input("shift", 3), "shift_in"), [layers.width, layers.channels]
-    )
+    sizes = [layers.width, layers.channels]
+    text, gate = graph.split(graph.input("condition", 3), sizes)
+    asked, nudge = graph.split(layers.linear(graph.input("shift", 3), "shift_in"), sizes)
     hidden = layers.linear(layers.modulate(graph.op("Add", latent, nudge), gate), "latent_in")
     hidden = graph.op("Add", graph.op("Add", hidden, text), asked)
     for index in range(blocks):
         hidden = layers.block(hidden, f"blocks.{index}", *moments[2 * index : 2 * index + 2])
-    offset, gain = graph.split(
-        layers.linear(layers.modulate(hidden, *moments[-2:]), "out"), [layers.channels] * 2
-    )
+    output = layers.linear(layers.modulate(hidden, *moments[-2:]), "out")
+    offset, gain = graph.split(output, [layers.channels] * 2)
     return graph.finish(graph.op("Add", offset, graph.op("Mul", gain, latent)))
 
 
@@ -132,11 +127,8 @@ class Denoiser:
         `shift` has each frame's semitones and decibels above what the voice would do by itself.
         """
         # Blocks double in size up to a largest, so those of different calls are often alike.
-        work = Batchable(
-            (self, len(text), steps, guidance),
-            1 if alone else 1 / MOST_TOGETHER,
-            (text, shift, noise, before),
-        )
+        share = 1 if alone else 1 / MOST_TOGETHER
+        work = Batchable((self, len(text), steps, guidance), share, (text, shift, noise, before))
         return in_batch(job, work, partial(self._blocks, steps, guidance))
 
     def _blocks(self, steps: int, guidance: float, windows: list[_Window], options: Any) -> list[Floats]:

@@ -19,9 +19,8 @@ class PiperGraph:
             nodes = list(self._model.graph.node)
             projection = next(i for i, node in enumerate(nodes) if "enc_p.proj.weight" in node.input)
             self.mean, self.log_scale = next(n for n in nodes[projection:] if n.op_type == "Split").output
-            self.embedding = next(n for n in nodes if n.op_type == "Gather" and n.input[1] == "input").input[
-                0
-            ]
+            lookup = next(node for node in nodes if node.op_type == "Gather" and node.input[1] == "input")
+            self.embedding = lookup.input[0]
             self.durations = next(node for node in nodes if node.op_type == "Ceil").output[0]
             self.latent = next(node for node in nodes if "dec.conv_pre.weight" in node.input).input[0]
             self.duration_noise, self.latent_noise = (

@@ -81,11 +81,9 @@ class Speech:
         self.job = job or Job(Priority.AUDIO)
         self.sample_rate = settings.sample_rate or voice.sample_rate
         steps = settings.denoising_steps
-        self.first_block = (
-            voice.costs.first_block(target_ttfa_ms, steps)
-            if target_ttfa_ms
-            else FirstBlock(USUAL_FRAMES, steps)
-        )
+        self.first_block = FirstBlock(USUAL_FRAMES, steps)
+        if target_ttfa_ms:
+            self.first_block = voice.costs.first_block(target_ttfa_ms, steps)
         self.words: list[Word] = []
         self._fade = np.linspace(0, 1, int(FADE_SECONDS * voice.sample_rate), dtype=np.float32)
         self._by_block = self._even_chunks(self._blocks(texts))
@@ -170,9 +168,8 @@ class Speech:
             opening = np.append(opening, block)
             if (np.abs(block) > AUDIBLE).any():
                 break
-        skipped = max(
-            int((np.abs(opening) > AUDIBLE).argmax() - LEAD_IN_SECONDS * self._voice.sample_rate), 0
-        )
+        first_sound = (np.abs(opening) > AUDIBLE).argmax()
+        skipped = max(int(first_sound - LEAD_IN_SECONDS * self._voice.sample_rate), 0)
         opening = opening[skipped:]
         opening[: len(self._fade)] *= self._fade[: len(opening)]
         return skipped, itertools.chain([opening], blocks)

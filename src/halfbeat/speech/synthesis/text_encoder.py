@@ -46,29 +46,22 @@ class _EncoderLayers:
         graph = self.graph
         near_keys, near_values = (self.weights[f"{name}.emb_rel_{part}"][0] for part in "kv")
         size = near_keys.shape[1]
-        query, key, value = (
-            graph.op(
-                "Transpose",
-                graph.op("Reshape", self.convolve(x, f"{name}.conv_{part}"), ints(0, -1, size)),
-                perm=order,
-            )
-            for part, order in (("q", [1, 0, 2]), ("k", [1, 2, 0]), ("v", [1, 0, 2]))
-        )
+
+        def by_head(part: str, order: list[int]) -> str:
+            heads = graph.op("Reshape", self.convolve(x, f"{name}.conv_{part}"), ints(0, -1, size))
+            return graph.op("Transpose", heads, perm=order)
+
+        query, key, value = by_head("q", [1, 0, 2]), by_head("k", [1, 2, 0]), by_head("v", [1, 0, 2])
         query = graph.op("Mul", query, np.array(size**-0.5, np.float32))
         by_distance = graph.linear(query, np.pad(near_keys, ((1, 1), (0, 0))))
-        scores = graph.op(
-            "Add",
-            graph.op("MatMul", query, key),
-            graph.op("GatherElements", by_distance, "distances", axis=2),
-        )
+        scores = graph.op("MatMul", query, key)
+        scores = graph.op("Add", scores, graph.op("GatherElements", by_distance, "distances", axis=2))
         shares = graph.op("Softmax", scores)
-        near = graph.op(
-            "GatherElements", graph.op("Pad", shares, ints(0, 0, REACH, 0, 0, REACH)), "band", axis=2
-        )
+        padded = graph.op("Pad", shares, ints(0, 0, REACH, 0, 0, REACH))
+        near = graph.op("GatherElements", padded, "band", axis=2)
         mixed = graph.op("Add", graph.op("MatMul", shares, value), graph.linear(near, near_values.T))
-        return self.convolve(
-            graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), ints(0, -1)), f"{name}.conv_o"
-        )
+        mixed = graph.op("Reshape", graph.op("Transpose", mixed, perm=[1, 0, 2]), ints(0, -1))
+        return self.convolve(mixed, f"{name}.conv_o")
 
     def dilated_stack(self, x: str, name: str) -> str:
         graph = self.graph
@@ -76,9 +69,8 @@ class _EncoderLayers:
             kernel, bias = (self.weights[f"{name}.convs_sep.{index}.{part}"] for part in ("weight", "bias"))
             taps = zip(self.neighbours(x, 3**index), kernel[:, 0].T, strict=True)
             y = graph.op("Sum", *(graph.op("Mul", shifted, tap) for shifted, tap in taps), bias)
-            y = self.convolve(
-                graph.op("Gelu", self.norm(y, f"{name}.norms_1.{index}")), f"{name}.convs_1x1.{index}"
-            )
+            y = graph.op("Gelu", self.norm(y, f"{name}.norms_1.{index}"))
+            y = self.convolve(y, f"{name}.convs_1x1.{index}")
             x = graph.op("Add", x, graph.op("Gelu", self.norm(y, f"{name}.norms_2.{index}")))
         return x
 

@@ -34,11 +34,8 @@ PRESSED_STEPS = 4
 class Voice:
     def __init__(self, name: str = "default") -> None:
         """`name` is a shipped voice or a file written by `halfbeat train voice`."""
-        file = (
-            hub.SHIPPED_WEIGHTS / f"voice-{SHIPPED_VOICES[name]}.safetensors"
-            if name in SHIPPED_VOICES
-            else Path(name)
-        )
+        shipped = SHIPPED_VOICES.get(name)
+        file = hub.SHIPPED_WEIGHTS / f"voice-{shipped}.safetensors" if shipped else Path(name)
         if not file.is_file():
             raise ModelError(
                 f"There is no voice {name!r}. Use {', '.join(SHIPPED_VOICES)}, "

@@ -102,9 +102,8 @@ class CallItem(_Item):
 
     @property
     def message(self) -> Message:
-        return Message(
-            "assistant", "", (ToolCall(self.name, json.loads(self.arguments or "{}"), self.call_id),)
-        )
+        call = ToolCall(self.name, json.loads(self.arguments or "{}"), self.call_id)
+        return Message("assistant", "", (call,))
 
 
 class OutputItem(_Item):

@@ -30,9 +30,8 @@ def server_event(kind: str, /, **fields: Any) -> Json:
 
 def error_event(code: str, message: str, event_id: str | None = None, param: str | None = None) -> Json:
     kind = "server_error" if code == "server_error" else "invalid_request_error"
-    return server_event(
-        "error", error={"type": kind, "code": code, "message": message, "param": param, "event_id": event_id}
-    )
+    error = {"type": kind, "code": code, "message": message, "param": param, "event_id": event_id}
+    return server_event("error", error=error)
 
 
 class EventMapper:
@@ -89,12 +88,8 @@ class EventMapper:
     def _timed_out(self, start_ms: int, end_ms: int) -> Iterator[Json]:
         """As at OpenAI, the silence becomes an item."""
         item_id = new_id("item")
-        yield server_event(
-            "input_audio_buffer.timeout_triggered",
-            audio_start_ms=start_ms,
-            audio_end_ms=end_ms,
-            item_id=item_id,
-        )
+        span = {"audio_start_ms": start_ms, "audio_end_ms": end_ms}
+        yield server_event("input_audio_buffer.timeout_triggered", **span, item_id=item_id)
         yield from self._committed(AudioPart(type="input_audio", transcript=""), item_id)
 
     def _transcribed(self, event: events.TranscriptCommitted) -> Json:
@@ -181,9 +176,8 @@ class Response:
     def end(self, event: events.ReplyEnded) -> Iterator[Json]:
         self.done, details = True, _status_details(event)
         yield from self._close_message(event.text, "incomplete" if details else "completed")
-        yield server_event(
-            "response.done", response=self._as_json(details["type"] if details else "completed", details)
-        )
+        status = details["type"] if details else "completed"
+        yield server_event("response.done", response=self._as_json(status, details))
 
     def _open_message(self) -> Iterator[Json]:
         if not self._message:

@@ -84,10 +84,9 @@ class Peer:
     def _begin(self) -> None:
         if self._call or self._over.is_set():
             return
+        send, play = on_loop(self._send), on_loop(self._play)
         try:
-            self._call = Connection(
-                self._agent, on_loop(self._send), self._session, observe=on_loop(self._play)
-            )
+            self._call = Connection(self._agent, send, self._session, observe=play)
         except HalfbeatError as error:  # With no call, `run` soon hangs up.
             self._write(error_event("invalid_value", str(error)))
             return
