@@ -17,7 +17,7 @@ from halfbeat.errors import DeadlineError
 from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.rag.material import material
 from halfbeat.evaluate.rag.run import RagBenchmark
-from halfbeat.evaluate.rag.terminal import Files, conduct
+from halfbeat.evaluate.rag.terminal import Files, run_in_terminal
 from halfbeat.lab.bench.stand_in import Stall, stand_in
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message, Request, gather
@@ -48,7 +48,7 @@ def recovered(out: Path) -> dict[str, tuple[float, float | None]]:
         run = RagBenchmark(
             settings, material(count=QUESTIONS), ["flat", "steep"], LENGTHS, files.journal, fresh=True
         )
-        analysis = conduct(run, files, BUDGET_MS, "quality", yes=True).analysis
+        analysis = run_in_terminal(run, files, BUDGET_MS, "quality", yes=True).analysis
     crossing = analysis.crossings[0].tokens
     return {
         "flat, ms a token": (FLAT_SLOPE, analysis.fits[0].ms_per_token.value),

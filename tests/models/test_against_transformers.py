@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from growing import grown
+from decodings import decoded
 from transformers import (
     AutoModel,
     AutoModelForCausalLM,
@@ -93,7 +93,7 @@ def test_the_planner_across_a_cache_boundary():
     theirs = AutoModelForCausalLM.from_pretrained(folder_of(SMOLLM), dtype=torch.float32)
     expected = theirs(torch.tensor([prompt])).logits[0, -1].numpy()
     (passes := planner.passes(PassOptions())).read(prompt[:10])
-    logits = grown(passes, logits_after(tuple(prompt[10:])))
+    logits = decoded(passes, logits_after(tuple(prompt[10:])))
     assert logits.argmax() == expected.argmax()
     assert correlation(logits, expected) > 0.99
 

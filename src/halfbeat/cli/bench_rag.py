@@ -45,7 +45,7 @@ def rag(
     """Quality, latency and cost against context length. The result is a profile for the router."""
     from halfbeat.evaluate.rag.material import material
     from halfbeat.evaluate.rag.run import RagBenchmark, parse_lengths
-    from halfbeat.evaluate.rag.terminal import Files, conduct
+    from halfbeat.evaluate.rag.terminal import Files, run_in_terminal
     from halfbeat.evaluate.reports.terminal import show
     from halfbeat.settings import load_settings
 
@@ -56,4 +56,4 @@ def rag(
         run = RagBenchmark(
             settings, asked, models or [], tokens, files.journal, seed, timeout_s, fresh, files.page, pool
         )
-        show(conduct(run, files, budget_ms, settings.routing.prefer, yes), as_json)
+        show(run_in_terminal(run, files, budget_ms, settings.routing.prefer, yes), as_json)

@@ -11,7 +11,7 @@ from typing import Any
 from halfbeat.deploy.cluster import cluster, cores_each
 from halfbeat.errors import ModelError
 from halfbeat.evaluate.machine import machine
-from halfbeat.evaluate.rag.contestants import MeasuredModel, Measurement
+from halfbeat.evaluate.rag.measured_model import MeasuredModel, Measurement
 from halfbeat.models.interface import Backend, Event, Request
 from halfbeat.routing.router import Router
 from halfbeat.runtime.scheduler import Job
@@ -23,7 +23,7 @@ class _Member:
     def __init__(self, settings: Settings, cores: int) -> None:
         os.environ["HALFBEAT_THREADS"] = str(cores)
         self._router = Router(ToolCatalog(settings))
-        self._contestants: dict[str, MeasuredModel] = {}
+        self._models: dict[str, MeasuredModel] = {}
 
     def attempt(self, method: str, *arguments: Any) -> tuple[Any, Exception | None]:
         """An error comes back as a value, so that it keeps its own type and message."""
@@ -39,11 +39,11 @@ class _Member:
         return list(self._router.backend(model).stream(request))
 
     def ask(self, name: str, passages: str, question: str, timeout_s: float) -> Measurement:
-        if name not in self._contestants:
-            contestant = MeasuredModel(self._router.catalog, name)
-            contestant.warm(timeout_s)
-            self._contestants[name] = contestant
-        return self._contestants[name].ask(passages, question, timeout_s)
+        if name not in self._models:
+            model = MeasuredModel(self._router.catalog, name)
+            model.warm(timeout_s)
+            self._models[name] = model
+        return self._models[name].ask(passages, question, timeout_s)
 
 
 class Pool:

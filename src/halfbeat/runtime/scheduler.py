@@ -21,7 +21,7 @@ from halfbeat.errors import OutOfMemoryError
 T = TypeVar("T")
 Item = TypeVar("Item")
 MOST_DEFAULT_THREADS = 8  # The passes are small: more threads only wait for each other.
-MOST_SETBACKS = 2  # A pass pushed aside this often runs to its end, so that nothing confirmed starves.
+MOST_PREEMPTIONS = 2  # After so many a pass runs to its end, so that confirmed work never starves.
 
 # As ONNX Runtime and torch word it.
 _NO_MEMORY = re.compile(r"(?i)out of memory|bad.alloc|(?:failed to|can't|cannot) allocate")
@@ -38,9 +38,9 @@ class Priority(IntEnum):
 
 _UNCONFIRMED = Priority.SPECULATION, Priority.DRAFT, Priority.BACKGROUND
 # Where speech that has begun ranks among the priorities, by how much its listener has left.
-DRY_SECONDS, LOW_SECONDS = 0.15, 0.6
-_DRY, _LOW, _AHEAD = -2, -1, 2.5
-_SENIORITY_LOST = 1.5
+URGENT_SECONDS, LOW_SECONDS = 0.15, 0.6
+_URGENT, _LOW, _AHEAD = -2, -1, 2.5
+_LONG_JOB_PENALTY = 1.5
 _RANKING_SECONDS, _BETWEEN_PASSES_SECONDS = 0.05, 0.002
 
 
@@ -117,9 +117,9 @@ class Job:
         """The least goes first. Speech is urgent only as it is about to run out, and then by its deadline."""
         if self.priority is not Priority.AUDIO or self.runs_out_at is None:
             # Among equals, turns finish one by one rather than all late. A long job falls behind newer ones.
-            return self.priority, self._begun + _SENIORITY_LOST * self.seconds
+            return self.priority, self._begun + _LONG_JOB_PENALTY * self.seconds
         left = self.runs_out_at - time.monotonic()
-        return _DRY if left < DRY_SECONDS else _LOW if left < LOW_SECONDS else _AHEAD, self.runs_out_at
+        return _URGENT if left < URGENT_SECONDS else _LOW if left < LOW_SECONDS else _AHEAD, self.runs_out_at
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class _Pass:
 
     def __init__(self, job: Job, work: Batchable[Any]) -> None:
         self.job, self.work, self.arrival = job, work, next(self._arrivals)
-        self.setbacks, self.abandoned = 0, False
+        self.preemptions, self.abandoned = 0, False
         self.alone = work.share >= 1 or os.environ.get("HALFBEAT_BATCHING") == "0"
         self.results: list[Any] = []
         self.woken = threading.Event()
@@ -149,9 +149,9 @@ class _Pass:
 
     def yields_to(self, other: "_Pass") -> bool:
         own, theirs = self.job.rank()[0], other.job.rank()[0]
-        patient = self.job.priority in _UNCONFIRMED or self.setbacks < MOST_SETBACKS
+        patient = self.job.priority in _UNCONFIRMED or self.preemptions < MOST_PREEMPTIONS
         both_speak = self.job.priority is other.job.priority is Priority.AUDIO
-        return patient and theirs < own and (theirs == _DRY or not both_speak)
+        return patient and theirs < own and (theirs == _URGENT or not both_speak)
 
 
 class _Queue:
@@ -231,7 +231,7 @@ class _Queue:
             if not this.options.terminate and len(batch) == 1:
                 raise
             for each in batch:  # One caller's bad input must not fail the others.
-                each.setbacks, each.alone = each.setbacks + 1, each.alone or not this.options.terminate
+                each.preemptions, each.alone = each.preemptions + 1, each.alone or not this.options.terminate
         finally:
             for each in batch:
                 each.job.seconds += (time.monotonic() - started) / len(batch)

@@ -28,7 +28,7 @@ class Admission:
         return not self._taken.total()
 
     @contextmanager
-    def seat(self, kind: Kind) -> Iterator[None]:
+    def admit(self, kind: Kind) -> Iterator[None]:
         with self._lock:
             self._check(kind)
             self._taken[kind] += 1
@@ -40,13 +40,13 @@ class Admission:
                 self._taken[kind] -= 1
 
     def for_route(self, kind: Kind) -> Callable[[], AsyncIterator[None]]:
-        """A dependency that holds a seat until the response has been sent."""
+        """A dependency that counts a request as running until the response has been sent."""
 
-        async def seated() -> AsyncIterator[None]:
-            with self.seat(kind):
+        async def admitted() -> AsyncIterator[None]:
+            with self.admit(kind):
                 yield
 
-        return seated
+        return admitted
 
     def _check(self, kind: Kind) -> None:
         retry = {"retry-after": str(_RETRY_SECONDS.get(kind, 1))}

@@ -44,7 +44,7 @@ class ModelRequest(Response):
             await receive()  # The body has been read, so this can only be the end of the connection.
             self._job.cancel()
 
-        with self._admission.seat("requests"):
+        with self._admission.admit("requests"):
             put = on_loop(self._pacer.put_nowait)
             self._threads.submit(contextvars.copy_context().run, self._run, body, arrived, put)
             watching = asyncio.create_task(watch())

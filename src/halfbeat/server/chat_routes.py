@@ -76,7 +76,7 @@ def chat_routes(catalog: Catalog, admission: Admission) -> APIRouter:
                 raise obstacle
             completion = Completion(body, request)
             may_be_remote = body.model == router.name and remote_router is not None
-            with admission.seat("local_requests") if local and not may_be_remote else nullcontext():
+            with admission.admit("local_requests") if local and not may_be_remote else nullcontext():
                 if body.stream:
                     for chunk in completion.chunks(backend.stream(request)):
                         yield f"data: {json.dumps(chunk)}\n\n".encode()

@@ -13,7 +13,7 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
     router = APIRouter()
 
     async def carry(socket: WebSocket, truncates: bool) -> None:
-        with admission.seat("calls"):
+        with admission.admit("calls"):
             session = await opening_session(socket, agent.settings, shared)
             await RealtimeSocket(socket).carry(agent, session, truncates)
 

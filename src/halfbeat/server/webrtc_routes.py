@@ -50,7 +50,7 @@ def webrtc_routes(agent: Agent, shared: SharedState, admission: Admission) -> AP
         offer, update = await _read(request)
         session, call_id = session.updated(update), new_id("rtc")
         async with AsyncExitStack() as held:
-            held.enter_context(admission.seat("calls"))  # Those that have yet to connect count too.
+            held.enter_context(admission.admit("calls"))  # Those that have yet to connect count too.
             peer = Peer(agent, session)
             held.push_async_callback(peer.close)
             answer = await peer.answer(offer, request.scope["server"][0])

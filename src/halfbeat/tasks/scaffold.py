@@ -103,10 +103,10 @@ class _Proposal:
             return
         sentences = split_sentences(line.replace("**", "").lstrip("-*•# "))
         clauses = [clause for sentence in sentences for clause in _NEXT_STEP.split(sentence)]
-        if rest := " ".join(filter(None, (self._rest(number, clause) for clause in clauses))):
+        if rest := " ".join(filter(None, (self._instruction_in(number, clause) for clause in clauses))):
             self.kept.append(rest)
 
-    def _rest(self, number: int, clause: str) -> str:
+    def _instruction_in(self, number: int, clause: str) -> str:
         """What stays of a clause as an instruction, once its steps have become slots."""
         for found in _THINKING.finditer(clause):
             self.findings.append(Finding(number, found[0], "Dropped: the slots form together, not in turn."))

@@ -18,7 +18,7 @@ FADE_SECONDS = 0.002
 class Playout:
     """Holds mono 16-bit PCM. Times are seconds on any one clock. Use it from one thread at a time.
 
-    `gaps` counts the times that it ran dry inside a clause. It is right whether or not anything
+    `gaps` counts the times that it ran out inside a clause. It is right whether or not anything
     calls `take`, so a list of arrivals is enough to measure a line.
     """
 
@@ -42,14 +42,14 @@ class Playout:
                 self._replying = True
                 self.put(event.chunk, now)
             case events.ReplyText():
-                self.rest(now)
+                self.end_clause(now)
             case events.ReplyPaused():
                 self.pause(now)
             case events.ReplyResumed():
                 self.resume(now)
             case events.ReplyEnded(ending="completed" | "failed"):
                 self._replying = self._held = False
-                self.rest(now)
+                self.end_clause(now)
             case events.ReplyEnded():
                 return self.clear(now)
             case events.SpeechStarted() if not self._replying:  # Over the tail of a reply that has ended.
@@ -66,7 +66,7 @@ class Playout:
         self._waiting += pcm
         self._start_waiting(arrived)
 
-    def rest(self, now: float) -> None:
+    def end_clause(self, now: float) -> None:
         """A clause is over, so silence before the next chunk is no gap."""
         self._release_if_due(now)
         if self._waiting and not self._held:

@@ -72,8 +72,8 @@ def test_a_selecting_variant_reads_less_and_has_no_window(new_run):
 
 
 def test_short_documents_are_said_to_repeat(new_run):
-    assert "repeat" in new_run(lengths=[21_161]).outlook()[0][0]
-    assert "repeat" not in new_run().outlook()[0][0]
+    assert "repeat" in new_run(lengths=[21_161]).preview()[0][0]
+    assert "repeat" not in new_run().preview()[0][0]
     passages = filled(["The answer.", "Something else."], "What?", 21_161)
     assert passages.count("The answer.") == 1
     assert sum(len(one.text) for one in messages(passages, "What?")) / 4 == pytest.approx(21_161, abs=5)

@@ -158,10 +158,10 @@ def test_only_block_attention_reuses_a_prompt_and_the_approximate_cache_is_optio
 def test_which_masks_are_committed():
     odds, tokens = np.array([[0.6, 0.4], [0.99, 0.01], [0.05, 0.95], [0.8, 0.2]]), [0, 0, 1, 0]
 
-    def rows(hasty=False, least=1, **rule):
-        return surest(odds, tokens, OpenCheckpoint(model="", **rule), hasty, least).tolist()
+    def rows(lenient=False, least=1, **rule):
+        return surest(odds, tokens, OpenCheckpoint(model="", **rule), lenient, least).tolist()
 
-    assert (rows(), rows(threshold=1), rows(least=3), rows(hasty=True)) == (
+    assert (rows(), rows(threshold=1), rows(least=3), rows(lenient=True)) == (
         [1, 2],
         [1],
         [1, 2, 3],

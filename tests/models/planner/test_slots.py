@@ -4,7 +4,7 @@ from pathlib import Path
 import jsonschema
 import numpy as np
 import pytest
-from growing import grown
+from decodings import decoded
 
 from halfbeat.lab.bench import free_text
 from halfbeat.models.generation.branches import logits_after, together
@@ -49,10 +49,10 @@ def test_branches_in_shared_passes_give_what_each_gives_alone(planner):
             branch += (int(shared[branch].argmax()),)
 
     before = passes.count
-    list(passes.grow(together([greedy(cue) for cue in cues])))
+    list(passes.decode(together([greedy(cue) for cue in cues])))
     assert (len(shared), passes.count - before) == (9, 4)
     for branch, logits in shared.items():
-        alone = grown(passes, logits_after(branch))
+        alone = decoded(passes, logits_after(branch))
         assert logits.argmax() == alone.argmax()
         assert np.corrcoef(logits, alone)[0, 1] > 0.999
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from halfbeat.errors import InputError
-from halfbeat.evaluate.rag.contestants import Measurement
+from halfbeat.evaluate.rag.measured_model import Measurement
 
 VERSION = 1
 _REMEDY = "Choose another --out, or add --fresh to discard it."

@@ -17,9 +17,9 @@ from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.tables import safe_cell
 from halfbeat.errors import SettingError
 from halfbeat.evaluate.machine import machine
-from halfbeat.evaluate.rag.contestants import MOST_REMOTE_TOKENS, Measurement, contestants
 from halfbeat.evaluate.rag.journal import Journal, TrialKey
 from halfbeat.evaluate.rag.material import Material
+from halfbeat.evaluate.rag.measured_model import MOST_REMOTE_TOKENS, Measurement, measured_models
 from halfbeat.evaluate.rag.prompts import Retriever, filled
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Usage
@@ -49,11 +49,11 @@ def parse_lengths(given: Sequence[str], long: bool = False) -> list[int]:
     return sorted(set(lengths or USUAL_LENGTHS))
 
 
-class Elsewhere(Protocol):
+class Processes(Protocol):
     """Processes that make calls and time them."""
 
     size: int
-    ask: Callable[[str, str, str, float], Measurement]  # A model's name, then as `Contestant.ask`.
+    ask: Callable[[str, str, str, float], Measurement]  # A model's name, then as `MeasuredModel.ask`.
 
     def machine(self) -> str: ...
 
@@ -70,22 +70,22 @@ class RagBenchmark:
         timeout_s: float = 120,
         fresh: bool = False,
         page: Path | None = None,
-        elsewhere: Elsewhere | None = None,
+        pool: Processes | None = None,
     ) -> None:
         """Indexes the documents and reads the journal. No model is asked yet."""
         self._material, self._lengths, self._timeout_s = material, [CONTROL, *lengths], timeout_s
-        self._elsewhere = elsewhere
-        self._machine = elsewhere.machine() if elsewhere else machine()
-        self._contestants = {one.name: one for one in contestants(Catalog(settings), models)}
+        self._pool = pool
+        self._machine = pool.machine() if pool else machine()
+        self._models = {one.name: one for one in measured_models(Catalog(settings), models)}
         self._retriever = Retriever(material.docs, Embedder(settings.models.embedder), page)
         self.calls: list[TrialKey] = []
         order = random.Random(seed)
         for number in range(len(material.questions)):
             # Shuffled within each question, so that a slow minute falls on every model and length alike.
-            calls = [TrialKey(number, *pair) for pair in product(self._lengths, self._contestants)]
+            calls = [TrialKey(number, *pair) for pair in product(self._lengths, self._models)]
             self.calls += order.sample(calls, len(calls))
         fixed = {
-            "models": {name: one.identity for name, one in self._contestants.items()},
+            "models": {name: one.identity for name, one in self._models.items()},
             "lengths": list(lengths),
             "questions": hub.fingerprint(list(material.questions)),
             "documents": hub.fingerprint(self._retriever.texts, settings.models.embedder),
@@ -99,7 +99,7 @@ class RagBenchmark:
     def pending(self) -> list[TrialKey]:
         return [call for call in self.calls if call not in self.journal.outcomes]
 
-    def outlook(self) -> tuple[list[str], bool]:
+    def preview(self) -> tuple[list[str], bool]:
         """What is about to be done and what it should cost, and whether anyone may charge for it."""
         lines, paid, pending = [f"{self._dataset}."], False, self.pending
         if not self._recall[-1].found:
@@ -109,7 +109,7 @@ class RagBenchmark:
                 f"{done} of {len(self.calls)} calls are in {self.journal.path}, and are not made again. "
                 "--fresh starts over."
             )
-        for name, one in self._contestants.items():
+        for name, one in self._models.items():
             lengths = [max(call.tokens, BARE_PROMPT_TOKENS) for call in pending if call.model == name]
             if not lengths:
                 continue
@@ -129,23 +129,23 @@ class RagBenchmark:
 
     def measure(self) -> Iterator[TrialKey]:
         """Make the pending calls, one at a time in each process. Yield each once it is in the journal."""
-        pending, rankings, elsewhere = self.pending, self._rankings, self._elsewhere
+        pending, rankings, pool = self.pending, self._rankings, self._pool
         writing = threading.Lock()
 
         def make(call: TrialKey) -> TrialKey:
             question = self._material.questions[call.question].text
-            ask = partial(elsewhere.ask, call.model) if elsewhere else self._contestants[call.model].ask
+            ask = partial(pool.ask, call.model) if pool else self._models[call.model].ask
             outcome = ask(filled(rankings[call.question], question, call.tokens), question, self._timeout_s)
             with writing:
                 self.journal.add(call, outcome)
             return call
 
-        if elsewhere:
-            with ThreadPoolExecutor(elsewhere.size) as threads:
+        if pool:
+            with ThreadPoolExecutor(pool.size) as threads:
                 yield from threads.map(make, pending)
             return
         for name in dict.fromkeys(call.model for call in pending):
-            self._contestants[name].warm(self._timeout_s)
+            self._models[name].warm(self._timeout_s)
         yield from map(make, pending)
 
     def profile(self) -> Profile:
@@ -156,16 +156,16 @@ class RagBenchmark:
                 context_tokens=tokens,
                 samples=tuple(self._sample(TrialKey(number, tokens, name)) for number in numbers),
             )
-            for name, tokens in product(self._contestants, self._lengths)
+            for name, tokens in product(self._models, self._lengths)
         )
-        rates = {one.tariff.source for one in self._contestants.values() if not one.endpoint}
+        rates = {one.tariff.source for one in self._models.values() if not one.endpoint}
         return Profile(
             date=date.today().isoformat(),
             machine=", at ".join([self._machine, *rates]),
             dataset=self._dataset,
             trials=tuple(trials),
             recall=self._recall,
-            windows={name: one.window for name, one in self._contestants.items() if one.window},
+            windows={name: one.window for name, one in self._models.items() if one.window},
         )
 
     def answers(self) -> str:
@@ -206,7 +206,7 @@ class RagBenchmark:
         """Scored and priced only now, so that a corrected price needs no new call."""
         outcome, references = self.journal.outcomes[call], self._material.questions[call.question].answers
         usage, answered = outcome.usage, not outcome.failure
-        tariff = self._contestants[call.model].tariff
+        tariff = self._models[call.model].tariff
         return Sample(
             question=str(call.question),
             latency_ms=outcome.latency_ms,

@@ -1,4 +1,4 @@
-"""A run as the command makes it: the outlook, consent, progress, and the files that it leaves."""
+"""A run as the command makes it: the preview, consent, progress, and the files that it leaves."""
 
 import os
 import sys
@@ -42,10 +42,12 @@ class Files:
                 raise InputError(f"{file} exists. Choose another --out, or add --fresh to replace it.")
 
 
-def conduct(run: RagBenchmark, files: Files, budget_ms: float, prefer: Preference, yes: bool) -> Report:
+def run_in_terminal(
+    run: RagBenchmark, files: Files, budget_ms: float, prefer: Preference, yes: bool
+) -> Report:
     """All that it says goes to standard error."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    lines, paid = run.outlook()
+    lines, paid = run.preview()
     console.print(*map(printable, lines), sep="\n")
     if paid and not yes:
         console.print("Make these calls? [y/N] ", end="")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from halfbeat.errors import ModelError
-from halfbeat.models.checkpoints.unmasking import Diffuser, Unmasking
+from halfbeat.models.checkpoints.unmasking import LoadedCheckpoint, Unmasking
 from halfbeat.models.generation.backend import WritingModel
 from halfbeat.models.generation.chat_tokens import ChatTokens
 from halfbeat.models.generation.passes import Passes, PassOptions
@@ -20,7 +20,7 @@ from halfbeat.skeleton.tools import Tool, choice_of
 
 class DiffusionModel(WritingModel):
     def __init__(self, name: str, settings: OpenCheckpoint, compute: Compute) -> None:
-        self.name, self.model = name, Diffuser(name, settings, compute)
+        self.name, self.model = name, LoadedCheckpoint(name, settings, compute)
         family = self.model.family
         self.tokens = ChatTokens(_tokenizer_file(settings.model), family.chat)
         self._mask = self.model.config.get("mask_token_id") or self.tokens.id_of(family.mask)

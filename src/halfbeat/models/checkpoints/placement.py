@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from halfbeat.errors import SettingError
-from halfbeat.models.planner.llama_graph import evening
+from halfbeat.models.planner.llama_graph import smoothed
 from halfbeat.runtime import scheduler
 from halfbeat.settings import Compute
 
@@ -48,8 +48,8 @@ def _usual_precision(device: str) -> str:
 
 
 def _in_8_bits(weight: Tensor, bias: Tensor) -> Linear:
-    """Channels are evened as in the planner's graph, and each token is brought to one scale."""
-    sizes, rotation, evened = map(torch.from_numpy, evening(weight.numpy()))
+    """Channels are smoothed as in the planner's graph, and each token is brought to one scale."""
+    sizes, rotation, evened = map(torch.from_numpy, smoothed(weight.numpy()))
     steps = evened.abs().amax(1).clamp(min=1e-12).double() / 127
     with warnings.catch_warnings(action="ignore"):  # Its successor, torchao, needs a compiler to be quick.
         rounded = torch.quantize_per_channel(

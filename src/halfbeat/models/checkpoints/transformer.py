@@ -14,7 +14,7 @@ from torch.nn import functional
 from halfbeat.errors import ModelError
 from halfbeat.models.checkpoints.families import LLAMA, Family
 from halfbeat.models.checkpoints.placement import Linear, Placement
-from halfbeat.models.planner.decoder import Feed, Room, Run
+from halfbeat.models.planner.decoder import Feed, KvStorage, Run
 from halfbeat.models.planner.llama_graph import tapped_depths
 from halfbeat.runtime import hub, scheduler
 from halfbeat.runtime.graphs import Floats
@@ -122,21 +122,21 @@ class Transformer:
         head = names.embeddings if config.get("tie_word_embeddings", bert) else names.head
         self._exit.append(self._place.linear(tensors[f"{head}.weight"], tensors.bias(names.head)))
 
-    def room(self, tokens: int, lines: int = 1) -> Room:
+    def allocate(self, tokens: int, lines: int = 1) -> KvStorage:
         shape = 2 * len(self._layers), lines, self._shared_heads, tokens, self._size
         return torch.empty(shape, device=self.device, dtype=self._place.dtype)
 
-    def fetch(self, part: Room) -> Floats:
+    def fetch(self, part: KvStorage) -> Floats:
         return np.asarray(part.float().cpu())
 
-    def over(self, room: Room) -> Run:
+    def over(self, storage: KvStorage) -> Run:
         def run(feed: Feed, job: Job) -> tuple[Floats, Floats]:
-            return scheduler.in_turn(job, lambda options: self._forward(room, feed, options))
+            return scheduler.in_turn(job, lambda options: self._forward(storage, feed, options))
 
         return run
 
     @torch.no_grad()
-    def _forward(self, room: Tensor, feed: Feed, options: Any) -> tuple[Floats, Floats]:
+    def _forward(self, storage: Tensor, feed: Feed, options: Any) -> tuple[Floats, Floats]:
         tokens, positions, seen, wanted = (torch.tensor(part, device=self.device) for part in feed)
         (lines, count), total = tokens.shape, seen.shape[-1]
         ends = total - seen[:, -1].flip(-1).int().argmax(-1, keepdim=True)
@@ -148,7 +148,7 @@ class Transformer:
         for step in self._entry:
             hidden = step(hidden)
         tapped = [hidden] * self._taps.count(0)
-        layers = zip(self._layers, room[::2], room[1::2], strict=True)
+        layers = zip(self._layers, storage[::2], storage[1::2], strict=True)
         for depth, (layer, keys, values) in enumerate(layers, 1):
             if options.terminate:
                 raise Cancelled

@@ -20,10 +20,10 @@ from halfbeat.settings import Compute, OpenCheckpoint
 # Where all places see each other, STRETCH masks are filled at a time. More follow them, since a model that
 # sees its canvas end hurries its answer to fit.
 STRETCH, MASKS_BEYOND = 32, 64
-HASTY_THRESHOLD, HASTY_BOUND = 0.5, 2.0
+LENIENT_THRESHOLD, LENIENT_BOUND = 0.5, 2.0
 
 
-class Diffuser:
+class LoadedCheckpoint:
     def __init__(self, name: str, settings: OpenCheckpoint, asked: Compute) -> None:
         from halfbeat.models.checkpoints.transformer import Transformer
 
@@ -40,22 +40,24 @@ class Diffuser:
 
 
 def surest(
-    odds: Floats, tokens: Sequence[int], rule: OpenCheckpoint, hasty: bool, least: int
+    odds: Floats, tokens: Sequence[int], rule: OpenCheckpoint, lenient: bool, least: int
 ) -> NDArray[np.intp]:
     """The rows to commit: those past the threshold, or within the entropy bound (arXiv 2505.24857)."""
     if rule.unmasking == "confidence":
         doubts = 1 - odds[np.arange(len(odds)), tokens]
-        count = (doubts <= 1 - min(rule.threshold, HASTY_THRESHOLD if hasty else 1)).sum()
+        count = (doubts <= 1 - min(rule.threshold, LENIENT_THRESHOLD if lenient else 1)).sum()
     else:
         doubts = -(odds * np.log(odds + 1e-30)).sum(axis=1)
-        count = 1 + (np.sort(doubts)[:-1].cumsum() <= max(rule.entropy_bound, HASTY_BOUND * hasty)).sum()
+        count = 1 + (np.sort(doubts)[:-1].cumsum() <= max(rule.entropy_bound, LENIENT_BOUND * lenient)).sum()
     return np.argsort(doubts, kind="stable")[: max(count, least)]
 
 
 class Unmasking(Passes):
     """Tokens are taken from left to right. Where a constraint takes another, the rest is masked again."""
 
-    def __init__(self, model: Diffuser, options: PassOptions, mask: int, pieces: Sequence[bytes]) -> None:
+    def __init__(
+        self, model: LoadedCheckpoint, options: PassOptions, mask: int, pieces: Sequence[bytes]
+    ) -> None:
         super().__init__(model, options)
         self._model, self._mask, self._pieces, self._block = model, mask, pieces, model.family.block
 
@@ -107,16 +109,16 @@ class Unmasking(Passes):
         filled = ((at, token) for at, token in enumerate(canvas[first:], first) if token is not None)
         ends = (at for at, token in filled if not self._pieces[token])
         masked = [at for at in range(first, next(ends, len(canvas))) if canvas[at] is None]
-        hasty, least = self.hasty, math.ceil(len(masked) / max(self.left, 1))
+        lenient, least = self.lenient, math.ceil(len(masked) / max(self.left, 1))
         logits = self._logits(masked)
         tokens = [next(sampler.ranked(row)) for row in logits]
         odds = np.stack([chances(row) for row in logits])
-        rows = surest(odds, tokens, self._model.settings, hasty, max(least, 1)).tolist()
+        rows = surest(odds, tokens, self._model.settings, lenient, max(least, 1)).tolist()
         if self._options.drafts == "none":
             rows = [0] if in_order else rows[:1]
         for row in {0, *rows} if in_order else rows:
             canvas[masked[row]], self._filled_by[masked[row]] = tokens[row], logits[row].copy()
-        self.unverified_tokens += len(rows) * hasty
+        self.unverified_tokens += len(rows) * lenient
 
     def _logits(self, masked: list[int]) -> Floats:
         shift, length = int(self._model.family.shifted), len(self._canvas)
@@ -132,7 +134,7 @@ class Unmasking(Passes):
         if self._block:
             self._known = self._block_start(masked[0])
             whole_blocks = tuple(self._prompt[: self._block_start(len(self._prompt))])
-            self._prefixes.keep(Cache(whole_blocks, self._buffer.room))
+            self._prefixes.keep(Cache(whole_blocks, self._buffer.storage))
         elif self._model.settings.cache == "approximate":  # Until the canvas next grows (arXiv 2505.22618).
             self._known = self._known or masked[0]
         logits[:, self._mask] = -1e9

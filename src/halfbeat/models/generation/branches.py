@@ -1,6 +1,6 @@
-"""Several continuations of one prompt, written as if each were alone and computed in shared passes.
+"""Several decodings of one prompt, written as if each were alone and computed in shared passes.
 
-A continuation is a generator. It yields the branches (tokens past the prompt) that it needs logits after,
+A decoding is a generator. It yields the branches (tokens past the prompt) that it needs logits after,
 and is sent those that are ready. `together` makes one such generator out of many.
 """
 
@@ -20,27 +20,27 @@ class Ask(NamedTuple):
 
 
 Answers = list[Floats | None]  # None where the logits are not ready. At least one is.
-Growth = Generator[list[Ask], Answers, T]
+Decoding = Generator[list[Ask], Answers, T]
 
 
-def logits_after(branch: Branch, goes_on: bool = False, start: int | None = None) -> Growth[Floats]:
+def logits_after(branch: Branch, goes_on: bool = False, start: int | None = None) -> Decoding[Floats]:
     [logits] = yield [Ask(branch, goes_on, start)]
     assert logits is not None
     return logits
 
 
-def together(growths: Sequence[Growth[T]]) -> Growth[list[T]]:
+def together(decodings: Sequence[Decoding[T]]) -> Decoding[list[T]]:
     results: dict[int, T] = {}
     asked: dict[int, list[Ask]] = {}
 
     def advance(index: int, answers: Answers | None) -> None:
         try:
-            asked[index] = next(growths[index]) if answers is None else growths[index].send(answers)
+            asked[index] = next(decodings[index]) if answers is None else decodings[index].send(answers)
         except StopIteration as end:
             results[index] = end.value
             asked.pop(index, None)
 
-    for index in range(len(growths)):
+    for index in range(len(decodings)):
         advance(index, None)
     while asked:
         given = iter((yield [ask for asks in asked.values() for ask in asks]))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from halfbeat.deadline import Deadline
-from halfbeat.models.generation.branches import Branch, Growth, logits_after
+from halfbeat.models.generation.branches import Branch, Decoding, logits_after
 from halfbeat.models.generation.chat_tokens import ChatTokens
 from halfbeat.models.generation.sampling import chances
 from halfbeat.skeleton.slots import Kind, Scalar, Slot
@@ -51,7 +51,7 @@ def _spelled(value: Scalar) -> bytes:
 
 def spell(
     tokens: ChatTokens, cue: Branch, legal: Mapping[bytes, Scalar | None], *, relative: bool
-) -> Growth[tuple[Scalar | None, float]]:
+) -> Decoding[tuple[Scalar | None, float]]:
     """The value that the model spells after the cue, and its chance: among legal values if `relative`."""
     branch, chance = cue, 1.0
     while len(set(legal.values())) > 1 or branch == cue:

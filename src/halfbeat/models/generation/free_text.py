@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from halfbeat.models.generation.branches import Branch, Growth, logits_after, together
+from halfbeat.models.generation.branches import Branch, Decoding, logits_after, together
 from halfbeat.models.generation.chat_tokens import ChatTokens
 from halfbeat.models.generation.sampling import Sampler, chances
 from halfbeat.skeleton.limits import sentence_ends, too_long
@@ -51,14 +51,14 @@ class ParagraphWriter:
         most = self._usual + _SPARE_WORDS if slot.words.most is None else slot.words.most
         self._slot = replace(slot, words=Limit(slot.words.least, most))
 
-    def write(self, show: Callable[[str], None]) -> Growth[TextEnd]:
+    def write(self, show: Callable[[str], None]) -> Decoding[TextEnd]:
         best = yield from self._attempt(0, show)
         if not (best.long_enough and best.good):
             others = [self._attempt(rank + 1, lambda _: None) for rank in range(OTHER_OPENINGS)]
             best = max(best, *(yield from together(others)))
         return best
 
-    def _attempt(self, opening: int, show: Callable[[str], None]) -> Growth[TextEnd]:
+    def _attempt(self, opening: int, show: Callable[[str], None]) -> Decoding[TextEnd]:
         """`opening` is the rank of the first token. At a limit, it falls back to the best ending so far."""
         pieces, written, text, surprise = self._tokens.pieces, list[int](), "", 0.0
         best = TextEnd(False, False, -math.inf, "", 0.0)

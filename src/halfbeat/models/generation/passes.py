@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple, Protocol, cast
 
 from halfbeat.deadline import Deadline
 from halfbeat.errors import WindowError
-from halfbeat.models.generation.branches import Answers, Ask, Growth, T
+from halfbeat.models.generation.branches import Answers, Ask, Decoding, T
 from halfbeat.models.generation.pass_costs import PassCosts
 from halfbeat.models.generation.sampling import Sampler
 from halfbeat.runtime.scheduler import Job
 
-TIGHT_PASSES = 12  # With fewer than these left before its deadline, a reply is written in haste.
+TIGHT_PASSES = 12  # With fewer than these left before its deadline, a reply takes drafts leniently.
 
 
 class Model(Protocol):
@@ -48,7 +48,7 @@ class Passes(ABC):
 
     @abstractmethod
     def read(self, prompt: Sequence[int]) -> None:
-        """Make it the prompt that the next line or growths go on from."""
+        """Make it the prompt that the next line or decodings go on from."""
 
     @abstractmethod
     def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Preview, None, None]:
@@ -57,15 +57,15 @@ class Passes(ABC):
     @abstractmethod
     def _answering(self) -> Callable[[list[Ask]], Answers]: ...
 
-    def grow(self, growth: Growth[T]) -> Generator[None, None, T]:
-        """Run a growth over the prompt, pausing after each of its steps."""
+    def decode(self, decoding: Decoding[T]) -> Generator[None, None, T]:
+        """Run a decoding over the prompt, pausing after each of its steps."""
         answer = self._answering()
         try:
-            asks = next(growth)
+            asks = next(decoding)
             while True:
                 answers = answer(asks)
                 self.written_tokens += sum(each is not None for each in answers)
-                asks = growth.send(answers)
+                asks = decoding.send(answers)
                 yield
         except StopIteration as end:
             return cast(T, end.value)
@@ -76,7 +76,7 @@ class Passes(ABC):
         return self._costs.passes_within(self._options.deadline.ms_left, self._own_ms)
 
     @property
-    def hasty(self) -> bool:
+    def lenient(self) -> bool:
         return self._options.drafts != "none" and (self._options.instant or self.left < TIGHT_PASSES)
 
     def check_room(self, tokens: int) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from halfbeat.models.generation.branches import Branch, Growth, logits_after, together
+from halfbeat.models.generation.branches import Branch, Decoding, logits_after, together
 from halfbeat.models.generation.chat_tokens import ChatTokens
 from halfbeat.models.generation.copying import ABSENT, spell, spellings
 from halfbeat.models.generation.free_text import ParagraphWriter, usual_words
@@ -75,15 +75,17 @@ class SlotWriting:
             self._passes.read(self._tokens.unfinished(messages))
             for start in range(0, len(wave), at_once):
                 self._canvas_end = 0
-                growths = [self._fill(slot) for slot in wave[start : start + at_once]]
-                yield from self._passes.grow(together(growths))
+                decodings = [self._fill(slot) for slot in wave[start : start + at_once]]
+                yield from self._passes.decode(together(decodings))
 
-    def _fill(self, slot: Slot) -> Growth[None]:
+    def _fill(self, slot: Slot) -> Decoding[None]:
         show = partial(self._values.__setitem__, slot.name)
         if slot.written:
             cue = self._cue(to_write(slot), opening := f"{label(slot.name)}:")
             start = self._canvas_end if self._request.jointly else None
-            if start:  # It is the next exchange of a conversation whose earlier replies are still growing.
+            if (
+                start
+            ):  # It is the next exchange of a conversation whose earlier replies are still being written.
                 cue = self._tokens.next_turn("user", to_write(slot))
                 cue += self._tokens.next_turn("assistant", opening)
             self._canvas_end += len(cue) + usual_words(slot)
@@ -92,7 +94,7 @@ class SlotWriting:
             value = yield from self._field(slot, slot.name, "{")
         show(conform(slot, value))
 
-    def _field(self, slot: Slot, path: str, start: str) -> Growth[Any]:
+    def _field(self, slot: Slot, path: str, start: str) -> Decoding[Any]:
         """Outside lists, each field is asked for by itself. `start` is the JSON that leads to it."""
         start += f"{as_json(slot.name)}:"
         if slot.kind is not Kind.OBJECT:
@@ -100,7 +102,7 @@ class SlotWriting:
         fields = [self._field(field, f"{path}.{field.name}", start + " {") for field in slot.fields]
         return dict(zip((field.name for field in slot.fields), (yield from together(fields)), strict=True))
 
-    def _value(self, slot: Slot, path: str, asked: str, start: str) -> Growth[Any]:
+    def _value(self, slot: Slot, path: str, asked: str, start: str) -> Decoding[Any]:
         if slot.kind is Kind.LIST:
             return (yield from self._list(slot, path, asked, start))
         if slot.kind is Kind.OBJECT:  # Of a list, where only the fields before it say which item is meant.
@@ -123,13 +125,13 @@ class SlotWriting:
 
     def _write(
         self, slot: Slot, path: str, cue: Branch, show: Callable[[str], None], start: int | None = None
-    ) -> Growth[str]:
+    ) -> Decoding[str]:
         facts = f"{self._facts}\n{slot.description}"
         ending = yield from ParagraphWriter(self._tokens, self._sampler, slot, cue, facts, start).write(show)
         self._confidences[path] = ending.confidence
         return ending.text
 
-    def _list(self, slot: Slot, path: str, asked: str, start: str) -> Growth[list[Any]]:
+    def _list(self, slot: Slot, path: str, asked: str, start: str) -> Decoding[list[Any]]:
         assert slot.item
         most = max(USUAL_MOST_ITEMS, slot.count.least) if slot.count.most is None else slot.count.most
         items: list[Any] = []
@@ -148,7 +150,7 @@ class SlotWriting:
             lead += ","
         return items
 
-    def _goes_on(self, asked: str, start: str) -> Growth[bool]:
+    def _goes_on(self, asked: str, start: str) -> Decoding[bool]:
         """Whether a comma follows a list's item. It is one token with the marks that close the item."""
         spelling = self._tokens.spelling
         marks = next(m for m in ('"}', '"', "}", "") if start.endswith(m) and f"{m},".encode() in spelling)

@@ -6,7 +6,7 @@ after each tool's description.
 
 import math
 
-from halfbeat.models.generation.branches import Growth, logits_after, together
+from halfbeat.models.generation.branches import Decoding, logits_after, together
 from halfbeat.models.generation.chat_tokens import ChatTokens
 from halfbeat.models.generation.passes import Passes
 from halfbeat.models.generation.sampling import chances
@@ -26,7 +26,7 @@ def chosen_tool(tokens: ChatTokens, passes: Passes, request: Request) -> Tool | 
     options = [_TALK, *choice_of(request.tools).options]
     scores = [0.0] * len(options)
 
-    def score(index: int) -> Growth[None]:
+    def score(index: int) -> Decoding[None]:
         option = options[index]
         cue = tokens.encode(f" {option.value}: {option.description}\nA user's request that needs it: \"")
         rows = yield from together([logits_after((*cue, *words[:count])) for count in range(len(words))])
@@ -37,7 +37,7 @@ def chosen_tool(tokens: ChatTokens, passes: Passes, request: Request) -> Tool | 
     passes.read([tokens.opens, *tokens.encode("system\nFunction")])
     for start in range(0, len(options), _MOST_TOGETHER):
         group = range(len(options))[start : start + _MOST_TOGETHER]
-        list(passes.grow(together([score(index) for index in group])))
+        list(passes.decode(together([score(index) for index in group])))
     passes.written_tokens = 0  # They were only read.
     talk, *fits = scores
     is_called_for = request.tool_required or max(fits) > talk + LEAST_LEAD

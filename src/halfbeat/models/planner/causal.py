@@ -17,10 +17,10 @@ from halfbeat.models.planner.tree import Node, Tree
 
 PASS_TOKENS = 128
 MOST_DRAFTED_LINES = 3  # More lines than these fill a pass well enough without the drafter.
-# The latest places, beside the first few, where attention rests. It was trained on no more.
+# The drafter sees so many of the latest places, as in its training, and the first few (attention sinks).
 DRAFTER_SEES = 300
 LEAST_TRUST = 0.35
-# In haste, a draft this likely is committed before its pass, and so is one this near the best after it.
+# When lenient, a draft this likely is taken unchecked, and a checked one if its logit is this near the best.
 SURE_CHANCE, NEAR_LOGITS = 0.8, 1.0
 
 
@@ -57,7 +57,7 @@ class CausalPasses(Passes):
             )
             self._costs.read(len(places), (job.seconds - before) * 1000)
             self._ending = places.stop, logits[0], states[-1].copy()
-            self._prefixes.keep(Cache(self._prompt[: places.stop], self._buffer.room, self._ending))
+            self._prefixes.keep(Cache(self._prompt[: places.stop], self._buffer.storage, self._ending))
 
     def line(self, sampler: Sampler, is_legal: Callable[[int], bool]) -> Generator[int | Preview, None, None]:
         tree, written = self._tree(), list[int]()
@@ -66,7 +66,7 @@ class CausalPasses(Passes):
                 node = tree.reach(Ask(tuple(written)))
                 self._count_taken(tree)
                 drafts = self._draft(tree, node, lines=1)
-                token = self._in_haste(node, is_legal) if self.hasty else None
+                token = self._lenient_draft(node, is_legal) if self.lenient else None
                 if token is None and node.logits is None:
                     yield Preview(_surest_path(drafts))
                     self._run(tree)
@@ -79,9 +79,9 @@ class CausalPasses(Passes):
                 yield token
         finally:  # The next turn's prompt starts with this reply.
             kept = (*self._prompt, *written[: tree.settled()])
-            self._prefixes.keep(Cache(kept, self._buffer.room, self._ending))
+            self._prefixes.keep(Cache(kept, self._buffer.storage, self._ending))
 
-    def _in_haste(self, node: Node, is_legal: Callable[[int], bool]) -> int | None:
+    def _lenient_draft(self, node: Node, is_legal: Callable[[int], bool]) -> int | None:
         """A draft that is taken although the model itself may prefer another token."""
         for child in node.children.values():
             if not (child.guess and is_legal(child.token)):

@@ -1,4 +1,4 @@
-"""Keys and values: those that requests share, and the room in which one request adds its own."""
+"""Keys and values: those that requests share, and the storage in which one request adds its own."""
 
 import threading
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from halfbeat.models.planner.decoder import Decoder, Feed, Room
+from halfbeat.models.planner.decoder import Decoder, Feed, KvStorage
 from halfbeat.runtime.graphs import Floats, ints
 from halfbeat.runtime.scheduler import Job, memory_checked
 
@@ -23,10 +23,10 @@ def common_length(one: Sequence[int | None], other: Sequence[int | None]) -> int
 
 @dataclass(frozen=True)
 class Cache:
-    """The keys and values of `tokens` open `room`. They never change, so a speculation needs no undoing."""
+    """The keys and values of `tokens`, at the start of `storage`. They never change, so nothing is undone."""
 
     tokens: tuple[int, ...] = ()
-    room: Room = None
+    storage: KvStorage = None
     # A prompt's length, with the logits and states after it. Computed again alone they would round otherwise,
     # and the same request would not get the same reply.
     ending: tuple[int, Floats, Floats] | None = None
@@ -62,10 +62,10 @@ class Prefixes:
 
 
 class KvBuffer:
-    """One request's room. It starts as a copy of a cache, and passes write into it in place."""
+    """One request's storage. It starts as a copy of a cache, and passes write into it in place."""
 
     def __init__(self, decoder: Decoder, start: Cache, tokens: int) -> None:
-        self._decoder, self.room = decoder, start.room
+        self._decoder, self.storage = decoder, start.storage
         self._renew(len(start.tokens), tokens)
 
     def run(
@@ -77,21 +77,21 @@ class KvBuffer:
         job: Job,
     ) -> tuple[Floats, Floats]:
         """The tokens take the last of the places that `seen` has a column for."""
-        if (total := seen.shape[1]) > self.room.shape[3]:
+        if (total := seen.shape[1]) > self.storage.shape[3]:
             self._renew(total - len(tokens), total + total // 4)
         feed = Feed(ints(*tokens)[None], ints(*positions)[None], seen[None], ints(*wanted))
         logits, states = self._run(feed, job)
         return logits[0], states[0]
 
     def move(self, places: list[int], to: int) -> None:
-        self.room[:, :, :, to : to + len(places)] = self.room[:, :, :, places]
+        self.storage[:, :, :, to : to + len(places)] = self.storage[:, :, :, places]
 
     def last_layers(self, layers: int, places: list[int]) -> Floats:
-        return self._decoder.fetch(self.room[-2 * layers :, 0][:, :, places])
+        return self._decoder.fetch(self.storage[-2 * layers :, 0][:, :, places])
 
     def _renew(self, kept: int, tokens: int) -> None:
         with memory_checked():
-            room = self._decoder.room(tokens + _SPARE_TOKENS)
+            storage = self._decoder.allocate(tokens + _SPARE_TOKENS)
         if kept:
-            room[:, :, :, :kept] = self.room[:, :, :, :kept]
-        self.room, self._run = room, self._decoder.over(room)
+            storage[:, :, :, :kept] = self.storage[:, :, :, :kept]
+        self.storage, self._run = storage, self._decoder.over(storage)

@@ -27,7 +27,7 @@ def head_name(config: Mapping[str, Any]) -> str:
     return "model.embed_tokens.weight" if config["tie_word_embeddings"] else "lm_head.weight"
 
 
-def evening(weight: Floats) -> tuple[Floats, Floats, Floats]:
+def smoothed(weight: Floats) -> tuple[Floats, Floats, Floats]:
     """Sizes and a rotation for a product's input, and the weight that then gives the same product.
 
     With them a few huge channels cannot flatten the rest in 8 bits. Each channel's size is shared between
@@ -43,7 +43,7 @@ def evening(weight: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _in_8_bits(graph: Graph, x: str, weight: Floats) -> str:
     """Each token has its own scale, so the tokens of a pass leave each other be."""
-    sizes, rotation, weight = evening(weight)
+    sizes, rotation, weight = smoothed(weight)
     groups = graph.op("Reshape", graph.op("Mul", x, sizes), ints(0, -1, len(rotation)))
     x = graph.op("Reshape", graph.op("MatMul", groups, rotation), ints(0, -1, len(sizes)))
     # It is the sum of two neighbouring products that can overflow, so only that is held to the limit.

@@ -9,7 +9,7 @@ from halfbeat.errors import InputError
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.audio import Audio, Samples
 from halfbeat.speech.hearing.vad import FRAME, RATE, speech_chances
-from halfbeat.speech.hearing.whisper import PLAINLY, Listening, Whisper
+from halfbeat.speech.hearing.whisper import NO_HINTS, Listening, Whisper
 
 LONGEST_PIECE_FRAMES = 27 * RATE // FRAME
 PADDING_FRAMES = 10
@@ -36,7 +36,7 @@ def speech_pieces(samples: Samples) -> Iterator[slice]:
 
 
 def transcribe_segments(
-    whisper: Whisper, audio: Audio, job: Job, expected: Sequence[str] = (), listening: Listening = PLAINLY
+    whisper: Whisper, audio: Audio, job: Job, expected: Sequence[str] = (), listening: Listening = NO_HINTS
 ) -> list[Segment]:
     """Empty when the audio holds no speech."""
     samples = audio.at(RATE).samples

@@ -9,7 +9,7 @@ from halfbeat.runtime.scheduler import Cancelled, Job, Priority, start_thread
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.speech.audio import Audio
 from halfbeat.speech.hearing.recordings import text_of, transcribe_segments
-from halfbeat.speech.hearing.whisper import PLAINLY, Transcript, Whisper
+from halfbeat.speech.hearing.whisper import NO_HINTS, Transcript, Whisper
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Transcriber:
         done: Callable[[Turn, Transcription, Transcript], None],
     ) -> None:
         """`done` is called from a thread of the transcription's own."""
-        self.listening = PLAINLY
+        self.listening = NO_HINTS
         self._whisper, self._expect, self._done = whisper, expect, done
 
     def start(self, turn: Turn, work: Transcription, is_speech: bool) -> None:

@@ -45,7 +45,7 @@ class Listening:
     translate_from: str | None = None  # A language's code, or "auto". The transcript is then a translation.
 
 
-PLAINLY = Listening()
+NO_HINTS = Listening()
 
 
 class Whisper:
@@ -74,7 +74,7 @@ class Whisper:
         draft: Sequence[int] = (),
         expected: Iterable[str] = (),
         matters: Callable[[], bool] = lambda: True,
-        listening: Listening = PLAINLY,
+        listening: Listening = NO_HINTS,
     ) -> Transcript:
         """Transcribe at most 30 s at 16 kHz. A `draft` saves passes, as far as the model agrees with it.
 

@@ -95,7 +95,7 @@ def gaps(arrivals: Sequence[Arrival], rate: int, jitter: float, draw: random.Ran
         if arrival.samples is not None:
             playout.put(to_pcm(arrival.samples), now)
         elif arrival.kind in ("response.output_audio_transcript.delta", "response.done"):
-            playout.rest(now)
+            playout.end_clause(now)
     return playout.gaps
 
 

@@ -12,7 +12,7 @@ from statistics import fmean
 from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.draft.prompts import WRITTEN, unseen_prompts
 from halfbeat.lab.bench.measures import Report, progress
-from halfbeat.models.generation.branches import Growth, logits_after, together
+from halfbeat.models.generation.branches import Decoding, logits_after, together
 from halfbeat.models.generation.chat import SYSTEM
 from halfbeat.models.generation.passes import PassOptions
 from halfbeat.models.generation.sampling import GREEDY, chances
@@ -114,13 +114,13 @@ def bench_uncached(planner: Planner, count: int, most: int) -> Report:
 def _surprise(planner: Planner, prompt: list[int], tokens: list[int]) -> float:
     total, passes = 0.0, planner.passes(PassOptions())
 
-    def score(at: int) -> Growth[None]:
+    def score(at: int) -> Decoding[None]:
         nonlocal total
         logits = yield from logits_after((prompt[-1], *tokens[:at]))
         total -= math.log(chances(logits)[tokens[at]] + 1e-30)
 
     passes.read(prompt[:-1])
-    list(passes.grow(together([score(at) for at in range(len(tokens))])))
+    list(passes.decode(together([score(at) for at in range(len(tokens))])))
     return total
 
 

@@ -51,9 +51,9 @@ def lessons(planner: Planner, ask: Ask, replies: int, folder: Path) -> list[Less
 
 def _written(planner: Planner, ask: Ask, rng: random.Random, count: int) -> Iterator[Lesson]:
     decoder, job = planner.model.decoder, Job()
-    room = decoder.room(MOST_PROMPT_TOKENS + MOST_REPLY_TOKENS, count)
-    room[:] = 0
-    run_all, lines = decoder.over(room), [_Sequence([], 0)] * count
+    storage = decoder.allocate(MOST_PROMPT_TOKENS + MOST_REPLY_TOKENS, count)
+    storage[:] = 0
+    run_all, lines = decoder.over(storage), [_Sequence([], 0)] * count
 
     def started(index: int) -> _Sequence:
         while len(prompt := planner.prompt(ask(rng), "assistant")) > MOST_PROMPT_TOKENS:
@@ -63,7 +63,7 @@ def _written(planner: Planner, ask: Ask, rng: random.Random, count: int) -> Iter
         feed = Feed(
             np.array([prompt[known:]]), np.arange(known, len(prompt))[None], seen[None], np.array([-1])
         )
-        logits, states = decoder.over(room[:, index : index + 1])(feed, job)
+        logits, states = decoder.over(storage[:, index : index + 1])(feed, job)
         # A system prompt is too often the same to learn from.
         own = len(prompt) - prompt.index(planner.tokens.closes) - 4
         return _Sequence([*prompt, int(logits.argmax())], len(prompt), list(states[0, -own:]))
@@ -82,7 +82,7 @@ def _written(planner: Planner, ask: Ask, rng: random.Random, count: int) -> Iter
                 planner.tokens.closes in line.tokens[-2:]
                 or len(line.tokens) - line.prompt >= MOST_REPLY_TOKENS
             ):
-                parts = decoder.fetch(room[-2 * LAYERS :, index, :, : len(line.tokens) - 1])
+                parts = decoder.fetch(storage[-2 * LAYERS :, index, :, : len(line.tokens) - 1])
                 yield {
                     "tokens": torch.tensor(line.tokens),
                     "prompt": torch.tensor(line.prompt),

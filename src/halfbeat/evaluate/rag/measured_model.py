@@ -99,7 +99,7 @@ class MeasuredModel:
         )
 
 
-def contestants(catalog: Catalog, names: Sequence[str]) -> list[MeasuredModel]:
+def measured_models(catalog: Catalog, names: Sequence[str]) -> list[MeasuredModel]:
     """By default the planner gets selected passages, since reading whole ones would take most of the run."""
     names = names or ["worker", f"planner{SELECTION}", *catalog.settings.added_models]
     return [MeasuredModel(catalog, name) for name in dict.fromkeys(names)]

@@ -1,8 +1,8 @@
-"""Running a growth to its end."""
+"""Running a decoding to its end."""
 
 
-def grown(passes, growth):
-    steps = passes.grow(growth)
+def decoded(passes, decoding):
+    steps = passes.decode(decoding)
     while True:
         try:
             next(steps)
