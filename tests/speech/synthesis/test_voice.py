@@ -103,7 +103,7 @@ def test_the_graph_computes_what_was_trained(agent):
     tensors = TrainedWeights.load(hub.SHIPPED_WEIGHTS / "voice-ljspeech.safetensors", "voice").tensors
     model = DenoiserModule(192)
     assert not model.load_state_dict({k: torch.tensor(v) for k, v in tensors.items()}, False).missing_keys
-    text = sentence(agent.voice, None)[0].score.frames[:40]
+    text = sentence(agent.voice, None)[0].text_frames.frames[:40]
     noise = np.random.default_rng(0).standard_normal((40, 192), np.float32)
     standard = torch.tensor((text - tensors["text_mean"]) / tensors["text_deviation"]).expand(2, -1, -1)
     shift = np.full((40, 2), [2, -3], np.float32)
