@@ -38,7 +38,7 @@ def correlation(ours, theirs):
     return np.corrcoef(np.ravel(ours), np.ravel(theirs))[0, 1]
 
 
-@pytest.mark.parametrize("scaling", ["tensor", "token", "block"])
+@pytest.mark.parametrize("scaling", ["tensor", "token"])
 def test_an_int8_product_is_exact_where_nothing_is_rounded(scaling):
     """Every value is at an end of its range, which also overflows if this processor's limit is wrong."""
     random, graph = np.random.default_rng(0), Graph()

@@ -128,10 +128,7 @@ class DocumentAnswers:
         if not (settles and questions.asks_yes_or_no(question)):
             return None
         return Answer(
-            "worker",
-            as_reply(sentence, sentence, hit.source.file, question),
-            sentence,
-            (hit.source,),
+            "worker", as_reply(sentence, sentence, hit.source.file, question), sentence, (hit.source,)
         )
 
     def _read(self, question: str, hits: Sequence[Hit], job: Job) -> Answer | None:

@@ -61,10 +61,7 @@ class Listener:
     """Used from one thread, and timed by the audio that it is given."""
 
     def __init__(
-        self,
-        transcriber: Transcriber,
-        agent: Callable[[], AgentState],
-        report: Callable[[Heard], None],
+        self, transcriber: Transcriber, agent: Callable[[], AgentState], report: Callable[[Heard], None]
     ) -> None:
         """Each result of `transcriber` must be handed to `transcribed`."""
         self.settings: Turns | None = None  # None: only `commit` ends a turn.

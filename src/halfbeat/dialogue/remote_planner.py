@@ -87,7 +87,7 @@ class RemotePlanner:
     ) -> Iterator[tuple[str, Estimate | None]]:
         router, tried = self._router, ["worker"]
         if (name := self._name(settings)) != router.name:
-            if not router.live.is_resting(name):
+            if not router.live.is_cooling(name):
                 yield name, None
             return
         while deadline.ms_left and (choice := router.choose(needs, deadline.ms_left, tried)):
@@ -120,7 +120,7 @@ class RemotePlanner:
                 elif isinstance(event, ToolCall):
                     calls.append(event)
                 elif isinstance(event, Done):
-                    self._router.live.revive(name)
+                    self._router.live.end_cool_down(name)
                     self._ledger.spent(event, attempt.ms)
 
         for clause in in_clauses(pieces()):
@@ -129,9 +129,9 @@ class RemotePlanner:
 
     def _learn_from(self, name: str, error: HalfbeatError) -> None:
         if isinstance(error, EndpointError) and error.status not in CALLERS_FAULT:
-            self._router.live.rest(name, error.retry_after_s)
+            self._router.live.cool_down(name, error.retry_after_s)
         elif isinstance(error, DeadlineError):
-            self._router.live.rest(name)
+            self._router.live.cool_down(name)
 
 
 def _messages(context: ReplyContext, sources: Sequence[Source]) -> tuple[Message, ...]:

@@ -14,7 +14,7 @@ WEIGHT = 0.3  # Of the newest reply.
 LEAST_FOR_P95 = 20  # Replies.
 KEPT_REPLIES = 60
 USUAL_HALF_LIFE_S = 30.0
-LONGEST_REST_S = 600.0  # Whatever Retry-After says.
+LONGEST_COOL_DOWN_S = 600.0  # Whatever Retry-After says.
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Live:
         self._drifts: dict[tuple[str, str, int | None], _Drift] = {}
         self._errors: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=KEPT_REPLIES))
         self._p95_errors: dict[str, float] = {}
-        self._resting_until: dict[str, float] = {}
+        self._cooling_until: dict[str, float] = {}
 
     def corrected(self, estimate: Estimate, needs: Needs) -> Estimate:
         with self._lock:
@@ -56,15 +56,15 @@ class Live:
             if (count := len(errors)) >= LEAST_FOR_P95:
                 self._p95_errors[estimate.model] = max(sorted(errors)[math.ceil(0.95 * count) - 1], 0)
 
-    def rest(self, model: str, seconds: float | None = None) -> None:
-        seconds = self._cool_down_s if seconds is None else min(seconds, LONGEST_REST_S)
-        self._resting_until[model] = self._clock() + seconds
+    def cool_down(self, model: str, seconds: float | None = None) -> None:
+        seconds = self._cool_down_s if seconds is None else min(seconds, LONGEST_COOL_DOWN_S)
+        self._cooling_until[model] = self._clock() + seconds
 
-    def revive(self, model: str) -> None:
-        self._resting_until.pop(model, None)
+    def end_cool_down(self, model: str) -> None:
+        self._cooling_until.pop(model, None)
 
-    def is_resting(self, model: str) -> bool:
-        return self._clock() < self._resting_until.get(model, -math.inf)
+    def is_cooling(self, model: str) -> bool:
+        return self._clock() < self._cooling_until.get(model, -math.inf)
 
     def _drift(self, model: str, needs: Needs) -> _Drift | None:
         alike, latest = _keys(model, needs)

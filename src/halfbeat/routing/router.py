@@ -50,11 +50,11 @@ class Router:
         """None once every model that could answer has been tried."""
         estimates, spare = self._candidates.of(needs)
         left = [self.live.corrected(one, needs) for one in estimates if one.model not in tried]
-        resting = [one.model for one in left if self.live.is_resting(one.model)]
-        ready = [one for one in left if one.model not in resting]
+        cooling = [one.model for one in left if self.live.is_cooling(one.model)]
+        ready = [one for one in left if one.model not in cooling]
         if not (wanted := [one for one in ready if one.model not in spare] or ready or left):
             return None
-        remarks = [f"{name} is cooling down after a failure." for name in resting if ready]
+        remarks = [f"{name} is cooling down after a failure." for name in cooling if ready]
         favourite = "worker" if needs.known_shape else None
         choice = choose(wanted, needs.tokens, budget_ms, self._settings.prefer, favourite)
         return replace(choice, remarks=tuple(remarks), shared=needs.writes)
@@ -112,7 +112,7 @@ class Router:
                 return
         for event in events:
             if isinstance(event, Done):
-                self.live.revive(name)
+                self.live.end_cool_down(name)
                 if (ms := attempt.short_reply_ms(event.usage)) is not None:
                     self.live.observe(estimate, needs, ms)
             yield event
@@ -129,14 +129,14 @@ class Router:
     def _learn_from(self, error: HalfbeatError, attempt: Attempt, estimate: Estimate, needs: Needs) -> None:
         if isinstance(error, EndpointError):
             if error.status != 413:  # This prompt is too large for it, and the next may not be.
-                self.live.rest(estimate.model, error.retry_after_s)
+                self.live.cool_down(estimate.model, error.retry_after_s)
         elif isinstance(error, ModelError):
-            self.live.rest(estimate.model)
+            self.live.cool_down(estimate.model)
         elif isinstance(error, DeadlineError) and attempt.first_ms is None and attempt.ms > estimate.ms:
             # All that is known is that it would have taken longer still.
             self.live.observe(estimate, needs, attempt.ms * OVERDUE)
             if attempt.ms >= _overdue_ms(estimate) and not self._is_local(estimate):
-                self.live.rest(estimate.model)
+                self.live.cool_down(estimate.model)
 
     def _is_local(self, estimate: Estimate) -> bool:
         return self.catalog.listings[estimate.model].local

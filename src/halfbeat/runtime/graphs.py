@@ -30,18 +30,10 @@ log = logging.getLogger(__name__)
 Model: TypeAlias = "onnx.ModelProto"
 Floats = NDArray[np.float32]
 Operand = str | NDArray[Any]
-# How finely a product's input is scaled to 8 bits: once, for each token, or for each 32 values.
+# How finely a product's input is scaled to 8 bits: once, or for each token.
 # Finer is slower, and needed where a few huge activations would flatten the rest.
-Scaling = Literal["float", "tensor", "token", "block"]
-_CONTRIB = {
-    "DynamicQuantizeMatMul",
-    "Gelu",
-    "GroupQueryAttention",
-    "MatMulNBits",
-    "MultiHeadAttention",
-    "RotaryEmbedding",
-}
-_BLOCK = 32
+Scaling = Literal["float", "tensor", "token"]
+_CONTRIB = {"DynamicQuantizeMatMul", "Gelu", "GroupQueryAttention", "MultiHeadAttention", "RotaryEmbedding"}
 FLOAT = 1  # ONNX's number for fp32.
 LEAST_MAPPED_BYTES = 2**16
 
@@ -131,10 +123,6 @@ class Graph:
             peak = self.op("Add", peak, np.array(1e-12, np.float32))
             scaled = self.op("Mul", x, self.op("Reciprocal", peak))
             result = self.op("Mul", self.op("DynamicQuantizeMatMul", scaled, *_by_row(weight)), peak)
-        elif scaling == "block":
-            rows, columns = weight.shape
-            shape = {"N": rows, "K": columns, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
-            result = self.op("MatMulNBits", x, *_by_block(weight), **shape)
         else:
             result = self.op("MatMul", x, np.ascontiguousarray(weight.T))
         return result if bias is None else self.op("Add", result, bias)
@@ -156,12 +144,6 @@ class Graph:
 def _by_row(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     scale = np.abs(weight).max(axis=1).clip(min=1e-12) / np.float32(scheduler.weight_limit())
     return np.ascontiguousarray(np.rint(weight / scale[:, None]).astype(np.int8).T), scale
-
-
-def _by_block(weight: Floats) -> tuple[NDArray[np.uint8], Floats]:
-    blocks = weight.reshape(len(weight), -1, _BLOCK)
-    scale = np.abs(blocks).max(axis=2).clip(min=1e-12) / np.float32(127)
-    return (np.rint(blocks / scale[..., None]) + 128).astype(np.uint8), scale.ravel()
 
 
 def attention_bias(allowed: NDArray[np.bool_]) -> Floats:

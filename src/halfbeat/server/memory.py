@@ -1,4 +1,4 @@
-"""Keeps a server's memory level, however many calls come and go."""
+"""Gives freed memory back to the system, so that a server does not grow as calls come and go."""
 
 import ctypes
 import gc
@@ -9,7 +9,7 @@ import time
 TIDY_EVERY_SECONDS = 20
 
 
-def keep_level() -> None:
+def start_trimming_memory() -> None:
     """Once the models are loaded. With their objects left out, a full collection is too quick to be heard."""
     gc.collect()
     gc.freeze()

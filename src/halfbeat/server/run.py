@@ -16,7 +16,7 @@ from halfbeat.errors import SettingError
 from halfbeat.server.access import is_loopback, server_key
 from halfbeat.server.admission import Admission
 from halfbeat.server.app import create_app
-from halfbeat.server.memory import keep_level
+from halfbeat.server.memory import start_trimming_memory
 from halfbeat.server.records import log_as_json
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ def claimed(host: str, port: int) -> socket.socket:
 def settle() -> None:
     """Once the models are loaded."""
     sys.setswitchinterval(SWITCH_SECONDS)
-    keep_level()
+    start_trimming_memory()
 
 
 def announce(host: str, port: int) -> None:
