@@ -124,7 +124,7 @@ def test_a_reply_ends_with_the_passes_that_its_deadline_allows(planner, monkeypa
 
 
 def test_a_prompt_that_cannot_be_read_in_time_is_refused_unread(planner, monkeypatch):
-    monkeypatch.setattr(planner.model, "pace", costs := PassCosts())
+    monkeypatch.setattr(planner.model, "costs", costs := PassCosts())
     costs.read(100, 100_000)
     with pytest.raises(DeadlineError, match="to read this prompt"):
         gather(planner.stream(asked("word " * 500, deadline=Deadline.after(60_000))))
