@@ -23,8 +23,7 @@ import onnxruntime
 from page import command_line, ms, publish
 
 from halfbeat import Agent
-from halfbeat.answers.answerer import excerpts
-from halfbeat.documents.embedder import Embedder
+from halfbeat.documents.ranker import Ranker
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.runtime.graphs import Graph, Scaling
 from halfbeat.runtime.network import Arrays, Network
@@ -84,17 +83,19 @@ def work_of(operator: dict[str, Any]) -> dict[str, float]:
 
 
 def stages() -> dict[str, Callable[[], object]]:
-    agent, embedder = Agent(), Embedder()
+    agent, ranker = Agent(), Ranker()
     agent.warm()
     index = agent.index
     assert index
     samples = StockPiper("en_US-john-medium", 0).audio(QUESTION).at(RATE).samples
     draft = agent.ears.transcribe(samples, Job()).tokens[:-UNDRAFTED_TOKENS]
-    excerpt = next(excerpts(index.search(QUESTION, embedder(QUESTION, Job())))).text
+    hits = index.search(QUESTION, Job())[:2]
+    excerpt = hits[0].piece.text
     reply = agent.ask(QUESTION).reply
     return {
         "Final transcript": lambda: agent.ears.transcribe(samples, Job(), draft),
-        "Search": lambda: index.search(QUESTION, embedder(QUESTION, Job())),
+        "Search": lambda: index.search(QUESTION, Job()),
+        "Ranker, two pieces": lambda: ranker.judge(QUESTION, (), [hit.piece.lines for hit in hits], Job()),
         "Worker": lambda: agent.catalog.worker.read(QUESTION, excerpt, Job()),
         "Voice, to its first chunk": lambda: next(agent.speak(reply)),
     }

@@ -19,7 +19,6 @@ from pathlib import Path
 from llama_server import add_llama_options, running_llama
 from page import command_line, ms, publish
 
-from halfbeat.answers.answerer import excerpts
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import Index
 from halfbeat.documents.squad import Question
@@ -38,18 +37,18 @@ SETTLE_SECONDS = 0.3  # For the side that has just been called to fall idle.
 @contextmanager
 def search_service(docs: Path, whole_passage: bool) -> Iterator[str]:
     """halfbeat's search over HTTP, since the two cannot share an environment."""
-    index = Index(docs, embedder := Embedder())
+    index = Index(docs, Embedder())
 
     class Search(BaseHTTPRequestHandler):
         wbufsize = -1  # One write, so that no reply waits for an acknowledgement.
 
         def do_POST(self) -> None:
             question = self.rfile.read(int(self.headers["content-length"])).decode()
-            hits = index.search(question, embedder(question, Job()))
+            hits = index.search(question, Job())
             self.send_response_only(200)
             self.send_header("content-type", "text/plain; charset=utf-8")
             self.end_headers()
-            text = hits[0].source.passage.text if whole_passage else next(excerpts(hits)).text
+            text = hits[0].source.passage.text if whole_passage else hits[0].piece.text
             self.wfile.write(text.encode())
 
     with HTTPServer(("127.0.0.1", 0), Search) as server:

@@ -12,7 +12,11 @@ from halfbeat.speech.audio import to_pcm
 
 PATIENCE_SECONDS = 120
 PROTOCOL = TypeAdapter(RealtimeServerEvent)
-PRICE, PRICE_REPLY = "How much is a day pass?", "$28, according to the membership plans document."
+PRICE = "How much is a day pass?"
+PRICE_REPLY = (
+    "A day pass costs $28 and can be bought at the front desk. "
+    "If you join within a week of your visit, the price of the pass is taken off your first invoice."
+)
 WEATHER = {
     "type": "function",
     "name": "get_weather",

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from ipaddress import ip_address
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, ValidationInfo, field_validator
@@ -19,6 +19,7 @@ WHISPER = "openai/whisper-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
 SMOLLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_FILE = Path("halfbeat.toml")
 PROTOCOL_RATE = 24_000
 BUILT_IN_MODELS = ("worker", "planner", "auto")
@@ -108,9 +109,32 @@ class Calls(_Section):
         return given
 
 
+_Phrase = Annotated[str, Field(min_length=1, max_length=1_000)]
+
+
+class Phrases(_Section):
+    """What an agent with documents says when they have no answer, and to each turn that asks nothing."""
+
+    dont_know: _Phrase = "I don't know. I couldn't find that in the documents."
+    greeting: _Phrase = "Hello! How can I help?"
+    how_are_you: _Phrase = "I'm well, thank you. How can I help?"
+    thanks: _Phrase = "You're welcome. Is there anything else?"
+    goodbye: _Phrase = "Thank you for calling. Goodbye."
+    apology: _Phrase = "That's no problem. How can I help?"
+    bad_news: _Phrase = "I'm sorry to hear that. Is there anything I can look up for you?"
+    complaint: _Phrase = "I'm sorry about that. Could you ask me again in other words?"
+    who_are_you: _Phrase = "I'm Halfbeat, an automated assistant. How can I help?"
+    what_can_you_do: _Phrase = "I can answer your questions about us. What would you like to know?"
+    are_you_there: _Phrase = "Yes, I can hear you. How can I help?"
+    acknowledges: _Phrase = "Is there anything else I can help with?"
+    chat: _Phrase = "I can only answer questions about us. What would you like to know?"
+
+
 class Models(_Section):
     ears: str = WHISPER
     embedder: str = MINILM
+    ranker: str = CROSS_ENCODER
+    ranker_adapter: Path | None = None
     worker: str = MODERNBERT
     adapter: Path | None = None
     planner: str = SMOLLM
@@ -246,6 +270,9 @@ class Settings(_Section):
     model: str = "halfbeat"
     instructions: str = Field("", max_length=64_000)
     general_answers: bool = False
+    small_talk: bool = False  # The planner's, in place of set phrases.
+    cite_sources: bool = False
+    phrases: Phrases = Phrases()
     generation_params: Generation = Generation()
     latency_optimization: Latency = Latency()
     turn_detection: Turns = Turns()
@@ -308,7 +335,9 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     def found(file: Path | None) -> Path | None:
         return file and folder / (file.expanduser() if file.parts[:1] == ("~",) else file)
 
-    models = {"adapter": found(settings.models.adapter), "drafter": found(settings.models.drafter)}
+    models = {
+        name: found(getattr(settings.models, name)) for name in ("adapter", "drafter", "ranker_adapter")
+    }
     checkpoints = {
         name: {"model": str(beside)}
         for name, checkpoint in settings.checkpoints.items()

@@ -3,11 +3,11 @@ import queue
 import pytest
 
 from halfbeat.agent.agent import HANDOFF
-from halfbeat.answers.answerer import DONT_KNOW
 from halfbeat.call import events
 from halfbeat.errors import SettingError
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.models.interface import Message
+from halfbeat.settings import Phrases
 
 UNANSWERABLE = ["What is the boiling point of mercury?", "Who won the World Cup in 1966?"]
 
@@ -55,7 +55,7 @@ def test_two_failed_turns_in_a_row_hand_off(call, desk, handed):
     for question in (UNANSWERABLE[0], "How much is a day pass?", *UNANSWERABLE):
         assert handed.empty()
         reply = line.write(question)
-    assert reply == DONT_KNOW
+    assert reply == Phrases().dont_know
     assert handed.get(timeout=60).reason == "failed"
 
 

@@ -2,6 +2,7 @@ import threading
 
 import numpy as np
 import pytest
+from realtime_line import PRICE_REPLY
 
 from halfbeat.call import events
 from halfbeat.dialogue.turn_taking import (
@@ -29,7 +30,7 @@ def test_a_spoken_turn_from_first_event_to_last(call):
     (line := call()).say(PRICE)
     line.pause(1_500)
     ended = line.until(events.ReplyEnded)
-    assert (ended.ending, ended.text) == ("completed", "$28, according to the membership plans document.")
+    assert (ended.ending, ended.text) == ("completed", PRICE_REPLY)
     order = list(
         dict.fromkeys(
             type(event).__name__ for event in line.log if not isinstance(event, events.TranscriptRevised)
@@ -40,7 +41,7 @@ def test_a_spoken_turn_from_first_event_to_last(call):
         "Answered ReplyText ReplyAudio ReplyTimed ReplyEnded"
     )
     stages = {stage.name for stage in line.seen(events.ReplyTimed)[0].stages}
-    assert stages == {"end of turn", "transcribe", "retrieve", "worker", "voice"}
+    assert stages == {"end of turn", "transcribe", "retrieve", "rank", "worker", "voice"}
 
 
 def test_a_reply_is_denoised_in_the_pause_but_held_until_the_turn_ends(call, denoised):

@@ -26,7 +26,7 @@ class Scene:
         self.history = History(threading.Lock())
         self.listener = SimpleNamespace(caller_speaking=False, transcribing=False, end_if_over=lambda: None)
         chat = SimpleNamespace(forget=lambda: None)
-        planner = SimpleNamespace(chat=lambda: chat, read_ahead=lambda *_: None)
+        planner = SimpleNamespace(chat=lambda: chat, may_speak=lambda _: False)
         self.policy = SimpleNamespace(tools=[], planner=planner, think=self.repeat)
         options = SessionOptions(Settings().updated({"generation_params": {"seed": 1}}), spoken=False)
         self.replies = ReplyQueue(

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from realtime_line import PRICE, PRICE_REPLY
 
 from halfbeat.call import events
 from halfbeat.models.interface import Message
 from halfbeat.speech.audio import Audio, Resampler, from_pcm
 
-PRICE, PRICE_REPLY = "How much is a day pass?", "$28, according to the membership plans document."
 RATE = 16_000
 
 
@@ -123,7 +123,7 @@ def test_a_last_word_that_comes_just_after_the_turn_ended_is_joined(call):
     line.say("Saturday.")
     line.pause(1_500)
     assert line.until(events.ReplyEnded).ending == "interrupted"
-    assert line.until(events.ReplyEnded).text.startswith(("5 pm", "At 5 pm"))
+    assert line.until(events.ReplyEnded).text.startswith("On Saturdays it is open from 9 am to 5 pm")
 
 
 def test_history_keeps_exactly_the_words_that_were_heard(call, agent):
@@ -138,7 +138,7 @@ def test_history_keeps_exactly_the_words_that_were_heard(call, agent):
         assert spoken_by_agent(line) == ([kept[-1]] if seconds else [])
     assert kept[0] == PRICE_REPLY
     heard = agent.transcribe(Audio(audio.samples[: int(0.62 * len(audio.samples))], audio.rate))
-    assert kept[1].startswith("$28, according") and "plans" not in kept[1]
+    assert kept[1].startswith("A day pass costs $28") and "invoice" not in kept[1]
     assert kept[1].replace(",", "").lower() in heard.replace(",", "").lower()
 
 
@@ -149,7 +149,7 @@ def test_an_interruption_leaves_only_the_heard_words_and_is_answered(call):
         line.until(events.ReplyAudio)
     line.say(words)
     ended = line.until(events.ReplyEnded)
-    assert ended.ending == "interrupted" and ended.text.startswith("$28,") and ended.text != PRICE_REPLY
+    assert ended.ending == "interrupted" and ended.text.startswith("A day pass") and ended.text != PRICE_REPLY
     line.pause(1_500)
     assert "7 am" in line.until(events.ReplyText).text
     assert spoken_by_agent(line)[0] == ended.text

@@ -34,7 +34,7 @@ def test_ask_aloud_about_your_own_documents(halfbeat, caller, agent, tmp_path):
     answer = json.loads(result.stdout)
     assert (answer["answer"], answer["sources"][0]["file"]) == ("$12", "Ferry.HTML")
     assert "Skipped: docs/broken.docx" in result.stderr
-    assert agent.transcribe(tmp_path / "reply.wav").startswith("$12")
+    assert agent.transcribe(tmp_path / "reply.wav").startswith("A ticket costs $12")
 
 
 def test_say(halfbeat, tmp_path):
@@ -47,7 +47,7 @@ def test_say(halfbeat, tmp_path):
 
 def test_demo_prints_the_timeline_and_writes_the_reply(halfbeat, tmp_path):
     result = halfbeat("demo")
-    assert "halfbeat: At 7 am" in result.stdout
+    assert "halfbeat: The building opens at 7 am" in result.stdout
     assert "500 ms budget" in result.stdout
     assert read_audio(tmp_path / "reply.wav").seconds > 1
 

@@ -52,7 +52,7 @@ def filled(server, held):
 
 def answers(line):
     with suppress(ConnectionClosed):
-        return words_of(line.write(PRICE)).startswith("$28")
+        return words_of(line.write(PRICE)).startswith("A day pass costs $28")
     return False
 
 

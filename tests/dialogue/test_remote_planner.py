@@ -42,7 +42,7 @@ def test_its_words_are_spoken(call, with_remote):
 @pytest.mark.parametrize("outcome", [Stall(), Failure(503)])
 def test_the_local_planner_stands_in_within_the_deadline(call, with_remote, remote, outcome):
     remote.reply = outcome
-    line = call(with_remote(latency_optimization={"deadline_ms": 400}))
+    line = call(with_remote(small_talk=True, latency_optimization={"deadline_ms": 400}))
     assert line.write("Hello there.")
     assert line.seen(events.Answered)[-1].answer.model == "planner"
     line.write("How are you?")

@@ -1,7 +1,6 @@
 import pytest
 
 from halfbeat import DocumentError
-from halfbeat.answers.answerer import excerpts
 from halfbeat.documents import store
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import Index
@@ -22,8 +21,8 @@ def docs(tmp_path, monkeypatch, embedder):
     return folder
 
 
-def search(index, embedder, question):
-    return index.search(question, embedder(question, Job()))
+def search(index, question):
+    return index.search(question, Job())
 
 
 def test_only_changed_files_are_read_again(docs, embedder):
@@ -32,14 +31,14 @@ def test_only_changed_files_are_read_again(docs, embedder):
     (docs / "staff.txt").unlink()
     index = Index(docs, embedder)
     assert (index.files_read, index.documents) == (1, 1)
-    assert search(index, embedder, "When does the boat go?")[0].text == "The ferry leaves at 8 am."
+    assert search(index, "When does the boat go?")[0].piece.parts[0] == "The ferry leaves at 8 am."
 
 
 def test_an_interrupted_build_keeps_the_files_that_it_finished(docs, embedder, monkeypatch):
     save = store.save_file
 
     def save_until_staff(tensors, path, header):
-        if b"Kowalczyk" in tensors["passages"].tobytes():
+        if b"Kowalczyk" in tensors["pieces"].tobytes():
             path.write_bytes(b"half")
             raise KeyboardInterrupt
         save(tensors, path, header)
@@ -69,12 +68,11 @@ def test_an_unreadable_document_is_reported_and_skipped(docs, embedder):
 
 @pytest.mark.parametrize(("heard", "floor"), [("Kovalchik", "upstairs"), ("Lindquist", "downstairs")])
 def test_a_name_spelled_by_ear_is_found(docs, embedder, heard, floor):
-    best = search(Index(docs, embedder), embedder, f"Where is the {heard} room?")[0]
-    assert floor in best.text
+    best = search(Index(docs, embedder), f"Where is the {heard} room?")[0]
+    assert floor in best.piece.text
 
 
-def test_an_excerpt_gives_an_item_its_heading_and_lead_in(docs, embedder):
-    (docs / "bags.md").write_text("# Bags\n\nYou may not bring:\n\n- Bicycles\n- Gas stoves\n")
-    excerpt = next(excerpts(search(Index(docs, embedder), embedder, "Gas stoves?")))
-    assert excerpt.text == "Bags: You may not bring: Gas stoves."
-    assert excerpt.hit_at(excerpt.text.index("Gas")).source.file == "bags.md"
+def test_the_turn_before_finds_what_a_follow_up_is_about(docs, embedder):
+    index = Index(docs, embedder)
+    for name in ("Kowalczyk", "Lindqvist"):
+        assert name in index.search("Which floor?", Job(), [f"Can I book the {name} room?"])[0].piece.text

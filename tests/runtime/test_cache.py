@@ -118,15 +118,16 @@ def test_no_damaged_byte_of_an_index_entry_changes_what_is_read(folder):
         entry.write_bytes(whole)
         flip_a_bit(entry, at)
         found = use_index()
-        assert found.passages == right.passages
-        assert (found.passage_vectors == 1).all() and (found.sentence_vectors == 1).all()
+        assert found.pieces == right.pieces
+        assert (found.vectors == 1).all()
 
 
-def test_an_index_entry_without_a_checksum_is_still_used(folder):
+def test_an_index_entry_without_a_checksum_is_rebuilt(folder):
     right, document = use_index(), folder.with_name("ferry.md")
     (entry,) = folder.glob("index/*")
     save_file(load_file(shutil.copy(entry, folder)), entry, {"state": _state(document)})
-    assert cached_entry(document, Ones()).passages == right.passages
+    assert cached_entry(document, Ones()) is None
+    assert use_index().pieces == right.pieces
 
 
 def test_a_damaged_signature_does_not_cost_the_planner_its_drafter(folder):
@@ -165,7 +166,7 @@ def test_a_read_only_cache_serves_what_it_holds_and_is_named_for_the_rest(folder
     use_index()
     with read_only():
         use_graph()
-        assert (BUILT, len(use_index().passages)) == ([2], 1)
+        assert (BUILT, len(use_index().pieces)) == ([2], 1)
         with refused(folder, "Permission denied"):
             use_graph(3)
         monkeypatch.setenv("HALFBEAT_CACHE", str(folder / "new"))

@@ -129,7 +129,7 @@ def test_past_capacity_new_work_is_refused_and_running_calls_go_on(web, guarded)
             pass
         assert refusal.value.response.headers["retry-after"] == "5"
         assert json.loads(refusal.value.response.body)["error"]["type"] == "rate_limit_error"
-        assert words_of(first.write(PRICE)).startswith("$28")
+        assert words_of(first.write(PRICE)).startswith("A day pass costs $28")
     assert sample(web, "halfbeat_refused_total") == before + 1
 
 
@@ -197,7 +197,7 @@ def test_the_tls_recipe_carries_requests_and_calls(guarded, tmp_path):
                         httpx2.get(f"https://{site}/v1/models", verify=trusting, trust_env=False).status_code
                         == 401
                     )
-                except httpx2.ConnectError:
+                except (httpx2.ConnectError, httpx2.ReadTimeout):  # It is still starting.
                     return False
 
             assert eventually(answers)
@@ -208,7 +208,7 @@ def test_the_tls_recipe_carries_requests_and_calls(guarded, tmp_path):
                 "proxy": None,
             }
             with connect(f"wss://{site}/v1/realtime", **options) as call:
-                assert words_of(Line(call).write(PRICE)).startswith("$28")
+                assert words_of(Line(call).write(PRICE)).startswith("A day pass costs $28")
         finally:
             proxy.kill()
 
@@ -220,5 +220,5 @@ def test_sigterm_lets_a_call_finish_and_takes_no_new_one(web, guarded):
         assert eventually(lambda: web.get("/healthz").status_code == 503)
         refusal = web.post("/v1/chat/completions", json=CHAT, headers=BEARER)
         assert (refusal.status_code, refusal.headers["retry-after"]) == (503, "1")
-        assert words_of(line.write(PRICE)).startswith("$28")
+        assert words_of(line.write(PRICE)).startswith("A day pass costs $28")
     assert eventually(lambda: os.waitid(os.P_PID, guarded.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))

@@ -15,8 +15,8 @@ from halfbeat.speech.audio import Audio, from_pcm
 from halfbeat.transports.realtime.connection import Connection
 
 PACKAGE = Path(halfbeat.__file__).parent
-# The worker, the planner, recognition, the voice, and search's two models.
-MODELS = ("models/", "speech/", "documents/embedder.py", "documents/bm25.py")
+# The worker, the planner, recognition, the voice, and search's three models.
+MODELS = ("models/", "speech/", "documents/embedder.py", "documents/bm25.py", "documents/ranker.py")
 
 
 def name_of(frame):
@@ -56,7 +56,7 @@ def test_a_spoken_turn_crosses_only_the_files_that_the_manual_lists(crossed, ser
             pass
         line.append(bytes(48_000))
         line.next("halfbeat.timeline")  # It follows the first audio.
-        files = crossed - {"dialogue/local_planner.py"}  # The last reply is being read, in the background.
+        files = crossed.copy()
         assert words_of(line.next("response.done")["response"]) == PRICE_REPLY
     page = (Path(__file__).parents[2] / "docs/internals/architecture.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| \d+ \| `(.*?)`", page, re.MULTILINE)

@@ -66,7 +66,7 @@ def test_a_manual_turn_waits_to_be_asked_for_its_reply(line, caller):
     line.send("input_audio_buffer.commit")
     assert line.next(TRANSCRIBED)["transcript"].lower() == PRICE.lower()
     response = line.respond(output_modalities=["text"], metadata={"ticket": "7"})
-    assert words_of(response).startswith("$28")
+    assert words_of(response).startswith("A day pass costs $28")
     assert [event["response"]["metadata"] for event in line.seen("response.created")] == [{"ticket": "7"}]
     assert not audio_of(line.events) and not line.seen("input_audio_buffer.speech_started")
 
@@ -89,7 +89,7 @@ def test_semantic_vad_drops_a_fixed_silence_and_answers(line, caller):
     line.update(output_modalities=["text"])
     line.say(caller(PRICE), 5)
     assert line.next("input_audio_buffer.speech_stopped")["audio_end_ms"] < 7_000
-    assert words_of(line.next("response.done")["response"]).startswith("$28")
+    assert words_of(line.next("response.done")["response"]).startswith("A day pass costs $28")
 
 
 def test_speaking_over_a_reply_cancels_it(line, caller):
@@ -110,7 +110,7 @@ def test_a_telephone_call(line, caller, says, kind):
     assert session["audio"]["output"]["format"] == {"type": kind}
     pcm = to_pcm(caller(PRICE).at(8_000).samples) + bytes(48_000)
     line.append(AudioEncoder()(telephone_chunk(pcm), telephone))
-    assert words_of(line.next("response.done")["response"]).startswith("$28")
+    assert words_of(line.next("response.done")["response"]).startswith("A day pass costs $28")
     assert {len(chunk) for chunk in audio_of(line.events)} == {8_000 // 25}
     assert says(Audio(AudioDecoder(telephone)(b"".join(audio_of(line.events))), 8_000), PRICE_REPLY)
 
@@ -160,6 +160,7 @@ def test_a_voice_that_is_not_shipped_gets_the_default(server, tmp_path):
 
 
 def test_instructions_reach_the_planner(line):
+    line.update(small_talk=True)
     line.update(instructions="You are a pirate named Redbeard. Always say your name.", max_output_tokens=24)
     assert "Redbeard" in words_of(line.write("Hello! Who are you?"))
 

@@ -38,4 +38,4 @@ def test_a_call_with_a_tool_and_an_interruption(server, caller, says, tmp_path, 
     assert "London" in call["heard"][0] and "day pass" in call["heard"][-1].lower()
     assert FORECAST.startswith(call["replies"][0]) and "umbrella" not in call["replies"][0]
     first_two_seconds = Audio(from_pcm((tmp_path / "answer.pcm").read_bytes()), 24_000)
-    assert says(first_two_seconds, "$28, according to the member")
+    assert says(first_two_seconds, "A day pass costs $28")

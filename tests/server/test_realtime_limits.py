@@ -72,7 +72,7 @@ def test_a_tool_whose_schema_is_nonsense_does_not_stop_the_call(line):
     line.update(
         tools=[WEATHER | {"parameters": {"type": "object", "properties": {"city": 7}, "required": 1}}]
     )
-    assert words_of(line.write(PRICE)).startswith("$28")
+    assert words_of(line.write(PRICE)).startswith("A day pass costs $28")
 
 
 def test_audio_past_the_limits_is_refused(line):
@@ -187,4 +187,4 @@ def test_callers_who_vanish_free_their_threads_their_memory_and_their_places(ser
             line.socket.socket.shutdown(socket.SHUT_RDWR)  # With no closing handshake.
         assert eventually(is_all_freed)
     with dial(server_here) as line:
-        assert words_of(line.write(PRICE)).startswith("$28")
+        assert words_of(line.write(PRICE)).startswith("A day pass costs $28")

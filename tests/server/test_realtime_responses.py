@@ -29,7 +29,7 @@ def test_a_deleted_item_leaves_history(line):
     line.create(message("Never mind that. When does the building open on weekdays?", id="unsaid"))
     line.send("conversation.item.delete", item_id="unsaid")
     assert line.next("conversation.item.deleted")["item_id"] == "unsaid"
-    assert words_of(line.respond(output_modalities=["text"])).startswith("$28")
+    assert words_of(line.respond(output_modalities=["text"])).startswith("A day pass costs $28")
     line.send("conversation.item.retrieve", item_id="unsaid")
     assert line.next("error")["error"]["code"] == "item_retrieve_invalid_item_id"
 
@@ -38,7 +38,7 @@ def test_an_item_of_audio_is_transcribed_before_a_response_that_refers_to_it(lin
     audio = base64.b64encode(to_pcm(caller(PRICE).at(24_000).samples)).decode()
     line.create(message("", id="clip", content=[{"type": "input_audio", "audio": audio}]))
     response = line.respond(output_modalities=["text"], input=[{"type": "item_reference", "id": "clip"}])
-    assert words_of(response).startswith("$28")
+    assert words_of(response).startswith("A day pass costs $28")
     assert line.retrieve("clip")["content"] == [{"type": "input_audio", "transcript": PRICE}]
 
 
@@ -48,7 +48,7 @@ def test_an_out_of_band_response_leaves_the_conversation_as_it_was(line):
     aside = line.respond(conversation="none", input=[question], output_modalities=["text"])
     assert "7 am" in words_of(aside)
     assert (aside["conversation_id"], len(line.seen("conversation.item.added"))) == (None, 1)
-    assert words_of(line.respond(output_modalities=["text"])).startswith("$28")
+    assert words_of(line.respond(output_modalities=["text"])).startswith("A day pass costs $28")
 
 
 def test_a_function_is_called_and_its_result_is_told(line):

@@ -17,6 +17,7 @@ from halfbeat.dialogue.writer import TextWriter
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK, find_documents
 from halfbeat.documents.index import Index
+from halfbeat.documents.ranker import Ranker
 from halfbeat.errors import InputError, ModelError, SettingError
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
@@ -64,8 +65,11 @@ class Agent:
         documents = None
         if docs is not None:
             find_documents(path := Path(docs).expanduser())  # A wrong path is refused before any download.
-            self.index = Index(path, Embedder(self.settings.models.embedder))
-            documents = DocumentAnswers(self.index, self.catalog.worker)
+            models = self.settings.models
+            self.index = Index(path, Embedder(models.embedder))
+            documents = DocumentAnswers(
+                self.index, Ranker(models.ranker, models.ranker_adapter), self.catalog.worker
+            )
         self._policy = Policy(documents, self.catalog, self.tools)
 
     @cached_property
@@ -132,6 +136,5 @@ class Agent:
                 self._voices.setdefault(name, error)
         heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
         if documents := self._policy.documents:
-            documents.answer(documents.search(heard, Job()), False, Timeline(), Job())
-        else:
-            self.catalog.worker.read(heard, heard, Job())  # A client may bring tools.
+            documents.answer(documents.search(heard, (), Job()), self.settings, Timeline(), Job())
+        self.catalog.worker.read(heard, heard, Job())

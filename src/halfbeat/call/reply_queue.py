@@ -157,6 +157,8 @@ class ReplyQueue:
 
     def read_ahead(self) -> None:
         self._reading_ahead.cancel()
+        if not self._policy.planner.may_speak(self.options.settings):
+            return
         self._reading_ahead = job = Job(Priority.BACKGROUND)
         context = ReplyContext(self._history.past(), self.options, self._chat)
         start_thread("history", partial(self._policy.planner.read_ahead, context, job))

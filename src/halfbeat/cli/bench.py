@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option, Typer
 
+from halfbeat.cli.bench_answers import answers
 from halfbeat.cli.bench_call import call
 from halfbeat.cli.bench_display import show_report
 from halfbeat.cli.bench_draft import draft
@@ -13,6 +14,7 @@ from halfbeat.cli.options import AsJson, Config, Data
 
 app = Typer(help="Measure speed and quality on this machine.", no_args_is_help=True)
 
+app.command()(answers)
 app.command()(call)
 app.command()(rag)
 app.command()(fill)

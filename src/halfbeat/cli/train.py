@@ -6,7 +6,7 @@ from typer import Option, Typer
 from halfbeat.cli.options import Data
 
 app = Typer(
-    help="Train the voice, the worker or a drafter. Run the same command again to resume.",
+    help="Train the voice, the worker, the ranker or a drafter. Run the same command again to resume.",
     no_args_is_help=True,
 )
 
@@ -72,6 +72,15 @@ def worker(
     draws = training_draws(data, questions or [])
     train_worker(mixed(draws, parse_shares(shares or [], draws)), out, steps, sequences, start)
     print(f'Wrote {out}. To use it, put adapter = "{out}" under [models] in halfbeat.toml.')
+
+
+@app.command()
+def ranker(data: Data = None, out: Out = Path("runs/ranker.safetensors"), steps: Steps = 1_300) -> None:
+    """Train the ranker that picks answers, on model-written businesses and the sets in --data."""
+    from halfbeat.lab.training.ranker.recipe import train_ranker, training_questions
+
+    train_ranker(training_questions(data), out, steps)
+    print(f'Wrote {out}. To use it, put ranker_adapter = "{out}" under [models] in halfbeat.toml.')
 
 
 @app.command()

@@ -1,9 +1,8 @@
-"""The few things that a caller says about the call itself, told from their words."""
+"""The form of a caller's turn, and the few things that they say about the call itself."""
 
 import re
 
-from halfbeat.answers.questions import last_sentence
-from halfbeat.values.text import plain_words
+from halfbeat.values.text import plain_words, split_sentences
 
 MOST_COURTESY_WORDS = 7
 
@@ -33,6 +32,66 @@ _HUSH = (
 _PERSON = r"human|person|agent|representative|operator|manager|supervisor|someone|somebody|staff"
 _PARTING = r"good ?bye|bye|see you(?: later| soon)?|that's all|that is all|that'll be all|hang up"
 _DIGIT = r"\d+|zero|one|two|three|four|five|six|seven|eight|nine|ten"
+_OPEN = r"what|which|who|whom|whose|when|where|why|how"
+_CLOSED = (
+    r"is|are|was|were|am|do|does|did|can|could|may|must|will|would|should|has|have|isn't|aren't|don't|doesn't"
+)
+_REQUEST = r"tell|name|list|give|describe|explain|define|find|show|remind"
+_LEAD_IN = r"(?:(?:so|and|but|well|ok|okay|yes|no|hi|hey|hello|also|oh|um|uh|please)\b\W*)*"
+_DANGLING = r"a|an|the|and|or|but|because|my|your|our|their|than|um|uh|er"
+
+
+def last_sentence(text: str) -> str:
+    return (split_sentences(text) or [""])[-1].lower()
+
+
+def asks_something(text: str) -> bool:
+    opening = rf"{_LEAD_IN}(?:(?:in|on|at|to|for|by|from|of) )?(?:{_OPEN}|{_CLOSED}|{_REQUEST})\b"
+    last = last_sentence(text)
+    if re.search(r"\bwhat\b", last) and not is_personal(last):  # "The river ends in what sea."
+        return True
+    wonders = re.search(r"\b(?:(?<!good )(?<!nice )(?<!useful )(?<!great )to know|wondering)\b", last)
+    return last.endswith("?") or bool(re.match(opening, last) or wonders)
+
+
+def asks_for_something(text: str) -> bool:
+    """A request in the form of a question: "Could you book a room?"."""
+    verbs = "get|have|order|book|reserve|cancel|change"
+    request = rf"\b(?:(?:can|could|would|will) you (?!tell|explain)|(?:can|could|may) (?:i|we) (?:{verbs})\b)"
+    return bool(re.search(request, text, re.IGNORECASE)) and not asks_openly(text)
+
+
+def asks_openly(text: str) -> bool:
+    """A question after a fact. "How about Friday?" is none."""
+    return bool(re.match(rf"{_LEAD_IN}(?:{_OPEN})\b(?! about)", last_sentence(text)))
+
+
+def opens_a_question(text: str) -> bool:
+    """By its word order, which the second half of one lacks: "when does it open", not "when it is open"."""
+    noun = r"(?: (?!(?:it|he|she|they|i|we|you|there)\b)\w+)?"
+    return bool(
+        re.match(rf"{_LEAD_IN}(?:what|when|where|why|how){noun}(?:'s| (?:{_CLOSED}))\b", text.lower())
+    )
+
+
+def asks_how_to(text: str) -> bool:
+    """A question about doing something, which is no request to do it: "How far ahead can I book?"."""
+    return asks_openly(text) and bool(
+        re.search(r"\b(?:can|do|should|may|must) (?:i|we)\b", last_sentence(text))
+    )
+
+
+def is_personal(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(i|my|we|our|you|your|yourself|thanks)\b", text))
+
+
+def sounds_unfinished(text: str) -> bool:
+    return bool(re.search(rf"(?:\b(?:{_DANGLING})\W*|,|\.\.\.|-)$", text))
+
+
+def only_opens(text: str) -> bool:
+    """Whisper writes "What?" for a caller who hesitates after a question's first word."""
+    return bool(re.fullmatch(rf"{_LEAD_IN}(?:{_OPEN})(?:'s| (?:{_CLOSED}))?\W*", text.lower()))
 
 
 def joined(first: str, rest: str) -> str:

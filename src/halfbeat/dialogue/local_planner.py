@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from halfbeat.answers.answerer import DONT_KNOW, Answer
+from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue.clauses import in_clauses
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.state import DialogueState, ReplyContext
@@ -51,6 +51,10 @@ class LocalPlanner:
             )
         return chat
 
+    def may_speak(self, settings: Settings) -> bool:
+        """An agent with documents says only what someone wrote, unless its operator has asked for more."""
+        return not self._has_documents or settings.general_answers or settings.small_talk
+
     def admit(self, settings: Settings) -> None:
         """Log where the local planner falls short of what a call asks for."""
         own = self._catalog.settings
@@ -76,7 +80,7 @@ class LocalPlanner:
         if self._is_bound(context):
             clauses = _while_grounded(clauses, " ".join(message.text for message in messages))
         with writer.timeline.stage("planner"):
-            first = next(clauses, DONT_KNOW)
+            first = next(clauses, context.settings.phrases.dont_know)
         for clause in itertools.chain([first], clauses):
             writer.say(clause)
 

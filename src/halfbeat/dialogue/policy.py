@@ -3,9 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from functools import cache, partial
 
-from halfbeat.answers import questions
 from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
-from halfbeat.answers.follow_ups import standing_alone
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.local_planner import LocalPlanner
 from halfbeat.dialogue.options import SessionOptions
@@ -24,6 +22,7 @@ from halfbeat.values.text import split_sentences
 NOBODY = "Sorry, there is nobody that I can put you through to."
 MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
+MIGHT_ASK = 0.1  # The chance of a question, from which the documents are tried first.
 
 
 class Policy:
@@ -53,7 +52,7 @@ class Policy:
             (self._tell if past.untold else self._open)(context, writer)
         elif intents.asks_for_quiet(context.question):
             last = past.last  # It all still stands once they are back.
-            writer.note(asked=last.asked, answer=last.answer, in_full=last.in_full, pending=last.pending)
+            writer.note(answer=last.answer, more=last.more, in_full=last.in_full, pending=last.pending)
         elif not (past.untold and self._plan_remotely(context, None, writer)):
             # A caller who cut a result short has their new words answered first.
             _tell_plainly(context, past.untold.keys() - past.attempted, writer)
@@ -65,7 +64,7 @@ class Policy:
         if context.settings.call.greeting and not context.past.items:
             writer.say(context.settings.call.greeting)
         elif not self._plan_remotely(context, None, writer):
-            self.planner.reply(context, writer)
+            self._chat(context, "greeting", writer)
 
     def _tell(self, context: ReplyContext, writer: ReplyWriter) -> None:
         if not self._plan_remotely(context, None, writer):
@@ -78,12 +77,15 @@ class Policy:
             writer.note(closing="asked")
             writer.say(call.handoff)
         elif last.in_full and intents.asks_to_repeat(text):
-            writer.note(asked=last.asked, answer=last.answer, pending=last.pending)
+            writer.note(answer=last.answer, more=last.more, pending=last.pending)
             if not last.tells.keys() & context.past.untold.keys():
                 _say(split_sentences(last.in_full), writer)
         elif call.hang_up_on_goodbye and intents.says_goodbye(text):
             writer.note(closing="goodbye")
             writer.say(call.farewell)
+        elif last.more and intents.only_listens(text):
+            writer.judge(Verdict.AWAITED)
+            _say_answer(Answer("worker", last.more[0], more=last.more[1:]), writer)
         elif last.pending:
             return self._tool_calls.resume(
                 context, self._tools(context), self._remote.serves(settings), writer
@@ -94,14 +96,14 @@ class Policy:
 
     def _answer(self, context: ReplyContext, writer: ReplyWriter) -> None:
         """The likelier of the tools and the documents is tried first, since each try takes a pass."""
-        tools, found = self._tools(context), self._search(context, writer)
-        read = cache(partial(self._read, context, found, writer))
+        tools, (kinds, found) = self._tools(context), self._search(context, writer)
+        kind, read = max(kinds, key=kinds.__getitem__), cache(partial(self._read, context, found, writer))
 
         def from_documents(or_decline: bool = False) -> bool:
-            if not (found and (answer := read())) or (answer.declined and not or_decline):
+            if not found or ((answer := read()).declined and not or_decline):
                 return False
-            writer.judge(_verdict_on(answer, context.question, found, bool(tools)))
-            _say_answer(answer, found, writer)
+            writer.judge(_verdict_on(answer, context.question, bool(tools)))
+            _say_answer(answer, writer)
             return True
 
         if found and not self._is_for_tools(context, found, tools, writer.job) and from_documents():
@@ -113,24 +115,33 @@ class Policy:
             return
         if intents.wants_a_person(context.question):
             writer.say(NOBODY)
-        elif not from_documents(or_decline=True):
+        elif not from_documents(or_decline=kind == "question" and not context.settings.general_answers):
             writer.judge(Verdict.COURTESY if not tools and _is_mere_courtesy(context.question) else None)
+            self._chat(context, kind, writer)
+
+    def _chat(self, context: ReplyContext, kind: str, writer: ReplyWriter) -> None:
+        if self.planner.may_speak(context.settings):
             self.planner.reply(context, writer)
+        else:
+            writer.credit(Answer("halfbeat", phrase := getattr(context.settings.phrases, kind)))
+            writer.say(phrase)
 
     def _tools(self, context: ReplyContext) -> list[AgentTool]:
         """A Python tool hides a client's of the same name."""
         offered = {tool.name: tool for tool in (*context.options.tools, *self.tools)}
         return [] if context.options.tool_choice == "none" else list(offered.values())
 
-    def _search(self, context: ReplyContext, writer: ReplyWriter) -> SearchResult | None:
-        if not (documents := self.documents):
-            return None
-        last = context.past.last
+    def _search(
+        self, context: ReplyContext, writer: ReplyWriter
+    ) -> tuple[dict[str, float], SearchResult | None]:
+        """The chance of each kind of turn, and what the documents have if it might be a question."""
+        if not self.documents:
+            return {"question": 1.0}, None
         with writer.timeline.stage("retrieve"):
-            question = standing_alone(
-                context.question, last.asked, last.answer, partial(documents.likeness, job=writer.job)
-            )
-            return documents.search(question, writer.job)
+            kinds = self.documents.ranker.kinds(context.question, writer.job)
+            if kinds["question"] < min(MIGHT_ASK, max(kinds.values())):
+                return kinds, None
+            return kinds, self.documents.search(context.question, context.past.earlier, writer.job)
 
     def _is_for_tools(
         self, context: ReplyContext, found: SearchResult, tools: Sequence[AgentTool], job: Job
@@ -139,17 +150,17 @@ class Policy:
         if (
             not tools
             or context.options.tool_choice == "required"
-            or not questions.asks_something(context.question)
+            or not intents.asks_something(context.question)
         ):
             return bool(tools)
-        if questions.asks_how_to(context.question):
+        if intents.asks_how_to(context.question):
             return False
-        likeness = max(self.documents.likeness_to(found, tool.summary, job) for tool in tools)
-        return likeness >= found.likeness or questions.asks_for_something(context.question)
+        likeness = max(self.documents.likeness(found.question, tool.summary, job) for tool in tools)
+        return likeness >= found.likeness or intents.asks_for_something(context.question)
 
-    def _read(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> Answer | None:
+    def _read(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> Answer:
         assert self.documents and found
-        return self.documents.answer(found, context.settings.general_answers, writer.timeline, writer.job)
+        return self.documents.answer(found, context.settings, writer.timeline, writer.job)
 
     def _plan_remotely(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> bool:
         """Whether a remote planner has replied."""
@@ -179,18 +190,18 @@ def _only_waits(context: ReplyContext) -> bool:
 
 
 def _is_mere_courtesy(words: str) -> bool:
-    return intents.is_courtesy(words) and not questions.asks_something(words)
+    return intents.is_courtesy(words) and not intents.asks_something(words)
 
 
-def _verdict_on(answer: Answer, words: str, found: SearchResult, has_tools: bool) -> Verdict | None:
-    if questions.asks_something(found.question):
+def _verdict_on(answer: Answer, words: str, has_tools: bool) -> Verdict | None:
+    if intents.asks_something(words):
         return Verdict.UNANSWERED if answer.declined else None
     # "I lost my key card" leads up to something, and with tools so may any statement.
-    return None if has_tools or questions.is_personal(words) else Verdict.ON_TOPIC
+    return None if has_tools or intents.is_personal(words) else Verdict.ON_TOPIC
 
 
-def _say_answer(answer: Answer, found: SearchResult, writer: ReplyWriter) -> None:
-    writer.note(asked=found.question, answer=answer.answer, failed=answer.declined)
+def _say_answer(answer: Answer, writer: ReplyWriter) -> None:
+    writer.note(answer=answer.answer, more=answer.more, failed=answer.declined)
     writer.credit(answer)
     writer.say(answer.reply)
 

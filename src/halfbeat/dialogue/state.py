@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from halfbeat.answers import questions
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.models.interface import Message, ToolCall
@@ -17,7 +16,7 @@ from halfbeat.skeleton.skeleton import Values
 
 LONGEST_QUESTION = 2_000
 MOST_ITEMS, MOST_CHARACTERS = 400, 200_000
-LATEST_ITEMS = 6
+LATEST_ITEMS, EARLIER_TURNS = 6, 2
 FRONT = "root"  # What the first item comes after.
 Closing = Literal["goodbye", "silence", "too_long", "asked", "failed"]
 
@@ -35,7 +34,7 @@ class PendingCall:
 class ReplyNotes:
     """What later turns need to know of a reply, beyond its words."""
 
-    asked: str = ""  # The question that it answers from the documents, with its pronouns resolved.
+    more: tuple[str, ...] = ()  # The rest of its list, which it has offered.
     answer: str = ""
     in_full: str = ""  # Its words, heard or not.
     pending: PendingCall | None = None
@@ -63,9 +62,9 @@ class HistoryItem:
         if self.message.role != "assistant" or self.notes.aside:
             return False
         if self.notes.false_start and self.message.text:
-            return questions.asks_something(said_since)
+            return intents.asks_something(said_since)
         if self.notes.false_start:
-            return bool(self.notes.answer) and questions.opens_a_question(said_since)
+            return bool(self.notes.answer) and intents.opens_a_question(said_since)
         return bool(self.message.text or self.message.tool_calls or self.notes.dropped)
 
 
@@ -97,6 +96,11 @@ class DialogueState:
     @property
     def last(self) -> ReplyNotes:
         return next((item.notes for item in self.replies), ReplyNotes())
+
+    @property
+    def earlier(self) -> list[str]:
+        """The caller's last turns before these words, oldest first."""
+        return [each.message.text for each in self.items if each.message.role == "user"][-EARLIER_TURNS:]
 
     @property
     def calls(self) -> list[ToolCall]:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from halfbeat.answers import questions
 from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.arguments import of_request, of_words, tool_for
@@ -72,12 +71,12 @@ class ToolDialogue:
             self.make(tool, pending.values, context, writer, agreed=_was_read_back(context))
         elif pending.awaits == "yes" and intents.disagrees(text):
             self._ask([wording.WHAT_TO_CHANGE], replace(pending, awaits="change"), Verdict.LACKING, writer)
-        elif has_remote or not tool.fillable or questions.asks_openly(text):
+        elif has_remote or not tool.fillable or intents.asks_openly(text):
             return False
         else:
             with writer.timeline.stage("arguments"):
                 news = self._news(tool, pending, context, writer)
-            moves_on = questions.asks_something(text) or len(text.split()) > MOST_MISHEARD_WORDS
+            moves_on = intents.asks_something(text) or len(text.split()) > MOST_MISHEARD_WORDS
             if not news and (moves_on or context.past.last.failed):
                 return False
             writer.note(failed=not news)
@@ -147,7 +146,7 @@ class ToolDialogue:
         # Without the options that were offered, or the worker might take one for the answer.
         asked = Message("assistant", wording.question_for(absent[0], ()))
         news, _ = of_words(worker, tool, unfilled, [asked, answer], writer.job)
-        if wanted.name not in news and not questions.asks_something(text):
+        if wanted.name not in news and not intents.asks_something(text):
             # A bare answer is the value itself, which the worker may have given to another slot.
             is_text = isinstance(value := read_value(wanted, text), str) and not wanted.options
             if value is not None and not (is_text and (news or not intents.interrupts(text, True))):

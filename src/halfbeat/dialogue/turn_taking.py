@@ -5,7 +5,6 @@ from enum import Enum, auto
 
 from rapidfuzz import fuzz
 
-from halfbeat.answers import questions
 from halfbeat.dialogue import intents
 from halfbeat.settings import Turns
 from halfbeat.speech.reading import spoken
@@ -78,15 +77,13 @@ def silence_needed_ms(
 
 def _usual_silence_ms(text: str, verdict: Verdict | None) -> int:
     # A list of choices in Whisper's prompt makes it end a whole order with a comma.
-    if verdict is Verdict.CALLED and not questions.sounds_unfinished(text.removesuffix(",")):
+    if verdict is Verdict.CALLED and not intents.sounds_unfinished(text.removesuffix(",")):
         return AFTER_STATEMENT_MS if text.endswith(",") else _SILENCE_MS[verdict]
-    if questions.sounds_unfinished(text):
+    if intents.sounds_unfinished(text):
         return AFTER_UNFINISHED_MS
-    if questions.only_opens(text):
+    if intents.only_opens(text):
         return AFTER_STATEMENT_MS
-    return _SILENCE_MS.get(
-        verdict, AFTER_QUESTION_MS if questions.asks_something(text) else AFTER_STATEMENT_MS
-    )
+    return _SILENCE_MS.get(verdict, AFTER_QUESTION_MS if intents.asks_something(text) else AFTER_STATEMENT_MS)
 
 
 def _is_echo(text: str, reply: str) -> bool:

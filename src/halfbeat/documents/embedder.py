@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from halfbeat.documents.bert import bert_states
 from halfbeat.runtime import hub
-from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, Scaling, cached_network, ints
+from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, cached_network, ints
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.tokens import Tokens
 from halfbeat.settings import MINILM
@@ -16,35 +17,7 @@ MOST_TOKENS = 256
 
 def sentence_embedder(config_file: Path, weights_file: Path) -> Model:
     config, weights, graph = json.loads(config_file.read_text("utf-8")), Checkpoint(weights_file), Graph()
-
-    def linear(x: str, name: str, scaling: Scaling = "token") -> str:
-        return graph.linear(x, *weights.pair(name), scaling)
-
-    def add_and_norm(x: str, y: str, name: str) -> str:
-        return graph.layer_norm(
-            graph.op("Add", x, y), *weights.pair(f"{name}.LayerNorm"), config["layer_norm_eps"]
-        )
-
-    tokens = graph.input("tokens", 2, np.int64)
-    places = (
-        weights["embeddings.position_embeddings.weight"]
-        + weights["embeddings.token_type_embeddings.weight"][0]
-    )
-    words = graph.lookup(graph.table(weights["embeddings.word_embeddings.weight"]), tokens)
-    hidden = add_and_norm(
-        words, graph.op("Slice", places, ints(0), graph.op("Shape", tokens, start=1)), "embeddings"
-    )
-    for index in range(config["num_hidden_layers"]):
-        layer = f"encoder.layer.{index}"
-        query, key, value = (
-            linear(hidden, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")
-        )
-        mixed = graph.attention(query, key, value, config["num_attention_heads"])
-        hidden = add_and_norm(
-            hidden, linear(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output"
-        )
-        widened = graph.op("Gelu", linear(hidden, f"{layer}.intermediate.dense"))
-        hidden = add_and_norm(hidden, linear(widened, f"{layer}.output.dense"), f"{layer}.output")
+    hidden = bert_states(graph, config, weights, weights["embeddings.token_type_embeddings.weight"][0])
     return graph.finish(graph.op("LpNormalization", graph.op("ReduceMean", hidden, axes=[0, 1], keepdims=0)))
 
 

@@ -1,17 +1,19 @@
-"""Finds the user's documents and reads them into passages."""
+"""Finds the user's documents and reads them into passages or pieces."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from halfbeat.documents.formats import READERS
 from halfbeat.documents.lines import guess_headings
-from halfbeat.documents.outline import to_passages
+from halfbeat.documents.outline import Block, to_passages
+from halfbeat.documents.pieces import Piece, to_pieces
 from halfbeat.errors import DocumentError
 from halfbeat.values.text import Passage
 
+Unit = TypeVar("Unit")
 HANDBOOK = Path(__file__).parent / "handbook"
 MAX_FILE_MEGABYTES = 50
 
@@ -37,7 +39,16 @@ def find_documents(path: Path) -> tuple[list[Path], list[Path]]:
 
 
 def read_passages(file: Path) -> list[Passage]:
-    """The file's passages in reading order; there is always at least one."""
+    """The file's text in reading order; there is always at least one passage."""
+    return _read(file, to_passages)
+
+
+def read_pieces(file: Path) -> list[Piece]:
+    """What can answer from the file; there is always at least one piece."""
+    return _read(file, to_pieces)
+
+
+def _read(file: Path, group: Callable[[Sequence[Block], str], Iterable[Unit]]) -> list[Unit]:
     read = READERS.get(file.suffix.lower())
     if read is None:
         raise DocumentError(f"{file} is not of a supported type. {_CONVERT}")
@@ -50,10 +61,10 @@ def read_passages(file: Path) -> list[Passage]:
     except OSError as error:
         _refuse_unreadable(error)
     blocks, title = read(file, data) if data else ([], "")
-    passages = to_passages(guess_headings(blocks), title or re.sub(r"[_\s-]+", " ", file.stem).strip())
-    if not passages:
+    units = list(group(guess_headings(blocks), title or re.sub(r"[_\s-]+", " ", file.stem).strip()))
+    if not units:
         raise DocumentError(f"{file} is empty: it has no text to read. Add some, or remove the file.")
-    return passages
+    return units
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:

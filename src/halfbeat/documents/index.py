@@ -4,6 +4,7 @@ import itertools
 import logging
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from halfbeat.documents.bm25 import Bm25
 from halfbeat.documents.embedder import Embedder, similarities
 from halfbeat.documents.files import find_documents
+from halfbeat.documents.pieces import Piece
 from halfbeat.documents.store import Entry, build_entry, cached_entry
 from halfbeat.errors import DocumentError
 from halfbeat.runtime.graphs import Floats
@@ -22,26 +24,21 @@ from halfbeat.runtime.scheduler import Job
 from halfbeat.values.text import Passage, terms
 
 log = logging.getLogger(__name__)
-MOST_EXACT_PASSAGES = 20_000
-CANDIDATE_PASSAGES = 8  # From each of the two searches.
-# A softmax over the candidate sentences, fitted on SQuAD's training articles.
+MOST_EXACT_PIECES = 20_000
+CANDIDATES = 16  # From each of the searches.
+# A softmax over the candidates. `halfbeat train ranker` prints the weights that fit its examples.
 FEATURE_WEIGHTS = {
-    "sentence meaning": 8.4,
-    "passage meaning": 8.1,
-    "sentence words": 7.8,
-    "passage words": 4.7,
-    "word pairs": 3.8,
-    "kind of answer": 2.1,
-    "neighbour words": 1.9,
+    "meaning": 13.6,
+    "meaning with the last question": 6.7,
+    "words": 7.3,
+    "words of the earlier questions": 6.0,
+    "word pairs": 6.2,
+    "is a row": -3.1,
+    "is a column": 0.2,
+    "is a list": -0.7,
 }
-EXPECTED_SENTENCES, FREQUENT_WORDS, SAMPLED_PASSAGES = 4, 300, 2_000
+EXPECTED_PIECES, FREQUENT_WORDS, SAMPLED_PIECES = 3, 300, 2_000
 _WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
-_WANTS_NUMBER = re.compile(
-    r"(?i)\b(when|how (many|much|long|old|far)|(what|which) (year|date|time|percent\w*|century))\b"
-)
-_HAS_NUMBER = re.compile(
-    r"(?i)\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|hundred|thousand)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -54,19 +51,19 @@ class Source:
 
 @dataclass(frozen=True)
 class Hit:
-    source: Source
-    sentence: int
-    share: float  # How likely this sentence is, of those found, to hold the answer.
+    file: str
+    piece: Piece
+    score: float  # How far it falls behind the best, as a logit.
     similarity: float
 
     @property
-    def text(self) -> str:
-        return self.source.passage.sentences[self.sentence]
+    def source(self) -> Source:
+        return Source(self.file, self.piece.passage)
 
 
 def _searchable(vectors: Floats) -> Any:
     """Memory's speed bounds a scan, so many vectors are scanned as short codes, and the best rescored."""
-    if len(vectors) <= MOST_EXACT_PASSAGES:
+    if len(vectors) <= MOST_EXACT_PIECES:
         index: Any = faiss.IndexFlatIP(vectors.shape[1])
     else:
         index = faiss.index_factory(
@@ -86,18 +83,13 @@ class Index:
         self.files_read = 0
         entries = self._entries(embedder)
         self.documents = len(entries)
-        self.sources = [
-            Source(name, passage) for name, entry in entries.items() for passage in entry.passages
-        ]
-        self._passage_vectors = np.vstack([entry.passage_vectors for entry in entries.values()])
-        self._sentence_vectors = np.vstack([entry.sentence_vectors for entry in entries.values()])
-        self._first_sentence = np.cumsum([0, *(len(source.passage.sentences) for source in self.sources)])
-        self._by_meaning = _searchable(self._passage_vectors)
-        self._bm25 = Bm25([f"{source.passage.heading} {source.passage.text}" for source in self.sources])
-        sample = (source.passage for source in self.sources[:: len(self.sources) // SAMPLED_PASSAGES + 1])
-        counts = Counter(
-            word for each in sample for word in dict.fromkeys(_WORD.findall(f"{each.heading} {each.text}"))
-        )
+        self.pieces = [(name, piece) for name, entry in entries.items() for piece in entry.pieces]
+        self.sources = list(dict.fromkeys(Source(name, piece.passage) for name, piece in self.pieces))
+        self._vectors = np.vstack([entry.vectors for entry in entries.values()])
+        self._by_meaning = _searchable(self._vectors)
+        self._bm25 = Bm25(texts := [piece.text for _, piece in self.pieces])
+        sample = texts[:: len(texts) // SAMPLED_PIECES + 1]
+        counts = Counter(word for text in sample for word in dict.fromkeys(_WORD.findall(text)))
         self._frequent = [word for word, _ in counts.most_common(FREQUENT_WORDS)]
 
     def _entries(self, embedder: Embedder) -> dict[str, Entry]:
@@ -121,61 +113,45 @@ class Index:
             log.warning("Skipped: %s", problem)
         return entries
 
-    def search(self, question: str, vector: Floats) -> list[Hit]:
-        """The sentences of the likeliest passages, best first. `vector` is the question's embedding."""
-        places, features = self.candidates(question, vector)
+    def search(self, question: str, job: Job, earlier: Sequence[str] = ()) -> list[Hit]:
+        """The pieces worth ranking, best first. `earlier` is what the caller said before, oldest first."""
+        numbers, features = self.candidates(question, job, earlier)
         scores = (features * list(FEATURE_WEIGHTS.values())).sum(axis=1)
-        shares = np.exp(scores - np.logaddexp.reduce(scores))
         hits = [
-            Hit(*place, float(share), float(row[0]))
-            for place, share, row in zip(places, shares, features, strict=True)
+            Hit(name, piece, float(score), float(similarity))
+            for (name, piece), score, similarity in zip(
+                (self.pieces[at] for at in numbers), scores - scores.max(), features[:, 0], strict=True
+            )
         ]
-        return sorted(hits, key=lambda hit: -hit.share)
+        return sorted(hits, key=lambda hit: -hit.score)
 
     def expected_words(self, so_far: str, job: Job) -> list[str]:
         """For recognition: the words of what the question so far finds, then the documents' frequent ones."""
-        hits = self.search(so_far, self.embedder(so_far, job))[:EXPECTED_SENTENCES] if so_far else []
-        texts = (f"{hit.source.passage.heading} {hit.text}" for hit in hits)
-        return [word for text in texts for word in _WORD.findall(text)] + self._frequent
+        hits = self.search(so_far, job)[:EXPECTED_PIECES] if so_far else []
+        return [word for hit in hits for word in _WORD.findall(hit.piece.text)] + self._frequent
 
     def nearest(self, vector: Floats, count: int) -> NDArray[np.int64]:
-        """The numbers of the passages that are closest in meaning."""
+        """The numbers of the pieces that are closest in meaning."""
         faiss.omp_set_num_threads(1)  # It holds for the calling thread only.
         return np.asarray(self._by_meaning.search(vector[None], count)[1][0])
 
     def candidates(
-        self, question: str, vector: Floats
-    ) -> tuple[list[tuple[Source, int]], NDArray[np.float64]]:
-        """Sentences worth ranking, each with its row of FEATURE_WEIGHTS' features."""
-        weights = self._bm25.weights(question)
-        total = sum(weights.values()) + 1
-        by_words = self._bm25.scores(weights)
-        count = min(CANDIDATE_PASSAGES, len(self.sources))
-        nearest = self.nearest(vector, count)
-        pairs = set(itertools.pairwise(terms(question)))
-        wants_number = bool(_WANTS_NUMBER.search(question))
-        places, rows = [], []
-        for number in np.union1d(nearest, np.argpartition(-by_words, count - 1)[:count]):
-            source = self.sources[number]
-            vectors = self._sentence_vectors[self._first_sentence[number] : self._first_sentence[number + 1]]
-            passage_meaning = (self._passage_vectors[number] * vector).sum()
-            heading = set(terms(source.passage.heading))
-            previous: set[str] = set()
-            for place, meaning in enumerate(similarities(vectors, vector)):
-                sentence = source.passage.sentences[place]
-                words = terms(sentence)
-                present = heading.union(words)
-                places.append((source, place))
-                rows.append(
-                    [
-                        meaning,
-                        passage_meaning,
-                        sum(weight for term, weight in weights.items() if term in present) / total,
-                        by_words[number] / total,
-                        len(pairs.intersection(itertools.pairwise(words))) / (len(pairs) + 1),
-                        wants_number and bool(_HAS_NUMBER.search(sentence)),
-                        sum(weights.get(term, 0) for term in previous - present) / total,
-                    ]
-                )
-                previous = present
-        return places, np.array(rows)
+        self, question: str, job: Job, earlier: Sequence[str]
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The numbers of some pieces, each with its row of FEATURE_WEIGHTS' features."""
+        vector = self.embedder(question, job)
+        vectors = [vector, self.embedder(f"{earlier[-1]} {question}", job) if earlier else vector]
+        weights = [self._bm25.weights(text) for text in (question, " ".join(earlier))]
+        by_words = [self._bm25.scores(each) / (sum(each.values()) + 1) for each in weights]
+        count = min(CANDIDATES, len(self.pieces))
+        found = [self.nearest(each, count) for each in vectors[: 1 + bool(earlier)]]
+        found.append(np.argpartition(-by_words[0] - by_words[1] / 2, count - 1)[:count])
+        numbers, pairs = np.unique(np.concatenate(found)), set(itertools.pairwise(terms(question)))
+        pieces = [self.pieces[number][1] for number in numbers]
+        features = [
+            *(similarities(self._vectors[numbers], each) for each in vectors),
+            *(scores[numbers] for scores in by_words),
+            [len(pairs & {*itertools.pairwise(terms(each.text))}) / (len(pairs) + 1) for each in pieces],
+            *([each.kind in kinds for each in pieces] for kinds in (["row"], ["column"], ["list", "steps"])),
+        ]
+        return numbers, np.array(features, np.float64).T

@@ -112,7 +112,7 @@ def _blocks_of(tag: Tag) -> Iterator[Block]:
         elif lines:
             yield Heading(int(tag.name[1]), " ".join(lines))
     elif tag.name in ("ul", "ol", "dl") and not tag.find([*_HEADINGS, "table"]):
-        yield ItemList(_definitions(tag) if tag.name == "dl" else _items(tag))
+        yield ItemList(_definitions(tag) if tag.name == "dl" else _items(tag), ordered=tag.name == "ol")
     elif tag.name == "table" and not tag.find([*_HEADINGS, "table"]):
         yield from _table(tag)
     elif tag.name == "pre":

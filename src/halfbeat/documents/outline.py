@@ -38,6 +38,7 @@ class ListItem:
 class ItemList:
     items: list[ListItem]
     page: int | None = None
+    ordered: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,25 +51,36 @@ class Table:
 Block = Heading | Paragraph | ItemList | Table
 
 
-def to_passages(blocks: Sequence[Block], title: str) -> list[Passage]:
-    """Group blocks into passages; `title` heads whatever comes before the first heading."""
+def under_headings(
+    blocks: Sequence[Block], title: str
+) -> Iterator[tuple[str, Paragraph | ItemList | Table, bool]]:
+    """Each block after its headings, or else `title`, and whether another follows it under them."""
     blocks = _settle_headings(blocks)
-    passages: list[Passage] = []
     trail: list[Heading] = []
-    opening: list[str] = []
     for block, following in zip_longest(blocks, blocks[1:]):
         if isinstance(block, Heading):
             trail = [above for above in trail if above.level < block.level] + [block]
-            continue
+        else:
+            yield (
+                _name_trail(trail) or title,
+                block,
+                not (following is None or isinstance(following, Heading)),
+            )
+
+
+def to_passages(blocks: Sequence[Block], title: str) -> list[Passage]:
+    """The text in reading order, with nothing said twice."""
+    passages: list[Passage] = []
+    opening: list[str] = []
+    for heading, block, has_sequel in under_headings(blocks, title):
         groups = list(_sentence_groups(block))
         for position, group in enumerate(groups, start=1):
             sentences, opening = opening + group, []
-            has_sequel = position < len(groups) or not (following is None or isinstance(following, Heading))
-            if has_sequel and isinstance(block, Paragraph) and _introduces(sentences[-1]):
+            goes_on = has_sequel or position < len(groups)
+            if goes_on and isinstance(block, Paragraph) and introduces(sentences[-1]):
                 opening = sentences
             else:
-                heading = _name_trail(trail) or title
-                passages += [Passage(heading, part, block.page) for part in _within_limit(sentences)]
+                passages += [Passage(heading, part, block.page) for part in within_limit(sentences)]
     return passages
 
 
@@ -93,32 +105,37 @@ def _name_trail(trail: list[Heading]) -> str:
     return ", ".join(heading.text.rstrip(":") for heading in nearest)
 
 
-def _introduces(sentence: str) -> bool:
+def introduces(sentence: str) -> bool:
     return sentence.endswith((":", "?")) and len(sentence.split()) <= SHORT_LINE_WORDS
 
 
 def _sentence_groups(block: Paragraph | ItemList | Table) -> Iterator[list[str]]:
     if isinstance(block, Paragraph):
-        groups = _line_groups(block.lines)
+        groups = line_groups(block.lines)
     elif isinstance(block, ItemList):
         groups = _item_groups(block.items)
     else:
-        groups = iter([[sentence for row in _row_texts(block) for sentence in _statement(row)]])
+        captions, names, rows = table_parts(block)
+        groups = iter([statements([*captions, *(row_text(names, row) for row in rows)])])
     return (group for group in groups if group)
+
+
+def statements(texts: Sequence[str]) -> list[str]:
+    return [sentence for text in texts for sentence in _statement(text)]
 
 
 def _statement(text: str) -> list[str]:
     return split_sentences(text if text.endswith(":") else with_full_stop(text)) if text else []
 
 
-def _line_groups(lines: list[str]) -> Iterator[list[str]]:
+def line_groups(lines: list[str]) -> Iterator[list[str]]:
     if len(lines) == 1:
         yield split_sentences(lines[0])
         return
     group: list[str] = []
     for line in lines:
         is_whole_paragraph = len(line.split()) > SHORT_LINE_WORDS
-        if is_whole_paragraph or _introduces(line):
+        if is_whole_paragraph or introduces(line):
             yield group
             group = []
         group += _statement(line)
@@ -131,7 +148,7 @@ def _line_groups(lines: list[str]) -> Iterator[list[str]]:
 def _item_groups(items: list[ListItem]) -> Iterator[list[str]]:
     group: list[str] = []
     for item in items:
-        if _is_record(item):
+        if is_record(item):
             yield group
             yield _item_sentences(item)
             group = []
@@ -140,12 +157,12 @@ def _item_groups(items: list[ListItem]) -> Iterator[list[str]]:
     yield group
 
 
-def _is_record(item: ListItem) -> bool:
+def is_record(item: ListItem) -> bool:
     return 2 * sum(bool(FIELD.match(child.text)) for child in item.children) > len(item.children)
 
 
 def _item_sentences(item: ListItem) -> list[str]:
-    if not _is_record(item):
+    if not is_record(item):
         nested = [sentence for child in item.children for sentence in _item_sentences(child)]
         return _statement(item.text) + nested
     fields = [item.text.rstrip(":")] if item.text else []
@@ -162,22 +179,23 @@ def _join_fields(fields: list[str]) -> str:
     return "; ".join(without_full_stop(text) for text in fields if text)
 
 
-def _row_texts(table: Table) -> list[str]:
+def table_parts(table: Table) -> tuple[list[str], list[str], list[list[str]]]:
+    """Its captions, its columns' names if it has any, and its other rows."""
     rows = [row for row in table.rows if any(row)]
     captions = []
     # A cell merged across the top is the table's title, not a column name.
     while len(rows) > 1 and len(set(rows[0])) == 1:
         captions.append(rows.pop(0)[0])
     if len(rows) < 2 or not (table.marks_header or _starts_with_column_names(rows)):
-        return captions + [
-            f"{row[0].rstrip(':')}: {row[1]}" if len(row) == 2 and all(row) else _join_fields(row)
-            for row in rows
-        ]
-    names = [name.rstrip(":") for name in rows[0]]
-    labelled = (zip_longest(names, row, fillvalue="") for row in rows[1:])
-    return captions + [
-        _join_fields([f"{name}: {cell}" if name else cell for name, cell in row if cell]) for row in labelled
-    ]
+        return captions, [], rows
+    return captions, [name.rstrip(":") for name in rows[0]], rows[1:]
+
+
+def row_text(names: Sequence[str], row: Sequence[str]) -> str:
+    if not any(names) and len(row) == 2 and all(row):
+        return f"{row[0].rstrip(':')}: {row[1]}"
+    labelled = zip_longest(names, row, fillvalue="")
+    return _join_fields([f"{name}: {cell}" if name else cell for name, cell in labelled if cell])
 
 
 def _starts_with_column_names(rows: list[list[str]]) -> bool:
@@ -188,14 +206,14 @@ def _starts_with_column_names(rows: list[list[str]]) -> bool:
     return not has_figures[0] and all(has_figures[1:])
 
 
-def _within_limit(sentences: list[str]) -> Iterator[tuple[str, ...]]:
+def within_limit(sentences: list[str]) -> Iterator[tuple[str, ...]]:
     """Split at sentence ends, repeating a lead-in or question so that every part makes sense."""
-    lead_in = sentences[:1] if _introduces(sentences[0]) else []
+    lead_in = sentences[:1] if introduces(sentences[0]) else []
     part: list[str] = []
     for sentence, following in zip_longest(sentences, sentences[1:], fillvalue=""):
-        needed = f"{sentence} {following}" if _introduces(sentence) else sentence
+        needed = f"{sentence} {following}" if introduces(sentence) else sentence
         if len(" ".join([*part, needed]).split()) > MAX_PASSAGE_WORDS:
             yield tuple(part)
-            part = [] if _introduces(sentence) else list(lead_in)
+            part = [] if introduces(sentence) else list(lead_in)
         part.append(sentence)
     yield tuple(part)

@@ -11,7 +11,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from halfbeat.errors import ModelError
-from halfbeat.settings import MINILM, MODERNBERT, SMOLLM, WHISPER
+from halfbeat.settings import CROSS_ENCODER, MINILM, MODERNBERT, SMOLLM, WHISPER
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,7 @@ REVISIONS = {
     MODERNBERT: "8949b909ec900327062f0ebf497f51aef5e6f0c8",
     SMOLLM: "a10cc1512eabd3dde888204e902eca88bddb4951",
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",  # With another, raise the index's FORMAT_VERSION.
+    CROSS_ENCODER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     PIPER_VOICES: "787e2bde51f316fdd6727dbe37b765f37c766413",
 }
 

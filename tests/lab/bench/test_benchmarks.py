@@ -27,7 +27,9 @@ def test_leading_silence_counts_toward_first_audio():
 def test_failures_are_counted_and_a_sources_name_earns_nothing():
     river = Question("Which river?", ("Rhine",))
     assert verdict(Exchange(reply="Rhine"), river) == "failed"
-    assert verdict(Exchange(400, reply="The Elbe, according to the Rhine document."), river) == "wrong"
+    assert (
+        verdict(Exchange(400, reply="The Elbe. That is according to the Rhine document."), river) == "wrong"
+    )
     assert spread([400, float("inf")]) == {"p50_ms": 400, "p95_ms": None}
 
 

@@ -33,7 +33,7 @@ def test_a_spoken_turn_with_a_client_secret(sdk, caller, says):
 
     phone = on_the_phone(talk)
     (done,) = (event for event in phone.events if event["type"] == "response.output_audio_transcript.done")
-    assert done["transcript"].startswith("$28") and says(phone.heard, done["transcript"])
+    assert done["transcript"].startswith("A day pass costs $28") and says(phone.heard, done["transcript"])
     order = ["response.content_part.added", "output_audio_buffer.started", "response.done"]
     assert [kind for kind in phone.kinds if kind in order] == order
     assert phone.kinds[-1] == "output_audio_buffer.stopped"

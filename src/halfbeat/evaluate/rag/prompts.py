@@ -29,7 +29,6 @@ class Retriever(Index):
         """`page` is the run's own report, which is no document even if it is written among them."""
         self._page = page and page.resolve()
         super().__init__(path, embedder)
-        self._embedder = embedder
         self.texts = [_written(source.passage) for source in self.sources]
         self.tokens = sum(map(rough_tokens, self.texts))
 
@@ -39,10 +38,12 @@ class Retriever(Index):
 
     def ranked(self, question: str) -> list[str]:
         """Every passage: first those that the agent would read, then the rest by their FAISS distance."""
-        vector = self._embedder(question, Job())
-        likeliest = [_written(hit.source.passage) for hit in self.search(question, vector)]
-        nearest = self.nearest(vector, len(self.texts))
-        return list(dict.fromkeys([*likeliest, *(self.texts[number] for number in nearest)]))
+        likeliest = [hit.piece for hit in self.search(question, Job())]
+        nearest = (
+            self.pieces[at][1] for at in self.nearest(self.embedder(question, Job()), len(self.pieces))
+        )
+        pieces = (piece for piece in chain(likeliest, nearest) if piece.kind != "column")  # Rows have it all.
+        return list(dict.fromkeys(_written(piece.passage) for piece in pieces))
 
 
 def filled(ranked: list[str], question: str, tokens: int) -> str:

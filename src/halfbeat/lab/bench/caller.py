@@ -38,8 +38,8 @@ class Exchange:
 
 
 def has_its_opening(exchange: Exchange) -> bool:
-    """The worker's reply is one clause, so all its words are known once it sounds."""
-    return exchange.answered and bool(exchange.stages) and exchange.model == "worker"
+    """An answer or a set phrase is one clause, so all its words are known once it sounds."""
+    return exchange.answered and bool(exchange.stages) and exchange.model in ("worker", "halfbeat")
 
 
 def ask_aloud(

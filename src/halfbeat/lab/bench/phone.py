@@ -64,10 +64,10 @@ class Phone:
         self.send("conversation.item.create", item=item)
         self.send("response.create")
 
-    def write(self, text: str) -> None:
+    def write(self, text: str, **options: Any) -> None:
         item = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}
         self.send("conversation.item.create", item=item)
-        self.send("response.create")
+        self.send("response.create", response=options)
 
     def say(self, audio: Audio) -> float:
         """Returns at once, with the time of the first sample. It replaces whatever is still unsaid."""

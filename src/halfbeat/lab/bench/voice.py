@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from halfbeat.answers.answerer import ATTRIBUTION
+from halfbeat.answers.wording import CITATION
 from halfbeat.documents.squad import Question
 from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.question_sets import QuestionSet
@@ -23,7 +23,7 @@ def verdict(exchange: Exchange, question: Question) -> str:
     if not question.answers:
         return "unscored"
     # The source's name is left out: it could match a reference by luck.
-    return "right" if is_right(exchange.reply.rsplit(ATTRIBUTION, 1)[0], question.answers) else "wrong"
+    return "right" if is_right(exchange.reply.partition(CITATION)[0], question.answers) else "wrong"
 
 
 def _speculation(exchanges: list[Exchange]) -> Report:

@@ -77,6 +77,9 @@ class ReplyFields(_Fields):
     generation_params: Json | None = None
     latency_optimization: Json | None = None
     general_answers: bool | None = None
+    small_talk: bool | None = None
+    cite_sources: bool | None = None
+    phrases: Json | None = None
     # Clients send these, and they change nothing here.
     parallel_tool_calls: Any = None
     reasoning: Any = None
@@ -106,7 +109,8 @@ class SessionUpdate(ReplyFields):
     include: Any = None
 
 
-_SETTINGS = {"model", "instructions", "generation_params", "latency_optimization", "general_answers", "call"}
+_SETTINGS = {"model", "instructions", "generation_params", "latency_optimization", "call"}
+_SETTINGS |= {"general_answers", "small_talk", "cite_sources", "phrases"}
 # What each detector has no use for. It is put back to its default on a change of detector, and not shown.
 _UNUSED: dict[Detector, set[str]] = {"server_vad": {"eagerness"}, "semantic_vad": {"silence_duration_ms"}}
 

@@ -16,7 +16,7 @@ import numpy as np
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK
 from halfbeat.documents.handbook_questions import handbook_questions
-from halfbeat.documents.index import CANDIDATE_PASSAGES, Index
+from halfbeat.documents.index import CANDIDATES, Index
 from halfbeat.documents.store import Entry, cached_entry
 from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.load.listeners import texts
@@ -32,7 +32,7 @@ from halfbeat.speech.synthesis.voice import Voice
 from halfbeat.tasks.batch import Batch
 
 USUAL = {"documents, words": 1_000, "context, words": 2_500, "speech, words": 50, "batch, rows": 20}
-PASSAGES = 100_000
+PIECES = 100_000
 
 
 def bench_sizes(settings: Settings) -> Report:
@@ -92,22 +92,23 @@ def _work(settings: Settings, kind: str, folder: Path) -> Callable[[int], object
 
 
 def _search(embedder: Embedder) -> Report:
-    """Embedding so many would take hours, so each has a handbook passage's text and a blend of vectors."""
+    """Embedding so many would take hours, so each has a handbook piece's text and a blend of vectors."""
     Index(HANDBOOK, embedder)
     real = [entry for file in sorted(HANDBOOK.glob("*.md")) if (entry := cached_entry(file, embedder))]
-    passages, rng = [passage for entry in real for passage in entry.passages], np.random.default_rng(0)
-    known = np.vstack([entry.sentence_vectors for entry in real])
-    vectors = sum(known[rng.integers(len(known), size=PASSAGES)] for _ in range(3))
+    pieces, rng = [piece for entry in real for piece in entry.pieces], np.random.default_rng(0)
+    known = np.vstack([entry.vectors for entry in real])
+    vectors = sum(known[rng.integers(len(known), size=PIECES)] for _ in range(3))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    many = list(itertools.islice(itertools.cycle(passages), PASSAGES))
-    entry = Entry(many, vectors, np.repeat(vectors, [len(each.sentences) for each in many], axis=0))
+    many = list(itertools.islice(itertools.cycle(pieces), PIECES))
+    entry = Entry(many, vectors)
     with patch.object(Index, "_entries", return_value={"many": entry}):
         index = Index(HANDBOOK, embedder)
     times, found = [], []
     for question in random.Random(0).sample(handbook_questions(), 40):
         started = time.perf_counter()
-        index.search(question.text, vector := embedder(question.text, Job()))
+        index.search(question.text, Job())
         times.append((time.perf_counter() - started) * 1000)
-        best = np.argsort(-np.einsum("pw,w->p", vectors, vector))[:CANDIDATE_PASSAGES]
-        found += np.isin(best, index.nearest(vector, CANDIDATE_PASSAGES)).tolist()
-    return {"passages": PASSAGES, **spread(times), "nearest_found": round(float(np.mean(found)), 3)}
+        vector = embedder(question.text, Job())
+        best = np.argsort(-np.einsum("pw,w->p", vectors, vector))[:CANDIDATES]
+        found += np.isin(best, index.nearest(vector, CANDIDATES)).tolist()
+    return {"passages": PIECES, **spread(times), "nearest_found": round(float(np.mean(found)), 3)}

@@ -1,0 +1,62 @@
+"""The ranker in torch, for training. `documents.ranker` runs the same arithmetic."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers import BertForSequenceClassification
+
+from halfbeat.documents.ranker import FORMS, RankerInput
+from halfbeat.runtime import hub
+
+RANK = 32
+
+
+class LowRankLinear(nn.Module):
+    def __init__(self, base: nn.Linear) -> None:
+        super().__init__()
+        self.base = base
+        self.down = nn.Parameter(torch.randn(RANK, base.in_features) / base.in_features**0.5)
+        self.up = nn.Parameter(torch.zeros(base.out_features, RANK))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.as_tensor(self.base(x) + x @ self.down.T @ self.up.T)
+
+
+class RankerModule(nn.Module):
+    def __init__(self, model: str, kinds: int) -> None:
+        super().__init__()
+        config, _ = (hub.model_file(model, name) for name in ("config.json", "model.safetensors"))
+        stock: Any = BertForSequenceClassification.from_pretrained(config.parent)
+        stock.eval().requires_grad_(False)
+        self.bert, self.score = stock.bert, stock.classifier.requires_grad_(True)
+        for name, layer in list(self.bert.encoder.named_modules()):
+            if isinstance(layer, nn.Linear):
+                self.bert.encoder.set_submodule(name, LowRankLinear(layer))
+        segments = self.bert.embeddings.token_type_embeddings
+        # Each segment starts as the stock one of its side of the pair.
+        segments.weight = nn.Parameter(segments.weight[[0, 1, 0, 0, 1, 0, 1]])
+        self.heads = nn.Linear(stock.config.hidden_size, 1 + len(FORMS) + kinds)
+        nn.init.zeros_(self.heads.weight)
+        self.prior_weight = nn.Parameter(torch.tensor(0.4))
+        with torch.no_grad():  # The stock logits run from -11 to 11, which is far too sure.
+            self.score.weight *= 0.4
+            self.score.bias.fill_(1.0)
+
+    def forward(self, pairs: Sequence[RankerInput]) -> tuple[Tensor, Tensor]:
+        """A score for each pair, and the heads' logits for each of its tokens."""
+        tokens, segments = (
+            pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
+            for rows in zip(*((pair.tokens, pair.segments) for pair in pairs), strict=True)
+        )
+        states = self.bert(tokens, attention_mask=tokens != 0, token_type_ids=segments)
+        return self.score(states.pooler_output)[:, 0], self.heads(states.last_hidden_state)
+
+    def trained(self) -> dict[str, nn.Parameter]:
+        """By their names in a weight file."""
+        named = {
+            name.removeprefix("bert."): each for name, each in self.named_parameters() if each.requires_grad
+        }
+        return {"segments": named.pop("embeddings.token_type_embeddings.weight"), **named}
