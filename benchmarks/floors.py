@@ -23,6 +23,7 @@ import onnxruntime
 from page import command_line, ms, publish
 
 from halfbeat import Agent
+from halfbeat.answers.answerer import excerpt
 from halfbeat.documents.ranker import Ranker
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.runtime.graphs import Graph, Scaling
@@ -90,13 +91,13 @@ def stages() -> dict[str, Callable[[], object]]:
     samples = StockPiper("en_US-john-medium", 0).audio(QUESTION).at(RATE).samples
     draft = agent.ears.transcribe(samples, Job()).tokens[:-UNDRAFTED_TOKENS]
     hits = index.search(QUESTION, Job())[:2]
-    excerpt = hits[0].piece.text
+    excerpts = [excerpt(hit.piece, hit.piece.shown(QUESTION)) for hit in hits]
     reply = agent.ask(QUESTION).reply
     return {
         "Final transcript": lambda: agent.ears.transcribe(samples, Job(), draft),
         "Search": lambda: index.search(QUESTION, Job()),
-        "Ranker, two pieces": lambda: ranker.judge(QUESTION, (), [hit.piece.lines for hit in hits], Job()),
-        "Worker": lambda: agent.catalog.worker.read(QUESTION, excerpt, Job()),
+        "Ranker, two pieces": lambda: ranker.scores(QUESTION, (), [hit.piece.lines for hit in hits], Job()),
+        "Worker": lambda: agent.catalog.worker.read(QUESTION, excerpts, Job()),
         "Voice, to its first chunk": lambda: next(agent.speak(reply)),
     }
 

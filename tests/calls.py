@@ -84,7 +84,7 @@ def call(agent, caller, monkeypatch):
 @pytest.fixture
 def agent_with(agent, monkeypatch):
     """Makes agents that share the loaded models."""
-    monkeypatch.setattr("halfbeat.models.catalog.Worker", lambda *_: agent.catalog.worker)
+    monkeypatch.setattr("halfbeat.tools.backend.ToolCatalog.worker_class", lambda *_: agent.catalog.worker)
     monkeypatch.setattr("halfbeat.models.catalog.Planner", lambda *_: agent.catalog.planner)
     monkeypatch.setattr("halfbeat.agent.agent.Whisper", lambda *_: agent.ears)
     monkeypatch.setattr("halfbeat.agent.agent.Voice", lambda *_: agent.voice)

@@ -23,7 +23,7 @@ load_planner = cache(Planner)
 @pytest.fixture
 def halfbeat(tmp_path, monkeypatch, agent):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("halfbeat.models.catalog.Worker", lambda *_: agent.catalog.worker)
+    monkeypatch.setattr("halfbeat.models.catalog.Catalog.worker_class", lambda *_: agent.catalog.worker)
     monkeypatch.setattr("halfbeat.models.catalog.Planner", load_planner)
     Path("form.txt").write_text("NAME: [the person's name, required]\nCITY: [the city they live in]\n")
     Path("call.txt").write_text(CALL)

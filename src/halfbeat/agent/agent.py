@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from halfbeat.answers.answerer import Answer, DocumentAnswers
+from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event, HandedOff
 from halfbeat.call.listener import LONGEST_TURN_MS
@@ -19,6 +20,7 @@ from halfbeat.documents.files import HANDBOOK, find_documents
 from halfbeat.documents.index import Index
 from halfbeat.documents.ranker import Ranker
 from halfbeat.errors import InputError, ModelError, SettingError
+from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Settings
@@ -62,15 +64,18 @@ class Agent:
         self._voices: dict[str, Voice | ModelError] = {}
         self.catalog = ToolCatalog(self.settings)
         self.index: Index | None = None
-        documents = None
+        documents = replies = None
         if docs is not None:
             find_documents(path := Path(docs).expanduser())  # A wrong path is refused before any download.
+        if docs is not None or self.settings.replies:
             models = self.settings.models
-            self.index = Index(path, Embedder(models.embedder))
-            documents = DocumentAnswers(
-                self.index, Ranker(models.ranker, models.ranker_adapter), self.catalog.worker
-            )
-        self._policy = Policy(documents, self.catalog, self.tools)
+            embedder, ranker = Embedder(models.embedder), Ranker(models.ranker, models.ranker_adapter)
+        if docs is not None:
+            self.index = Index(path, embedder)
+            documents = DocumentAnswers(self.index, ranker, self.catalog.worker)
+        if self.settings.replies:
+            replies = ReplyMatcher(self.settings.replies, embedder, ranker)
+        self._policy = Policy(documents, self.catalog, self.tools, replies)
 
     @cached_property
     def ears(self) -> Whisper:
@@ -137,4 +142,4 @@ class Agent:
         heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
         if documents := self._policy.documents:
             documents.answer(documents.search(heard, (), Job()), self.settings, Timeline(), Job())
-        self.catalog.worker.read(heard, heard, Job())
+        self.catalog.worker.read(heard, [Excerpt([heard])], Job())

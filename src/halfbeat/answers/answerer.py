@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from datetime import datetime
+from functools import partial
+from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from halfbeat.answers import wording
+from halfbeat.answers import computed, wording
+from halfbeat.answers.wording import Quote
 from halfbeat.documents.index import Hit, Index, Source
-from halfbeat.documents.pieces import Piece
-from halfbeat.documents.ranker import Judgement, Ranker
+from halfbeat.documents.pieces import Piece, joined
+from halfbeat.documents.ranker import Ranker
+from halfbeat.models.worker.answer_skeleton import Excerpt, Reading
 from halfbeat.models.worker.backend import Worker
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job
@@ -19,18 +24,14 @@ from halfbeat.values.bands import in_band
 
 MOST_SOURCES, MOST_KEPT_VECTORS = 4, 1_024
 WORTH_SHOWING = 0.2  # To a planner, as a cosine similarity with the question.
-# The rest were set on the tuning businesses and SQuAD's tuning articles.
-RANKED_TOGETHER, MOST_RANKED, FURTHEST_BEHIND, SURE_SCORE = 2, 6, 7.0, 2.0
-TEMPERATURE = 1.4  # The ranker is surer of new businesses than it should be.
-MOST_READ, LEAST_ODDS_TO_READ, LEAST_CONFIDENCE = 2, 0.03, 0.45
-# The worker's chance of a span counts for a piece above these odds, and against it below them.
-USUAL_SPAN_ODDS, SPAN_CHANCE_LIMITS, LEAST_SPAN_CHANCE = 2.7, (0.05, 0.99), 0.55
-# A part is said if its chance is this share of the likeliest part's. A sentence too few does more harm
-# than one too many, and with cells it is the other way round.
-LEAST_PART_SHARE = {"text": 0.1, "list": 0.2, "steps": 0.2, "row": 0.8, "column": 0.8}
-OPENING_SHARE = 0.6
-LEAST_EXTREME_CHANCE = 0.5
-MOST_YES_OR_NO_CHANCE = 0.5  # Past it, the sentence is the answer, and no span of it is.
+REMEMBERED_WORDS = 10
+# The rest were set on the tuning splits. Scores are logits.
+RANKED_TOGETHER, MOST_RANKED, FURTHEST_IN_SEARCH, SURE_SCORE = 4, 12, 8.0, 2.0
+MOST_READ, MOST_READ_WORDS, FURTHEST_READ, LEAST_READ_SCORE = 5, 125, 5.0, -6.0
+RANKER_WEIGHT, LEAST_CONFIDENCE = 0.4, 0.6
+# A sentence too few does more harm than one too many, and with cells it is the other way round.
+LEAST_SAID = {"text": 0.15, "list": 0.3, "steps": 0.2, "row": 0.5, "column": 0.5}
+LEAST_OPENING, LEAST_SAID_ELSEWHERE = 0.4, 0.6
 
 
 @dataclass(frozen=True)
@@ -80,16 +81,20 @@ class SearchResult:
         return list(dict.fromkeys(near))[:MOST_SOURCES]
 
 
-class Ranked(NamedTuple):
-    score: float
-    hit: Hit
-    parts: list[int]  # Those that it would say.
-    forms: dict[str, float]
+def exchange(asked: str, said: str) -> str:
+    """The caller's last turn, with the opening of its answer, which may be all that names the subject."""
+    return " ".join([asked, *said.split()[:REMEMBERED_WORDS]])
+
+
+def excerpt(piece: Piece, shown: Sequence[int]) -> Excerpt:
+    parts = piece.lines[1:]
+    return Excerpt([parts[at] for at in shown], piece.topic, piece.lead.rstrip(".:"))
 
 
 class DocumentAnswers:
     def __init__(self, index: Index, ranker: Ranker, worker: Worker) -> None:
         self.index, self.ranker, self._worker = index, ranker, worker
+        worker.answering()  # Loaded here, or the first reply's thread would do it.
         self._vectors: dict[str, Floats] = {}
 
     def search(self, question: str, earlier: Sequence[str], job: Job) -> SearchResult:
@@ -99,52 +104,66 @@ class DocumentAnswers:
         return float((self._vector(one, job) * self._vector(other, job)).sum())
 
     def answer(self, found: SearchResult, settings: Settings, timeline: Timeline, job: Job) -> Answer:
+        declined = Answer("worker", settings.phrases.dont_know, declined=True)
         with timeline.stage("rank"):
-            ranked = self._ranked(found, job)
-        for best in ranked[:MOST_READ]:
-            if (odds := _odds(best, ranked)) < LEAST_ODDS_TO_READ:
-                break
-            piece, chosen = best.hit.piece, [best.hit.piece.parts[at] for at in best.parts]
-            short, phrase = chosen[0] if len(chosen) == 1 and piece.kind != "text" else "", ""
-            if piece.kind == "text" and best.forms["yes"] + best.forms["no"] < MOST_YES_OR_NO_CHANCE:
-                with timeline.stage("worker"):
-                    short, phrase, chance = self._span(found.question, piece.passage.heading, chosen, job)
-                odds *= chance / (1 - chance) / USUAL_SPAN_ODDS
-            if (confidence := odds / (1 + odds)) >= LEAST_CONFIDENCE:
-                reply, *more = wording.worded(piece, best.parts, phrase)
-                if settings.cite_sources and not more:
-                    reply = f"{reply} {wording.citation(best.hit.file)}"
-                sources = (best.hit.source,)
-                return Answer("worker", reply, short, sources, round(confidence, 3), more=tuple(more))
-        return Answer("worker", settings.phrases.dont_know, declined=True)
+            chosen = _worth_reading(self._ranked(found, job))
+        if not chosen:
+            return declined
+        hits = {hit.piece.passage: hit for hit in reversed(chosen)}
+        pieces = joined([hit.piece for hit in sorted(chosen, key=lambda hit: hit.number)])
+        shown = [piece.shown(found.question) for piece in pieces]
+        with timeline.stage("worker"):
+            reading = self._worker.read(found.question, [*map(excerpt, pieces, shown)], job, found.earlier)
+        parts = [(piece, at) for piece, ats in zip(pieces, shown, strict=True) for at in ats]
+        quotes, confidence = _quoted(reading, parts, [hits[piece.passage].score for piece, _ in parts])
+        if confidence < LEAST_CONFIDENCE:
+            return declined
+        main = hits[quotes[0].piece.passage]
+        form, short, opening, closing = reading.form, "", "", ""
+        if form in ("yes", "no"):
+            short = opening = form
+        elif form == "value" and main.piece.kind == "text":
+            short = reading.short([number for number, part in enumerate(parts) if quotes[0].has(*part)])
+        elif form in ("least", "most"):
+            quotes = [computed.extreme(quotes[0], self.index.section(main), form == "most")]
+        elif form in ("less", "more"):
+            quotes, short = computed.compared(quotes, form == "more")
+            opening = short
+        elif form == "total":
+            with timeline.stage("worker"):
+                terms = self._worker.read(
+                    found.question, reading.canvas.excerpts, job, found.earlier, True
+                ).terms()
+            quotes, closing = computed.totalled(quotes, [(*term[:2], *parts[term[2]]) for term in terms])
+        elif form == "now":
+            now = datetime.now(ZoneInfo(settings.time_zone) if settings.time_zone else None)
+            quotes, opening = computed.open_now(quotes, self.index.section(main), now)
+        if form == "value" and main.piece.kind == "column":
+            quotes = [computed.in_its_band(quotes[0], found.question)]
+        kind_of = partial(self.ranker.column_kind, job=job)
+        reply, *more = wording.worded(quotes, kind_of, short if form == "value" else "", opening, closing)
+        if settings.cite_sources and not more:
+            reply = f"{reply} {wording.citation(main.file)}"
+        sources = (Source(hits.get(each.piece.passage, main).file, each.piece.passage) for each in quotes)
+        answer = short or closing or quotes[0].text
+        return Answer(
+            "worker", reply, answer, (*dict.fromkeys(sources),), round(confidence, 3), more=(*more,)
+        )
 
-    def _span(
-        self, question: str, heading: str, sentences: Sequence[str], job: Job
-    ) -> tuple[str, str, float]:
-        """The worker's short answer, how it is said if it is within one sentence, and its chance."""
-        reading = self._worker.read(question, f"{heading}: {(text := ' '.join(sentences))}", job, 0)
-        found = bool(reading.answer) and reading.answer in text
-        chance = float(np.clip(reading.confidence * found, *SPAN_CHANCE_LIMITS))
-        if chance < LEAST_SPAN_CHANCE:
-            return "", "", chance
-        within = [each for each in (reading.phrase, reading.answer) if any(each in one for one in sentences)]
-        return reading.answer, next(iter(within), ""), chance
-
-    def _ranked(self, found: SearchResult, job: Job) -> list[Ranked]:
-        """Best first. Search's order is followed only until one piece is a sure answer."""
-        hits = [hit for hit in _in_their_bands(found)[:MOST_RANKED] if hit.score >= -FURTHEST_BEHIND]
-        ranked: list[Ranked] = []
+    def _ranked(self, found: SearchResult, job: Job) -> list[Hit]:
+        """With the ranker's scores, best first. Search's order is followed until one is a sure answer."""
+        hits = [hit for hit in _in_their_bands(found)[:MOST_RANKED] if hit.score >= -FURTHEST_IN_SEARCH]
+        ranked: list[Hit] = []
         for start in range(0, len(hits), RANKED_TOGETHER):
             group = hits[start : start + RANKED_TOGETHER]
-            judged = self.ranker.judge(found.question, found.earlier, [hit.piece.lines for hit in group], job)
-            for hit, judgement in zip(group, judged, strict=True):
-                score = judgement.score + self.ranker.prior_weight * hit.score
-                ranked.append(
-                    Ranked(score, hit, _parts(hit.piece, judgement, found.question), judgement.forms)
-                )
-            if max(each.score for each in ranked) >= SURE_SCORE:
+            scores = self.ranker.scores(
+                found.question, found.earlier, [hit.piece.lines for hit in group], job
+            )
+            for hit, score in zip(group, scores, strict=True):
+                ranked.append(replace(hit, score=score + self.ranker.prior_weight * hit.score))
+            if max(hit.score for hit in ranked) >= SURE_SCORE:
                 break
-        return sorted(ranked, key=lambda each: -each.score)
+        return sorted(ranked, key=lambda hit: -hit.score)
 
     def _vector(self, text: str, job: Job) -> Floats:
         """Kept, since the same tools are compared with every question."""
@@ -164,27 +183,44 @@ def _in_their_bands(found: SearchResult) -> list[Hit]:
     return [replace(hit, score=hit.score - hits[0].score) for hit in hits]
 
 
-def _parts(piece: Piece, judgement: Judgement, question: str) -> list[int]:
-    chances, forms = judgement.parts, judgement.forms
-    if piece.kind == "column":
-        is_extreme = forms["least"] + forms["most"] >= LEAST_EXTREME_CHANCE
-        banded = [
-            at
-            for at, name in enumerate(piece.names)
-            if any(map(str.isdigit, name)) and in_band(name, question)
-        ]
-        if computed := banded or (is_extreme and wording.extreme(piece, forms["most"] > forms["least"])):
-            return computed
-    chosen: list[int] = np.flatnonzero(chances >= LEAST_PART_SHARE[piece.kind] * chances.max()).tolist()
-    if piece.kind == "text":  # The reply should open with its answer, and not lead up to it.
-        return [at for at in chosen if at >= np.argmax(chances >= OPENING_SHARE * chances.max())]
-    # One item can answer by itself. Several would pass for the whole list.
-    return list(range(len(chances))) if piece.kind in ("list", "steps") and len(chosen) > 1 else chosen
+def _worth_reading(ranked: Sequence[Hit]) -> list[Hit]:
+    chosen, words = list[Hit](), 0
+    for hit in ranked:
+        size = min(len(hit.piece.text.split()), MOST_READ_WORDS * 2 // 3)
+        is_close = hit.score >= max(ranked[0].score - FURTHEST_READ, LEAST_READ_SCORE)
+        if is_close and len(chosen) < MOST_READ and words + size <= MOST_READ_WORDS:
+            chosen.append(hit)
+            words += size
+    return chosen
 
 
-def _odds(best: Ranked, ranked: Sequence[Ranked]) -> float:
-    """Against there being no answer, and against its rivals. A piece that would say the same is no rival."""
-    said = {best.hit.piece.parts[at] for at in best.parts}
-    agrees = np.array([any(each.hit.piece.parts[at] in said for at in each.parts) for each in ranked])
-    odds = np.exp([each.score / TEMPERATURE for each in ranked])
-    return float(odds[agrees].sum() / (1 + odds[~agrees].sum()))
+def _quoted(
+    reading: Reading, parts: Sequence[tuple[Piece, int]], scores: Sequence[float]
+) -> tuple[list[Quote], float]:
+    """What to say, from the likeliest piece and at most one other, and the chance that it answers."""
+    odds, said, forms = reading.holds * np.exp(RANKER_WEIGHT * np.array(scores)), reading.said, reading.forms
+    chances = odds / (odds.sum() + max(1 - reading.holds.sum(), 0))
+    numbers = {piece: [number for number, part in enumerate(parts) if part[0] is piece] for piece, _ in parts}
+
+    def quote(piece: Piece, likeliest: Floats) -> Quote:
+        best = max(numbers[piece], key=likeliest.__getitem__)
+        # The reply should open with its answer, and not lead up to it.
+        least = [max(LEAST_SAID[piece.kind], LEAST_OPENING * (each < best)) for each in numbers[piece]]
+        ats = [parts[each][1] for each, bar in zip(numbers[piece], least, strict=True) if said[each] >= bar]
+        ats = sorted({*ats, parts[best][1]})
+        if piece.kind == "text":
+            return Quote(piece, range(ats[0], ats[-1] + 1))
+        # One item can answer by itself, and two cells can be compared. More would pass for the whole list.
+        is_list = piece.kind in ("list", "steps") and (len(ats) > 1 or forms["passage"] > 0.5)
+        is_whole = is_list or (piece.kind == "column" and len(ats) > 1 + (forms["passage"] < 0.5))
+        return Quote(piece, range(len(piece.parts)) if is_whole else ats)
+
+    quotes = [quote(max(numbers, key=lambda piece: chances[numbers[piece]].sum()), chances)]
+    rest = [number for number, part in enumerate(parts) if not quotes[0].has(*part)]
+    elsewhere = [number for number in rest if parts[number][0] is not quotes[0].piece]
+    if elsewhere and said[other := max(elsewhere, key=said.__getitem__)] >= LEAST_SAID_ELSEWHERE:
+        quotes.append(quote(parts[other][0], said))
+    held = [any(each.has(*part) for each in quotes) for part in parts]
+    if forms["least"] + forms["most"] > 0.5:  # Any cell of the column will do.
+        held = [piece.cell(at)[1] == quotes[0].piece.cell(quotes[0].parts[0])[1] for piece, at in parts]
+    return quotes, float(chances[held].sum())

@@ -1,28 +1,59 @@
 """A piece as a receptionist would say it. Every word is the document's, or fixed wording from this file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from halfbeat.documents.pieces import Piece
 from halfbeat.values.text import is_finished, with_full_stop, without_full_stop
 
 MOST_WORDS, OPENING_WORDS, LATE_WORDS = 60, 12, 25
-MOST_TITLE_WORDS = 6
+MOST_TITLE_WORDS, LEAST_WHOLE_WORDS = 6, 4
 GO_ON, CITATION = "Shall I go on?", "That is according to"
-_AMOUNT = re.compile(r"\d[\d,]*(?:\.\d+)?")
+_CLAUSES = {"noun": "the {} is {}", "plural": "the {} are {}", "verb": "it {} {}", "case": "{}, it's {}"}
+_OWN_VERDICT = re.compile(r"(?i)(yes|no)(?:[.,!:;]| ?[-–—] |$)\s*")
+ColumnKind = Callable[[str], str]  # For a column's name, one of _CLAUSES' keys.
 
 
-def worded(piece: Piece, chosen: Sequence[int], short: str = "") -> list[str]:
-    """The parts of those numbers. A reply too long for one turn is continued by the next string."""
+class Quote(NamedTuple):
+    """Some parts of a piece, by their numbers."""
+
+    piece: Piece
+    parts: Sequence[int]
+
+    @property
+    def text(self) -> str:
+        return (" " if self.piece.kind == "text" else ", ").join(self.piece.parts[at] for at in self.parts)
+
+    def has(self, piece: Piece, at: int) -> bool:
+        return piece.cell(at) in map(self.piece.cell, self.parts)
+
+
+def worded(
+    quotes: Sequence[Quote], kind_of: ColumnKind, short: str = "", opening: str = "", closing: str = ""
+) -> list[str]:
+    """A reply too long for one turn is continued by the next string. A `short` answer comes early."""
+    first, *more = _quoted(quotes[0], kind_of, short)
+    first = _opened(first, opening, quotes[0].piece.topic)
+    for other in (turn for quote in quotes[1:] for turn in _quoted(quote, kind_of)):
+        other = _opened(other, "", "")
+        if not more and len(f"{first} {other} {closing}".split()) <= MOST_WORDS:
+            first = f"{first} {other}".strip()
+    return [f"{first} {closing}".strip(), *more]
+
+
+def _quoted(quote: Quote, kind_of: ColumnKind, short: str = "") -> list[str]:
+    piece, chosen = quote
+    parts, lead = [piece.parts[at] for at in chosen], piece.lead.rstrip(".: ")
     if piece.kind == "text":
-        return [_sentences(piece.parts, chosen, short)]
-    parts = [piece.parts[at] for at in chosen]
-    lead = piece.lead.rstrip(".: ")
+        return [_sentences(parts, short)]
     if piece.kind == "row":
-        return [_cells(lead, [piece.names[at] for at in chosen], parts)]
-    if piece.kind == "column" and len(chosen) == 1:
-        return [_cells(piece.names[chosen[0]], [lead], parts)]
+        is_uniform = len(set(piece.parts)) == 1 < len(piece.parts)  # "Opens: Closed. Closes: Closed."
+        cells = [("", parts[0])] if is_uniform else [piece.cell(at)[1:] for at in chosen]
+        return [_cells(lead, cells, kind_of)]
+    if piece.kind == "column" and len(chosen) < min(len(piece.parts), 3):
+        return [" ".join(_cells(piece.names[at], [(lead, piece.parts[at])], kind_of) for at in chosen)]
     if piece.kind == "column":
         parts = [f"{piece.names[at]}, {piece.parts[at]}" for at in chosen]
     elif piece.kind == "steps" and len(parts) > 1:
@@ -34,14 +65,14 @@ def worded(piece: Piece, chosen: Sequence[int], short: str = "") -> list[str]:
     return _in_turns(lead, parts)
 
 
-def extreme(piece: Piece, most: bool) -> list[int]:
-    """The numbers of a column's least or greatest cells. None are, unless all are amounts in one unit."""
-    amounts = [_AMOUNT.findall(cell) for cell in piece.parts]
-    units = {_AMOUNT.sub("", cell).casefold().removesuffix("s") for cell in piece.parts}
-    if piece.kind != "column" or len(units) > 1 or any(len(found) != 1 for found in amounts):
-        return []
-    values = [float(found[0].replace(",", "")) for found in amounts]
-    return [at for at, value in enumerate(values) if value == (max if most else min)(values)]
+def _opened(reply: str, opening: str, topic: str) -> str:
+    """An FAQ's own yes or no answers its own question, which may be the opposite of the caller's."""
+    if (own := _OWN_VERDICT.match(reply)) and own[1].lower() == opening:
+        return reply
+    if own and len((rest := reply[own.end() :]).split()) < LEAST_WHOLE_WORDS and topic.endswith("?"):
+        return f"{re.split(r'[.,] (?=[A-Z][a-z])', topic)[-1]} {reply}"
+    reply = _capitalised(rest) if own and rest else reply
+    return f"{with_full_stop(_capitalised(opening))} {reply}" if opening else reply
 
 
 def citation(file: str) -> str:
@@ -51,19 +82,21 @@ def citation(file: str) -> str:
     return f"{CITATION} {f'the {title} document' if sayable else 'the documents'}."
 
 
-def _sentences(sentences: Sequence[str], chosen: Sequence[int], short: str) -> str:
-    """With the sentence after them, where an exception most often stands. A `short` answer comes early."""
-    start, end = chosen[0], chosen[-1] + 1
-    said = [*sentences[start:end], *(each for each in sentences[end : end + 1] if not each.endswith("?"))]
+def _sentences(said: list[str], short: str) -> str:
+    while len(said) > 1 and len(" ".join(said).split()) >= MOST_WORDS and short in " ".join(said[:-1]):
+        del said[-1]
+    reply = " ".join(map(with_full_stop, said))
     # A long one is worth hearing twice only if it would come very late.
     in_time = OPENING_WORDS if len(short.split()) <= OPENING_WORDS // 2 else LATE_WORDS
-    while short not in " ".join((reply := " ".join(map(with_full_stop, said))).split()[:in_time]):
-        if short in said[0]:
-            opening = with_full_stop(short[:1].upper() + short[1:] if short.split()[0].islower() else short)
-            replies = (f"{opening} {rest}" for rest in (reply, said[0]))
-            return next((each for each in replies if len(each.split()) <= MOST_WORDS), opening)
-        del said[0]
-    return reply
+    if short in " ".join(reply.split()[:in_time]):
+        return reply
+    opening = with_full_stop(_capitalised(short))
+    replies = (f"{opening} {rest}" for rest in (reply, *(each for each in said if short in each)))
+    return next((each for each in replies if len(each.split()) <= MOST_WORDS), opening)
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:] if text.split()[0].islower() else text
 
 
 def _in_mid_sentence(text: str) -> str:
@@ -71,13 +104,15 @@ def _in_mid_sentence(text: str) -> str:
     return re.sub(r"^[A-Z][a-z]+\b", lambda word: word[0].lower(), text)
 
 
-def _cells(row: str, columns: Sequence[str], cells: Sequence[str]) -> str:
-    named = [
-        f"{_in_mid_sentence(name)}: {cell}" if name else cell
-        for name, cell in zip(columns, cells, strict=True)
-    ]
-    said = cells[:1] if len(cells) > 1 and len(set(cells)) == 1 else named
-    return with_full_stop(f"{f'For {row}, ' if row else ''}{'; '.join(map(without_full_stop, said))}")
+def _cells(row: str, cells: Sequence[tuple[str, str]], kind_of: ColumnKind) -> str:
+    def clause(name: str, cell: str) -> str:
+        if without_full_stop(cell) != cell or _OWN_VERDICT.match(cell):  # It would not fit into a sentence.
+            return f"{_in_mid_sentence(name)}{': ' * bool(name)}{without_full_stop(cell)}"
+        return _CLAUSES[kind_of(name)].format(_in_mid_sentence(name), cell) if name else f"it's {cell}"
+
+    *others, last = (clause(*each) for each in cells)
+    said = f"{'; '.join(others)}, and {last}" if others else last
+    return with_full_stop(f"For {row}, {said}" if row else _capitalised(said))
 
 
 def _in_turns(lead: str, items: Sequence[str]) -> list[str]:

@@ -27,6 +27,19 @@ Seed = Annotated[int, Option(min=0, help="Chooses the questions and the voices' 
 
 
 @app.command()
+def replies(
+    split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """The paraphrases that fixed replies catch, and the other turns that they swallow."""
+    from halfbeat.lab.bench.replies import bench_replies
+    from halfbeat.settings import load_settings
+
+    show_report(bench_replies(split, load_settings(config).models), as_json)
+
+
+@app.command()
 def voice(
     data: Data = None,
     questions: Annotated[

@@ -9,7 +9,7 @@ from halfbeat.errors import InputError
 
 def answers(
     questions: Annotated[
-        Literal["businesses", "doc2dial", "squad"], Option(help="What to ask.")
+        Literal["businesses", "doc2dial", "epqa", "squad"], Option(help="What to ask.")
     ] = "businesses",
     split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
     data: Data = None,
@@ -28,11 +28,10 @@ def answers(
     if questions == "businesses":
         asked = sets.businesses(split, data)
     elif data:
-        asked = (sets.doc2dial if questions == "doc2dial" else sets.squad)(split, data, count, seed)
+        asked = {"doc2dial": sets.doc2dial, "epqa": sets.epqa, "squad": sets.squad}[questions](
+            split, data, count, seed
+        )
     else:
         raise InputError(f"The {questions} questions are public data. Give their folder with --data.")
-    caller, serve = (
-        StockPiper("en_US-john-medium", seed) if spoken else None,
-        ["--config", str(config)] if config else [],
-    )
-    show_report(bench_answers(sampled(asked, count, seed), serve, caller, stock), as_json)
+    caller = StockPiper("en_US-john-medium", seed) if spoken else None
+    show_report(bench_answers(sampled(asked, count, seed), config, caller, stock), as_json)

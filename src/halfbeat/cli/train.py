@@ -6,7 +6,7 @@ from typer import Option, Typer
 from halfbeat.cli.options import Data
 
 app = Typer(
-    help="Train the voice, the worker, the ranker or a drafter. Run the same command again to resume.",
+    help="Train one of halfbeat's models. Run the same command again to resume.",
     no_args_is_help=True,
 )
 
@@ -75,12 +75,33 @@ def worker(
 
 
 @app.command()
-def ranker(data: Data = None, out: Out = Path("runs/ranker.safetensors"), steps: Steps = 1_300) -> None:
-    """Train the ranker that picks answers, on model-written businesses and the sets in --data."""
-    from halfbeat.lab.training.ranker.recipe import train_ranker, training_questions
+def ranker(
+    data: Data = None,
+    out: Out = Path("runs/ranker.safetensors"),
+    start: Annotated[Path | None, Option(help="A ranker to go on from.")] = None,
+    steps: Steps = 1_500,
+) -> None:
+    """Train the ranker that picks what to read, on model-written businesses and the sets in --data."""
+    from halfbeat.lab.training.answers.examples import training_questions
+    from halfbeat.lab.training.answers.ranker import train_ranker
 
-    train_ranker(training_questions(data), out, steps)
+    train_ranker(training_questions(data), out, steps, start)
     print(f'Wrote {out}. To use it, put ranker_adapter = "{out}" under [models] in halfbeat.toml.')
+
+
+@app.command()
+def answers(
+    data: Data = None,
+    out: Out = Path("runs/answers.safetensors"),
+    start: Annotated[Path | None, Option(help="An answer adapter to go on from.")] = None,
+    steps: Steps = 1_900,
+) -> None:
+    """Train the worker's answer adapter, on model-written businesses and the sets in --data."""
+    from halfbeat.lab.training.answers.adapter import train_answers
+    from halfbeat.lab.training.answers.examples import training_questions
+
+    train_answers(training_questions(data), out, steps, start)
+    print(f'Wrote {out}. To use it, put answer_adapter = "{out}" under [models] in halfbeat.toml.')
 
 
 @app.command()

@@ -1,14 +1,15 @@
-"""Decides who takes the caller's words: a tool, the documents, a planner, or a set phrase."""
+"""Decides who takes the caller's words: a fixed reply, a tool, the documents, a planner, or a set phrase."""
 
 from collections.abc import Container, Iterable, Sequence
 from functools import cache, partial
 
 from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
+from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.local_planner import LocalPlanner
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.remote_planner import RemotePlanner
-from halfbeat.dialogue.state import ReplyContext
+from halfbeat.dialogue.state import Closing, ReplyContext
 from halfbeat.dialogue.tool_calls import ToolDialogue
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.dialogue.writer import ReplyWriter
@@ -23,13 +24,18 @@ NOBODY = "Sorry, there is nobody that I can put you through to."
 MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
 MIGHT_ASK = 0.1  # The chance of a question, from which the documents are tried first.
+_CLOSINGS: dict[str | None, Closing] = {"transfer": "asked", "hang_up": "goodbye"}
 
 
 class Policy:
     def __init__(
-        self, documents: DocumentAnswers | None, catalog: Catalog, tools: Sequence[AgentTool]
+        self,
+        documents: DocumentAnswers | None,
+        catalog: Catalog,
+        tools: Sequence[AgentTool],
+        replies: ReplyMatcher | None = None,
     ) -> None:
-        self.documents, self.tools = documents, tools
+        self.documents, self.tools, self._replies = documents, tools, replies
         self.planner = LocalPlanner(catalog, bool(documents))
         self._remote = RemotePlanner(catalog)
         self._tool_calls = ToolDialogue(catalog, self._tell)
@@ -48,6 +54,14 @@ class Policy:
         if context.settings.call.interpret_from:
             writer.credit(Answer("ears"))
             _say(split_sentences(context.question), writer)
+        elif (
+            self._replies
+            and context.question
+            and (fixed := self._replies.match(context.question, writer.job))
+        ):
+            writer.note(closing=_CLOSINGS.get(fixed.then))
+            writer.credit(Answer("halfbeat", fixed.say))
+            _say(split_sentences(fixed.say), writer)
         elif not context.question or (past.untold and _only_waits(context)):
             (self._tell if past.untold else self._open)(context, writer)
         elif intents.asks_for_quiet(context.question):

@@ -28,14 +28,14 @@ MOST_EXACT_PIECES = 20_000
 CANDIDATES = 16  # From each of the searches.
 # A softmax over the candidates. `halfbeat train ranker` prints the weights that fit its examples.
 FEATURE_WEIGHTS = {
-    "meaning": 13.6,
-    "meaning with the last question": 6.7,
-    "words": 7.3,
-    "words of the earlier questions": 6.0,
-    "word pairs": 6.2,
-    "is a row": -3.1,
-    "is a column": 0.2,
-    "is a list": -0.7,
+    "meaning": 11.0,
+    "meaning with the last question": 5.1,
+    "words": 5.6,
+    "words of the earlier questions": 5.1,
+    "word pairs": 5.2,
+    "is a row": 0.4,
+    "is a column": -0.9,
+    "is a list": -0.2,
 }
 EXPECTED_PIECES, FREQUENT_WORDS, SAMPLED_PIECES = 3, 300, 2_000
 _WORD = re.compile(r"\b[^\W\d_]{3,30}\b")
@@ -51,6 +51,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Hit:
+    number: int  # In the documents' order.
     file: str
     piece: Piece
     score: float  # How far it falls behind the best, as a logit.
@@ -117,13 +118,24 @@ class Index:
         """The pieces worth ranking, best first. `earlier` is what the caller said before, oldest first."""
         numbers, features = self.candidates(question, job, earlier)
         scores = (features * list(FEATURE_WEIGHTS.values())).sum(axis=1)
+        found = zip(numbers.tolist(), scores - scores.max(), features[:, 0], strict=True)
         hits = [
-            Hit(name, piece, float(score), float(similarity))
-            for (name, piece), score, similarity in zip(
-                (self.pieces[at] for at in numbers), scores - scores.max(), features[:, 0], strict=True
-            )
+            Hit(number, file, piece, float(score), float(similarity))
+            for number, score, similarity in found
+            for file, piece in [self.pieces[number]]
         ]
         return sorted(hits, key=lambda hit: -hit.score)
+
+    def section(self, hit: Hit) -> list[Piece]:
+        """The pieces around it that are under the same heading."""
+
+        def is_in_it(number: int) -> bool:
+            file, piece = self.pieces[number]
+            return (file, piece.passage.heading) == (hit.file, hit.piece.passage.heading)
+
+        sides = range(hit.number, -1, -1), range(hit.number, len(self.pieces))
+        numbers = {number for side in sides for number in itertools.takewhile(is_in_it, side)}
+        return [self.pieces[number][1] for number in sorted(numbers)]
 
     def expected_words(self, so_far: str, job: Job) -> list[str]:
         """For recognition: the words of what the question so far finds, then the documents' frequent ones."""

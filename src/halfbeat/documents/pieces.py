@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from itertools import accumulate, zip_longest
 from typing import Literal
 
 from halfbeat.documents import outline
 from halfbeat.documents.outline import Block, ItemList, ListItem, Paragraph, Table
-from halfbeat.values.text import Passage, without_full_stop
+from halfbeat.values.text import Passage, terms, without_full_stop
 
 MOST_WORDS = 55  # Of a piece of text, which must fit in a spoken reply.
 MOST_NAMING_WORDS = 9  # Items that are longer on average state facts of their own.
@@ -38,21 +38,50 @@ class Piece:
     def text(self) -> str:
         return " ".join(self.lines)
 
+    def cell(self, at: int) -> tuple[str, str, str]:
+        """A part with its row and its column, so that it is the same in both. Only a table has those."""
+        row, column = (self.lead, self.names[at]) if self.names else ("", "")
+        return (column, row, self.parts[at]) if self.kind == "column" else (row, column, self.parts[at])
+
+    def shown(self, question: str) -> list[int]:
+        """The parts worth reading. Of many items or cells, those with the question's words are kept."""
+        lines, asked = self.lines[1:], set(terms(question))
+        order = sorted(range(len(lines)), key=lambda at: -len(asked.intersection(terms(lines[at]))))
+        totals = accumulate(len(lines[at].split()) for at in order)
+        count = len(order) if self.kind == "text" else sum(total <= MOST_WORDS for total in totals)
+        return sorted(order[: max(count, 1)])
+
+
+def joined(pieces: Sequence[Piece]) -> list[Piece]:
+    """Given in the documents' order. Pieces of one paragraph that overlap or touch become one."""
+    whole = list(pieces[:1])
+    for piece in pieces[1:]:
+        last, sentences = whole[-1], piece.passage.sentences
+        if piece.kind == last.kind == "text" and piece.passage == last.passage:
+            start, next_start = (sentences.index(each.parts[0]) for each in (last, piece))
+            if start < next_start <= start + len(last.parts):
+                whole[-1] = replace(last, parts=sentences[start : next_start + len(piece.parts)])
+                continue
+        whole.append(piece)
+    return whole
+
 
 def to_pieces(blocks: Sequence[Block], title: str) -> Iterator[Piece]:
-    above = ""  # A question or a lead-in that the last paragraph ended with.
+    above: list[str] = []  # The question or the lead-in that the last paragraph ended with, or both.
     for heading, block, has_sequel in outline.under_headings(blocks, title):
-        where = Passage(heading, (above,) if above else (), block.page)
+        where = Passage(heading, tuple(above), block.page)
         if isinstance(block, Paragraph):
             groups = [[*where.sentences], *outline.line_groups(block.lines)]
             groups = [[text for each in group if (text := _FAQ_LABEL.sub("", each))] for group in groups]
             *others, last = _after_introductions(groups) or [[""]]
-            above = last.pop() if has_sequel and outline.introduces(last[-1]) else ""
+            above = [last.pop()] if has_sequel and outline.introduces(last[-1]) else []
+            if above and all(each.endswith("?") for each in last):
+                above, last = [*last, *above], []
             for group in (*others, last):
                 yield from _prose(group, where)
         else:
             yield from _table(block, where) if isinstance(block, Table) else _list(block, where)
-            above = ""
+            above = []
 
 
 def _after_introductions(groups: Sequence[list[str]]) -> list[list[str]]:
@@ -89,8 +118,11 @@ def _list(block: ItemList, where: Passage) -> Iterator[Piece]:
     stand_alone = sum(len(text.split()) for text in texts) > MOST_NAMING_WORDS * len(texts)
     if texts and (above or block.ordered or not stand_alone):
         passage = Passage(where.heading, (*where.sentences, *outline.statements(texts)), where.page)
-        topic, lead = (f"{where.heading}. {above}", "") if above.endswith("?") else (where.heading, above)
-        yield Piece("steps" if block.ordered else "list", passage, topic, texts, lead)
+        asked = [each for each in where.sentences if each.endswith("?")]
+        lead = " ".join(each for each in where.sentences if each not in asked)
+        yield Piece(
+            "steps" if block.ordered else "list", passage, ". ".join([where.heading, *asked]), texts, lead
+        )
     for item in plain if stand_alone else ():
         yield from _prose(outline.statements([item.text]), where, above)
     for item in (item for item in block.items if item.children):

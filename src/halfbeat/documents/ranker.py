@@ -1,7 +1,8 @@
-"""A cross-encoder that reads a question beside one piece: does it answer, with which parts, and how."""
+"""A cross-encoder that reads a question beside one piece, and scores how likely the piece is to answer it."""
 
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,10 +20,9 @@ from halfbeat.values.text import terms
 
 SHIPPED_ADAPTER = hub.SHIPPED_WEIGHTS / "ranker.safetensors"
 LAYOUT = 1
-QUESTION_TOKENS, EARLIER_TOKENS, OPENING_TOKENS, PIECE_TOKENS = 48, 26, 36, 104
+QUESTION_TOKENS, EARLIER_TOKENS, OPENING_TOKENS, PIECE_TOKENS = 48, 36, 36, 104
 # A token's segment says which text it is in, and whether the other side of the pair has its word too.
 QUESTION, PIECE, EARLIER, QUESTION_MATCHED, PIECE_MATCHED, EARLIER_MATCHED, PIECE_MATCHED_EARLIER = range(7)
-FORMS = ("plain", "yes", "no", "least", "most")
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,6 @@ class RankerInput:
     tokens: list[int]
     segments: list[int]
     question: slice
-    parts: list[slice]  # Of those that fit.
-
-
-@dataclass(frozen=True)
-class Judgement:
-    score: float  # A logit, against 0 for no answer.
-    parts: Floats  # The chance that each belongs in the reply.
-    forms: dict[str, float]  # The chance of each of FORMS.
 
 
 class PairTokens(Tokens):
@@ -45,14 +37,9 @@ class PairTokens(Tokens):
         """`earlier` is what the caller said before, oldest first. With no `lines`, the question is alone."""
         asked = self._with_terms(question)[-QUESTION_TOKENS:]
         before = self._with_terms(" | ".join(earlier))[-EARLIER_TOKENS:]
-        piece, parts = self._with_terms(lines[0])[-OPENING_TOKENS:] if lines else [], []
-        start, closes = len(asked) + len(before) + 2, self.id_of("[SEP]")
-        for line in lines[1:]:
-            if not (room := PIECE_TOKENS - len(piece)):
-                break
-            part = self._with_terms(line)[:room] or [(closes, ())]
-            parts.append(slice(start + len(piece), start + len(piece) + len(part)))
-            piece += part
+        piece = self._with_terms(lines[0])[-OPENING_TOKENS:] if lines else []
+        piece = [*piece, *self._with_terms(" ".join(lines[1:]))][:PIECE_TOKENS]
+        closes = self.id_of("[SEP]")
         in_asked, in_before, in_piece = (
             {term for _, term in each if term} for each in (asked, before, piece)
         )
@@ -66,13 +53,13 @@ class PairTokens(Tokens):
             *([(closes, PIECE)] if lines else []),
         ]
         return RankerInput(
-            [token for token, _ in marked], [each for _, each in marked], slice(1 + len(asked)), parts
+            [token for token, _ in marked], [each for _, each in marked], slice(1 + len(asked))
         )
 
     def _with_terms(self, text: str) -> list[tuple[int, tuple[str, ...]]]:
         """Each token with the search terms of its word. A function word has none."""
         encoding = self.tokenizer.encode(text, add_special_tokens=False)
-        words = (text[slice(*encoding.word_to_chars(word))] for word in encoding.word_ids)
+        words = (text[slice(*encoding.word_to_chars(word or 0) or (0,))] for word in encoding.word_ids)
         return list(zip(encoding.ids, map(terms, words), strict=True))
 
 
@@ -94,7 +81,7 @@ class Ranker:
         details = TrainedWeights.load(adapter := adapter or SHIPPED_ADAPTER, "ranker").details
         if details["layout"] > LAYOUT:
             raise ModelError(f"{adapter} has ranker layout {details['layout']}. Upgrade halfbeat.")
-        self._kinds: list[str] = details["kinds"]
+        self._labels: dict[str, list[str]] = details["labels"]  # Of each head, in the order of their rows.
         self.prior_weight: float = details["prior_weight"]  # Of search's own score, which is added to ours.
         self._tokens = PairTokens(hub.model_file(model, "tokenizer.json"))
         files = (hub.model_file(model, name) for name in ("config.json", "model.safetensors"))
@@ -102,22 +89,25 @@ class Ranker:
 
     def kinds(self, text: str, job: Job) -> dict[str, float]:
         """The chance of each kind of turn: a question, a greeting, thanks and so on."""
-        [(_, heads)] = self._run([pair := self._tokens.pair(text)], job)
-        return _chances(self._kinds, heads[0, pair.question, 1 + len(FORMS) :])
+        return self._classified("turn_kinds", text, job)
 
-    def judge(
+    def column_kind(self, name: str, job: Job) -> str:
+        """How a column's name stands in a sentence: as a noun, a plural, a verb or a case."""
+        chances = self._classified("column_kinds", name, job)
+        return max(chances, key=chances.__getitem__)
+
+    def scores(
         self, question: str, earlier: Sequence[str], pieces: Sequence[Sequence[str]], job: Job
-    ) -> list[Judgement]:
-        """Each piece is its lines. They are read at the same time, each on a core of its own."""
+    ) -> list[float]:
+        """Logits, against 0 for no answer. Each piece is its lines, and is read on a core of its own."""
         pairs = [self._tokens.pair(question, earlier, lines) for lines in pieces]
-        judgements = []
-        for lines, pair, (score, heads) in zip(pieces, pairs, self._run(pairs, job), strict=True):
-            logits = np.array([heads[0, part, 0].mean() for part in pair.parts], np.float32)
-            # Parts that did not fit are as likely as the others usually are.
-            logits = np.pad(logits, (0, len(lines) - 1 - len(logits)), "median")
-            forms = _chances(FORMS, heads[0, pair.question, 1 : 1 + len(FORMS)])
-            judgements.append(Judgement(score.item(), 1 / (1 + np.exp(-logits)), forms))
-        return judgements
+        return [score.item() for score, _ in self._run(pairs, job)]
+
+    def _classified(self, head: str, text: str, job: Job) -> dict[str, float]:
+        [(_, heads)] = self._run([pair := self._tokens.pair(text)], job)
+        logits = heads[0, pair.question, head_rows(self._labels)[head]].mean(axis=0)
+        chances = np.exp(logits - np.logaddexp.reduce(logits))
+        return dict(zip(self._labels[head], chances.tolist(), strict=True))
 
     def _run(self, pairs: Sequence[RankerInput], job: Job) -> list[list[Floats]]:
         inputs = [
@@ -126,6 +116,6 @@ class Ranker:
         return self._network.run_apart(job, inputs)
 
 
-def _chances(names: Sequence[str], by_token: Floats) -> dict[str, float]:
-    logits = by_token.mean(axis=0)
-    return dict(zip(names, np.exp(logits - np.logaddexp.reduce(logits)).tolist(), strict=True))
+def head_rows(labels: Mapping[str, Sequence[str]]) -> dict[str, slice]:
+    ends = itertools.accumulate(map(len, labels.values()), initial=0)
+    return {head: slice(*rows) for head, rows in zip(labels, itertools.pairwise(ends), strict=True)}

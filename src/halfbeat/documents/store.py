@@ -20,7 +20,7 @@ from halfbeat.runtime.cache import cache_folder, writing
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job, Priority
 
-FORMAT_VERSION = 3  # Raise it when files are read or embedded differently: older entries are then rebuilt.
+FORMAT_VERSION = 4  # Raise it when files are read or embedded differently: older entries are then rebuilt.
 _PIECES = TypeAdapter(list[Piece])
 
 

@@ -62,8 +62,7 @@ class Catalog:
     @property
     def worker(self) -> Worker:
         with self._loading:
-            models, compute = self.settings.models, self.settings.compute
-            self._worker = self._worker or self.worker_class(models.worker, models.adapter, compute)
+            self._worker = self._worker or self.worker_class(self.settings.models, self.settings.compute)
             return self._worker
 
     @property

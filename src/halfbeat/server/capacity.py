@@ -7,6 +7,7 @@ from typing import NamedTuple
 from halfbeat.agent.agent import Agent
 from halfbeat.call.listener import PAUSE_HINT_MS
 from halfbeat.dialogue.turn_taking import AFTER_QUESTION_MS
+from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.runtime.scheduler import Job
 from halfbeat.server.admission import Kind
 from halfbeat.speech.hearing.vad import RATE
@@ -21,7 +22,9 @@ CALLS_SHARE, SPEECH_SHARE = 0.3, 0.6
 LEAST_CALLS, LEAST_STREAMS = 4, 4  # So that a busy moment at the start does not shut callers out for good.
 UNDRAFTED_TOKENS = 3  # What a caller says after the last draft of the transcript.
 _QUESTION = "At what time does the front desk of the building open on a weekday morning?"
-_EXCERPT = "Members can come in with a key card, and the front desk opens at eight on weekdays. " * 2
+_EXCERPT = Excerpt(
+    ["Members can come in with a key card, and the front desk opens at eight on weekdays."] * 4
+)
 
 
 class _Times(NamedTuple):
@@ -63,7 +66,7 @@ def _timed(agent: Agent) -> _Times:
     draft = agent.ears.transcribe(samples := audio.at(RATE).samples, drafting).tokens[:-UNDRAFTED_TOKENS]
     paused = time.perf_counter()
     agent.ears.transcribe(samples, Job(), draft)
-    agent.catalog.worker.read(_QUESTION, _EXCERPT, Job())
+    agent.catalog.worker.read(_QUESTION, [_EXCERPT], Job())
     next(agent.speak("At eight."))
     working = time.perf_counter() - paused
     return _Times(

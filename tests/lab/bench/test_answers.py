@@ -12,7 +12,7 @@ def test_a_run_grades_calls_to_a_real_server_beside_the_stock_reader(tmp_path):
         CallerQuestion(kind="follow_up", earlier=[adult], question="And for a child?", must=[["$5"]]),
         CallerQuestion(kind="off_topic", question="What is the capital of France?"),
     ]
-    report = bench_answers([Collection("ferry", tmp_path, cases)], [], None, stock=True)
+    report = bench_answers([Collection("ferry", tmp_path, cases)], None, None, stock=True)
     assert [each["grade"] for each in report["details"]] == ["right", "wrong", "right", "right"]
     assert report["halfbeat"][-1] == {"kind": "all", "n": 4, "right": 0.75, "declined": 0, "wrong": 0.25}
     assert report["stock_reader"][-2] == {"kind": "off_topic", "n": 1, "right": 0, "declined": 0, "wrong": 1}

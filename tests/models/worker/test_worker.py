@@ -7,11 +7,13 @@ from pydantic import BaseModel
 from halfbeat import DeadlineError, InputError, ModelError, WindowError
 from halfbeat.deadline import Deadline
 from halfbeat.models.interface import Draft, Message, Request, gather
+from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.models.worker.backend import MOST_FILLED_CHARACTERS, NO_ANSWER, Worker
 from halfbeat.models.worker.canvas import MASK_MARK
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.skeleton.parse import parse_skeleton
+from halfbeat.values.text import split_sentences
 
 NOTICE = (
     "The Zürich office opened in March 2019. Its lease costs CHF 12,400.50 a month. "
@@ -62,20 +64,20 @@ def asking(text, skeleton=None, **options):
     ],
 )
 def test_answers_keep_the_sources_spelling(worker, question, answer):
-    reading = worker.read(question, NOTICE, Job())
+    reading = worker.read(question, [Excerpt(split_sentences(NOTICE))], Job())
     assert answer in reading.answer
     assert len(reading.answer.split()) <= 2 * len(answer.split()) + 1
-    assert NOTICE[reading.start :].startswith(reading.answer)
+    assert reading.answer in NOTICE
 
 
 @pytest.mark.parametrize("source", [NOTICE, ""])
 def test_a_source_without_the_answer_is_declined(worker, source):
-    assert worker.read("Who wrote Hamlet?", source, Job()).answer == ""
+    assert worker.read("Who wrote Hamlet?", [Excerpt(split_sentences(source))], Job()).answer == ""
 
 
 def test_input_past_a_limit_is_refused(worker):
     with pytest.raises(WindowError, match="8192 tokens"):
-        worker.read("Why?", "word " * 9_000, Job())
+        worker.read("Why?", [Excerpt(["word " * 9_000])], Job())
     with pytest.raises(WindowError, match="200,000 characters"):
         worker.stream(asking("x" * (MOST_FILLED_CHARACTERS + 1), "Name: [text]"))
 

@@ -12,14 +12,21 @@ from halfbeat.documents.bm25 import Bm25
 from halfbeat.documents.squad import Article
 from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.measures import Report, spread
+from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.models.worker.backend import Worker
 from halfbeat.routing.scoring import answer_words, token_f1
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Settings
+from halfbeat.values.text import split_sentences
 
 
 def bench_worker(articles: Sequence[Article], count: int, settings: Settings, seed: int) -> Report:
-    worker = Worker(settings.models.worker, settings.models.adapter)
+    worker = Worker(settings.models)
+
+    def answer(question: str, text: str) -> str:
+        return worker.read(question, [Excerpt(split_sentences(text))], Job()).answer if text else ""
+
+    worker.answering()
     paragraphs = [paragraph for article in articles for paragraph in article.paragraphs]
     lexicon = Bm25([paragraph.text for paragraph in paragraphs])
     asked = [(paragraph, question) for paragraph in paragraphs for question in paragraph.questions]
@@ -27,19 +34,18 @@ def bench_worker(articles: Sequence[Article], count: int, settings: Settings, se
     rows, times = [], []
     for paragraph, question in track(asked[:count], "Reading", console=Console(stderr=True)):
         started = time.perf_counter()
-        reading = worker.read(question.text, paragraph.text, Job())
+        given = answer(question.text, paragraph.text)
         times.append((time.perf_counter() - started) * 1000)
         # What search would find if the passage were missing. One that holds the answer too is passed over.
         ranked = (paragraphs[i].text for i in np.argsort(-lexicon.scores(lexicon.weights(question.text))))
-        answers = [answer for answer in question.answers if answer_words(answer)]  # One of SQuAD's is ".".
-        other = next((text for text in ranked if not any(answer in text for answer in answers)), "")
+        answers = [each for each in question.answers if answer_words(each)]  # One of SQuAD's is ".".
+        other = next((text for text in ranked if not any(each in text for each in answers)), "")
         rows.append(
             {
-                "f1": token_f1(reading.answer, question.answers),
-                "exact_match": answer_words(reading.answer) in map(answer_words, question.answers),
-                "passes": reading.passes,
-                "declined_with_passage": not reading.answer,
-                "declined_without": not worker.read(question.text, other, Job()).answer,
+                "f1": token_f1(given, question.answers),
+                "exact_match": answer_words(given) in map(answer_words, question.answers),
+                "declined_with_passage": not given,
+                "declined_without": not answer(question.text, other),
             }
         )
     means = {name: round(float(np.mean([row[name] for row in rows])), 3) for name in rows[0]}

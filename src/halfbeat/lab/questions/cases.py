@@ -26,7 +26,11 @@ class CallerQuestion(BaseModel, frozen=True):
     must: tuple[tuple[str, ...], ...] = ()  # A reply needs one string of each group.
     must_not: tuple[str, ...] = ()
     yes_no: Literal["yes", "no"] | None = None
-    evidence: tuple[str, ...] = ()  # As the documents have it. With no `must`, a reply is judged by this.
+    # Sentences or their openings, items, and cells as "| row | column | cell |". The main one is first.
+    evidence: tuple[str, ...] = ()  # With no `must`, a reply is judged by this.
+    short: str = ""  # The short answer, as the evidence has it.
+    computed: Literal["least", "most", "less", "more", "total", "now"] | None = None
+    terms: tuple[tuple[str, str], ...] = ()  # Of a total: a count in the question, if any, and an amount.
 
     @property
     def answerable(self) -> bool:

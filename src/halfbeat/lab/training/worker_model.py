@@ -3,28 +3,34 @@
 import json
 from collections.abc import Callable, Mapping
 from itertools import accumulate, groupby, pairwise
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from halfbeat.lab.training.int8 import Int8Matrix
 from halfbeat.lab.training.worker_rows import FIRST_TAIL, LATER_TAIL
 from halfbeat.models.worker.modernbert import COPY_WIDTH, EXITS
 from halfbeat.runtime import hub
+from halfbeat.runtime.graphs import Floats
 
 RANK = 32
 _MATRICES = ("attn.Wqkv", "attn.Wo", "mlp.Wi", "mlp.Wo")
 
 
-Matrix = tuple[Tensor, Tensor, Tensor]  # The frozen weight, and the adapter's two factors.
+Matrix = tuple[Any, ...]  # The frozen weight, and the adapter's two factors if it has any there.
 
 
 def _linear(x: Tensor, matrix: Matrix) -> Tensor:
     """Kept apart, the frozen weight needs no gradient, which is a third of the arithmetic."""
-    weight, down, up = matrix
-    x = x.to(weight.dtype)
-    return functional.linear(x, weight) + functional.linear(functional.linear(x, down), up)
+    weight, *factors = matrix
+    if isinstance(weight, Int8Matrix):
+        product: Tensor = weight.linear(x)
+    else:
+        product = functional.linear(x := x.to(weight.dtype), weight)
+    return product + functional.linear(functional.linear(x, factors[0]), factors[1]) if factors else product
 
 
 def _norm(x: Tensor, weight: Tensor | None = None) -> Tensor:
@@ -37,6 +43,12 @@ def _as_if_8_bit(x: Tensor, amount: Tensor | None, over: tuple[int, ...] = (1, 2
         return x
     step = (x.detach().amax(over, keepdim=True) - x.detach().amin(over, keepdim=True)) / 255
     return x + (torch.rand_like(x) - 0.5) * step * amount
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:  # There, the fused operator is nine times as slow.
+        return (query @ key.mT * query.shape[-1] ** -0.5 + bias).softmax(-1) @ value
+    return functional.scaled_dot_product_attention(query, key, value, bias)
 
 
 def block(
@@ -61,7 +73,7 @@ def block(
     lengths, precision = [bias.shape[-1] for bias in biases], biases[0].dtype
     stretches = [x.to(precision).split(lengths, 2) for x in (rotated(query), rotated(key), value)]
     with torch.autocast(hidden.device.type, enabled=False):
-        mixed = torch.cat([*map(functional.scaled_dot_product_attention, *stretches, biases)], 2)
+        mixed = torch.cat([*map(_attention, *stretches, biases)], 2)
     hidden = hidden + _linear(_as_if_8_bit(mixed.transpose(1, 2).flatten(2), noise), out)
     signal, gate = _linear(_as_if_8_bit(_norm(hidden, mlp_norm), noise), widen).chunk(2, -1)
     return hidden + _linear(_as_if_8_bit(functional.gelu(signal) * gate, noise, (2,)), narrow)
@@ -76,6 +88,7 @@ class AdaptedModernBert:
         }
         # A CPU's bf16 attention is slower than its fp32, when the lengths vary.
         self._attention_precision = torch.float32 if device == "cpu" else precision
+        self._int8: dict[str, Int8Matrix] = {}
         self.block: Callable[..., Tensor] = block
         width, depth = self._config["hidden_size"], self._config["num_hidden_layers"]
         initial = {}
@@ -91,8 +104,40 @@ class AdaptedModernBert:
             initial[f"{name}.key.weight"] = torch.randn(2 * COPY_WIDTH, width) * 0.01
         self.parameters = {name: nn.Parameter(tensor.to(device)) for name, tensor in initial.items()}
 
+    def stack_on(self, adapter: Mapping[str, Floats], rank: int, first_layer: int, head_rows: int) -> None:
+        """Freeze `adapter` into the weights, and start a smaller one from there, with only the last head."""
+        initial = {}
+        for name in (each.removesuffix(".up") for each in adapter if each.endswith(".up")):
+            weight = self._base[f"{name}.weight"]
+            weight.copy_(
+                weight + torch.tensor(adapter[f"{name}.up"] @ adapter[f"{name}.down"]).to(weight.device)
+            )
+            if name.startswith("model.layers") and int(name.split(".")[2]) >= first_layer:
+                initial[f"{name}.down"] = torch.randn(rank, weight.shape[1]) / weight.shape[1] ** 0.5
+                initial[f"{name}.up"] = torch.zeros(weight.shape[0], rank)
+        added, width = (head_rows - 2) * COPY_WIDTH, self._config["hidden_size"]
+        for name, rows in (
+            ("query.weight", torch.zeros(added, width)),
+            ("query.bias", torch.ones(added)),
+            ("key.weight", torch.randn(added, width) * 0.03),
+        ):
+            head = f"copy{EXITS[-1]}.{name}"
+            initial[head] = torch.cat([torch.tensor(adapter[head]), rows])
+        self.parameters = {name: nn.Parameter(tensor.to(weight.device)) for name, tensor in initial.items()}
+
+    def compile_in_8_bits(self) -> None:
+        """With the frozen layers in 8 bits, as they are at inference. It needs a C++ compiler."""
+        names = (name.removesuffix(".weight") for name in self._base)
+        self._int8 = {
+            name: Int8Matrix.of(self._base[f"{name}.weight"]) for name in names if name.endswith(_MATRICES)
+        }
+        self._attention_precision = self._base["head.dense.weight"].dtype
+        self.block = torch.compile(block, dynamic=True)
+
     def _matrix(self, name: str) -> Matrix:
-        return self._base[f"{name}.weight"], self.parameters[f"{name}.down"], self.parameters[f"{name}.up"]
+        factors = (f"{name}.down", f"{name}.up")
+        weight = self._int8.get(name) or self._base[f"{name}.weight"]
+        return weight, *(self.parameters[f] for f in factors if f in self.parameters)
 
     def states(self, batch: Mapping[str, Tensor], noise: Tensor | None) -> dict[int, Tensor]:
         """The hidden states at each exit."""
@@ -117,7 +162,7 @@ class AdaptedModernBert:
 
         table = self._base["model.embeddings.tok_embeddings.weight"]
         hidden = _norm(table[batch["tokens"]].float(), self._base["model.embeddings.norm.weight"])
-        hidden.requires_grad_()  # So that one compiled block serves every layer.
+        hidden.requires_grad_(hidden.is_cuda)  # So that one compiled block serves every layer.
         states = {}
         for index in range(config["num_hidden_layers"]):
             layer = f"model.layers.{index}"
@@ -144,8 +189,8 @@ class AdaptedModernBert:
             return (
                 torch.einsum(
                     "sgew,spew->sgep",
-                    torch.unflatten(queries, -1, (2, -1)),
-                    torch.unflatten(keys, -1, (2, -1)),
+                    torch.unflatten(queries, -1, (-1, COPY_WIDTH)),
+                    torch.unflatten(keys, -1, (-1, COPY_WIDTH)),
                 )
                 / COPY_WIDTH
             )

@@ -3,29 +3,28 @@
 import itertools
 import json
 import re
+import threading
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
 
 from halfbeat.errors import InputError, WindowError
 from halfbeat.models.interface import Done, Draft, Event, Filled, Message, Request, Text, Usage
 from halfbeat.models.selection import selections, split_question
-from halfbeat.models.worker.canvas import GROWN_WIDTH, Canvas, in_words, question_slot
-from halfbeat.models.worker.denoise import MOST_PASSES, denoise
+from halfbeat.models.worker.answer_skeleton import AnswerCanvas, Excerpt, Reading
+from halfbeat.models.worker.canvas import in_words
+from halfbeat.models.worker.denoise import MOST_PASSES
 from halfbeat.models.worker.filling import Filling
 from halfbeat.models.worker.modernbert import ModernBert
 from halfbeat.models.worker.windows import tidy
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job
-from halfbeat.settings import MODERNBERT, Compute
+from halfbeat.settings import Compute, Models
 from halfbeat.skeleton.slots import Slot
-from halfbeat.skeleton.values import conform_all, read_value
+from halfbeat.skeleton.values import conform_all
+from halfbeat.values.text import split_sentences
 
 SHIPPED_ADAPTER = hub.SHIPPED_WEIGHTS / "worker.safetensors"
-# Both were set on the SQuAD tuning articles.
-LEAST_CONFIDENCE = 0.62
-SURE_ENOUGH = 0.85  # An answer, or its absence, that is this sure needs no more layers.
-SURE_IN_AN_INSTANT = 0.9  # The same for slots, at the least effort.
+SHIPPED_ANSWERS = hub.SHIPPED_WEIGHTS / "answers.safetensors"
+SURE_IN_AN_INSTANT = 0.9  # At the least effort, slots that are this sure need no more layers.
 MOST_CHARACTERS = 1_000_000
 MOST_FILLED_CHARACTERS = 200_000  # Every one of these is read, where a question's passages are searched.
 PASSES_BY_EFFORT = {"instant": 1, "low": 2}
@@ -36,42 +35,41 @@ NO_ANSWER = "I don't know."
 _ROLE = re.compile(r"(?i)\b(?:you(?: are|['’]re) (?:an?|the)|you work|act as)\b[^.!?\n]*[.!?]?\s*")
 
 
-@dataclass(frozen=True)
-class Reading:
-    answer: str  # In the source's own spelling; empty when it holds no answer.
-    phrase: str  # The answer with any neighbouring words that may belong to it.
-    start: int  # Where the answer begins in the source.
-    confidence: float
-    passes: int
-
-
 class Worker:
     name = "worker"
 
-    def __init__(
-        self, model: str = MODERNBERT, adapter: Path | None = None, compute: Compute | None = None
-    ) -> None:
-        exact = (compute or Compute()).in_force().precision == "fp32"
-        self._model = ModernBert(model, adapter or SHIPPED_ADAPTER, exact)
+    def __init__(self, models: Models | None = None, compute: Compute | None = None) -> None:
+        self._models, self._loading = models or Models(), threading.Lock()
+        self._exact = (compute or Compute()).in_force().precision == "fp32"
+        self._model = ModernBert(self._models.worker, self._models.adapter or SHIPPED_ADAPTER, self._exact)
+        self._answering: ModernBert | None = None
+
+    def answering(self) -> ModernBert:
+        """Loaded when first needed. The answer adapter changes the shipped one, so it fits no user's."""
+        with self._loading:
+            answers = self._models.answer_adapter or SHIPPED_ANSWERS
+            self._answering = self._answering or ModernBert(
+                self._models.worker, SHIPPED_ADAPTER, self._exact, answers
+            )
+            return self._answering
 
     def read(
-        self, question: str, source: str, job: Job, least_confidence: float = LEAST_CONFIDENCE
+        self,
+        question: str,
+        excerpts: Sequence[Excerpt],
+        job: Job,
+        earlier: Sequence[str] = (),
+        with_total: bool = False,
     ) -> Reading:
-        canvas = Canvas(self._model.vocabulary, source, [question_slot(question)])
-        if len(canvas.head) + len(canvas.tail()[0]) + GROWN_WIDTH > self._model.window:
+        """Fill an answer's skeleton, in one pass."""
+        model = self.answering()
+        canvas = AnswerCanvas(model.vocabulary, question, earlier, excerpts, with_total)
+        if len(canvas.tokens) > model.window:
             raise WindowError(
-                f"The question and passage pass the worker's {self._model.window} tokens. Shorten them."
+                f"The question and passage pass the worker's {model.window} tokens. Shorten them."
             )
-        passes = list(denoise(canvas, self._model.reader(canvas, job), read_value, enough=SURE_ENOUGH))
-        (guess,) = passes[-1].values()
-        presence = max((pick.presence for pick in guess.picks), default=0.0)
-        if not presence or presence < least_confidence:
-            return Reading("", "", 0, presence, len(passes))
-        (pick,) = guess.picks
-        answer, phrase = str(pick.value), source[slice(*pick.wide_span)].strip(" ,;:")
-        return Reading(
-            answer, phrase, max(source.find(answer, pick.span[0]), pick.span[0]), presence, len(passes)
-        )
+        [look] = model.reader(canvas, job).looks(())
+        return Reading(canvas, look.pointers)
 
     def stream(self, request: Request) -> Iterator[Event]:
         if request.tools:
@@ -83,7 +81,7 @@ class WorkerTask:
     """One request, and the work that it has taken so far."""
 
     def __init__(self, worker: Worker, request: Request) -> None:
-        self._model, self.request = worker._model, request
+        self._worker, self._model, self.request = worker, worker._model, request
         self._passes = self._read_tokens = 0
         if request.suffix is not None or (request.json_object and not request.skeleton):
             raise InputError(
@@ -136,11 +134,16 @@ class WorkerTask:
         if not (parts := split_question(self.request.messages, least_words=0)):
             return NO_ANSWER
         passages, question = parts
-        slot = replace(question_slot(question), required=True)
-        most = SELECTIONS_BY_EFFORT.get(self.request.effort or "", USUAL_SELECTIONS)
-        for selection in itertools.islice(selections(passages, question), most):
-            if answer := (yield from self.fill(selection, [slot])).values[slot.name]:
-                return str(answer)
+        most, request = SELECTIONS_BY_EFFORT.get(self.request.effort or "", USUAL_SELECTIONS), self.request
+        for selection in filter(None, itertools.islice(selections(passages, question), most)):
+            reading = self._worker.read(question, [Excerpt(split_sentences(selection))], request.job)
+            request.deadline.check("The worker")
+            self._passes += 1
+            self._read_tokens += len(reading.canvas.source_tokens)
+            if request.drafts:
+                yield Draft(f"answer: {reading.answer}", Worker.name)
+            if reading.answer:
+                return reading.answer
         return NO_ANSWER
 
     def done(self, reply: str, read_tokens: int | None = None) -> Done:

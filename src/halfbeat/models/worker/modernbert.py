@@ -19,7 +19,7 @@ from halfbeat.runtime.scheduler import Batchable, Job, in_batch
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import MODERNBERT
 
-ADAPTER_LAYOUT = 2
+ADAPTER_LAYOUT, ANSWER_LAYOUT = 2, 1
 EXITS = (13, 16, 22)  # The layers after which the adapter has a copy head.
 COPY_WIDTH = 64
 BATCH_TOKENS = 192  # A longer pass keeps the cores busy by itself, and a batch would only delay its first.
@@ -39,18 +39,26 @@ def load_adapter(path: Path) -> TrainedWeights:
 
 
 def worker_encoder(
-    config_file: Path, weights_file: Path, adapter_file: Path, first: int, exit_: int, exact: bool
+    config_file: Path,
+    weights_file: Path,
+    adapter_file: Path,
+    answer_file: Path | None,
+    first: int,
+    exit_: int,
+    exact: bool,
 ) -> Model:
     """The layers from `first` to an exit. Gives states or logits, the copy head's parts, and the memory."""
     config = json.loads(config_file.read_text("utf-8"))
     base = Checkpoint(weights_file)
-    adapter = TrainedWeights.load(adapter_file, "worker").tensors
+    adapters = [TrainedWeights.load(adapter_file, "worker").tensors]
+    adapters += [TrainedWeights.load(answer_file, "answers").tensors] if answer_file else []
+    adapter = adapters[-1]
     width, heads, epsilon = config["hidden_size"], config["num_attention_heads"], config["norm_eps"]
     graph = Graph()
 
     def merged(name: str) -> Floats:
-        weight = base[f"{name}.weight"]
-        return weight + adapter[f"{name}.up"] @ adapter[f"{name}.down"] if f"{name}.up" in adapter else weight
+        changes = (each[f"{name}.up"] @ each[f"{name}.down"] for each in adapters if f"{name}.up" in each)
+        return sum(changes, base[f"{name}.weight"])
 
     def norm(x: str, name: str) -> str:
         return graph.layer_norm(x, *base.pair(name), epsilon)
@@ -96,7 +104,7 @@ def worker_encoder(
     keys = graph.linear(states, adapter[f"copy{exit_}.key.weight"])
     masked = graph.op("Gather", states, graph.input("masked", 1, np.int64), axis=1)
     queries = graph.linear(masked, adapter[f"copy{exit_}.query.weight"], adapter[f"copy{exit_}.query.bias"])
-    if not is_last:
+    if answer_file or not is_last:
         return graph.finish(hidden, queries, keys, *memory)
     masked = norm(graph.op("Gelu", graph.linear(masked, merged("head.dense"))), "head.norm")
     # Only the tokens that a gap may take are scored, not the whole vocabulary.
@@ -106,17 +114,21 @@ def worker_encoder(
 
 
 class ModernBert:
-    def __init__(self, model: str, adapter: Path, exact: bool = False) -> None:
+    """With `answers`, a second adapter over the first, it has only the last exit and scores no tokens."""
+
+    def __init__(self, model: str, adapter: Path, exact: bool = False, answers: Path | None = None) -> None:
         config_file = hub.model_file(model, "config.json")
         config = json.loads(config_file.read_text("utf-8"))
         if config.get("model_type") != "modernbert" or config["num_hidden_layers"] != EXITS[-1]:
             raise ModelError(f"The worker cannot run {model}. It needs a model shaped like {MODERNBERT}.")
         load_adapter(adapter)  # A wrong file is refused before the weights are downloaded.
+        if answers and (layout := TrainedWeights.load(answers, "answers").details["layout"]) > ANSWER_LAYOUT:
+            raise ModelError(f"{answers} has answer layout {layout}. Upgrade halfbeat.")
         self.vocabulary = Vocabulary(hub.model_file(model, "tokenizer.json"))
         self.window: int = config["max_position_embeddings"]
         self._reach = config["local_attention"] // 2
-        files = config_file, hub.model_file(model, "model.safetensors"), adapter
-        stages = list(itertools.pairwise((0, *EXITS)))
+        files = config_file, hub.model_file(model, "model.safetensors"), adapter, answers
+        stages = list(itertools.pairwise((0, *EXITS[-1 if answers else 0 :])))
         self._networks = [cached_network(worker_encoder, *files, *stage, exact) for stage in stages]
         nothing = np.zeros((1, 0, config["hidden_size"]), np.float32)
         self._no_memory = [[nothing] * 2 * (exit_ - first) for first, exit_ in stages]
@@ -152,7 +164,7 @@ class _ModernBertReader:
         }
         rows = np.cumsum([0, *(len(gap.tokens) for gap in canvas.gaps)])
         for stage, network in enumerate(model._networks):
-            is_last = network is model._networks[-1]
+            is_last = stage == len(EXITS) - 1
             given = {f"memory{i}": part for i, part in enumerate(self._memory[stage])}
             given |= {"candidates": ints(*candidates)} if is_last else {}
             work = Batchable(network, 1 if skipped else len(positions) / BATCH_TOKENS, inputs | given)
@@ -160,9 +172,12 @@ class _ModernBertReader:
             if not skipped:
                 self._memory[stage] = [part[:, :head] for part in made]
                 self._head_keys.append(keys[0, :head])
-            keys = np.concatenate([self._head_keys[stage][:skipped], keys[0]]).reshape(-1, 2, COPY_WIDTH)
+            keys = np.concatenate([self._head_keys[stage][:skipped], keys[0]])
+            keys, queries = (
+                each.reshape(len(each), -1, COPY_WIDTH) for each in (keys, queries[0, rows[:-1]])
+            )
             pointers = [
-                np.einsum("pew,ew->ep", keys[canvas.targets(gap, place)], query.reshape(2, -1)) / COPY_WIDTH
-                for gap, place, query in zip(canvas.gaps, places, queries[0, rows[:-1]], strict=True)
+                np.einsum("pew,ew->ep", keys[canvas.targets(gap, place)], query) / COPY_WIDTH
+                for gap, place, query in zip(canvas.gaps, places, queries, strict=True)
             ]
             yield PassOutput(pointers, np.split(inputs["stream"][0], rows[1:-1]) if is_last else None)

@@ -8,7 +8,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from halfbeat.answers.answerer import DocumentAnswers
+from halfbeat.answers.computed import CLOSED, OPEN
+from halfbeat.answers.wording import GO_ON
+from halfbeat.dialogue.options import SessionOptions
+from halfbeat.dialogue.policy import Policy
+from halfbeat.dialogue.state import DialogueState, ReplyContext
+from halfbeat.dialogue.writer import TextWriter
+from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import find_documents, read_passages
+from halfbeat.documents.index import Index
+from halfbeat.documents.ranker import Ranker
 from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.answers.stock_reader import StockReader
 from halfbeat.lab.bench.caller import LONGEST_REPLY_SECONDS, Exchange, has_its_opening, take_turn
@@ -17,10 +27,12 @@ from halfbeat.lab.bench.phone import Phone, dial
 from halfbeat.lab.bench.server_process import running_server
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.lab.questions.cases import CallerQuestion, Collection, Grade, grade, yes_or_no_in
-from halfbeat.settings import Phrases
+from halfbeat.models.catalog import Catalog
+from halfbeat.settings import Phrases, Settings, load_settings
 from halfbeat.values.text import plain_words
 
-FIXED_WORDING = "For First Then Finally and or There is are more Shall I go on Yes No"
+MOST_SERVERS = 20
+JOINING_WORDS = "For the is are it it's First Then Finally and or There more Yes No times plus comes to"
 
 
 @dataclass(frozen=True)
@@ -46,10 +58,18 @@ def sampled(collections: Iterable[Collection], count: int, seed: int) -> list[Co
 
 
 def bench_answers(
-    collections: Sequence[Collection], serve: Sequence[str], caller: StockPiper | None, stock: bool
+    collections: Sequence[Collection], config: Path | None, caller: StockPiper | None, stock: bool
 ) -> Report:
     """With no `caller` the questions are typed. The stock reader is always given their text."""
-    ours = [graded for each in collections for graded in _asked(each, serve, caller)]
+    if (
+        not caller
+        and len(collections) > MOST_SERVERS
+        and not any(case.earlier for each in collections for case in each.cases)
+    ):
+        ours = list(_asked_directly(collections, load_settings(config)))
+    else:
+        serve = ["--config", str(config)] if config else []
+        ours = [graded for each in collections for graded in _asked(each, serve, caller)]
     report = {"machine": machine(), "halfbeat": _by_kind(ours), "replies": [_of_replies(ours)]}
     if caller:
         spoken = [each.exchange for each in ours if each.exchange]
@@ -58,12 +78,10 @@ def bench_answers(
             {"n": len(spoken), **times, "cut_ins": sum(each.cut_in for each in spoken)}
         ]
     if stock:
-        readers = ((StockReader(each.docs), each) for each in collections)
-        theirs = [
-            Graded(case, reader.reply(case), False)
-            for reader, each in readers
-            for case in progress(each.cases, f"Stock reader, {each.name}")
-        ]
+        reader, theirs = StockReader(), []
+        for each in progress(collections, "Stock reader"):
+            reader.index(each.docs)
+            theirs += [Graded(case, reader.reply(case), False) for case in each.cases]
         report["stock_reader"] = _by_kind(theirs)
     details = [
         {**each.case.model_dump(), "reply": each.reply, "grade": each.grade}
@@ -86,11 +104,29 @@ def _asked(collection: Collection, serve: Sequence[str], caller: StockPiper | No
                 heard = (
                     take_turn(phone, audio, ends, has_its_opening) if audio else _typed(phone, case.question)
                 )
-            words = plain_words(heard.reply.replace("(", " ")).split()
-            invented = tuple(word for word in words if word not in written and not word.isdigit())
             # A set phrase, such as "I can only answer questions about us", gives no answer either.
             declined = heard.declined or heard.model == "halfbeat"
-            yield Graded(case, heard.reply, declined, invented, heard if audio else None)
+            yield Graded(
+                case, heard.reply, declined, _unwritten(heard.reply, written), heard if audio else None
+            )
+
+
+def _asked_directly(collections: Sequence[Collection], settings: Settings) -> Iterator[Graded]:
+    """As `ask` does, where starting a server for each collection would take far longer than its questions."""
+    catalog, models = Catalog(settings), settings.models
+    embedder, ranker = Embedder(models.embedder), Ranker(models.ranker, models.ranker_adapter)
+    for each in progress(collections, "Asking"):
+        policy = Policy(DocumentAnswers(Index(each.docs, embedder), ranker, catalog.worker), catalog, [])
+        for case in each.cases:
+            context = ReplyContext(DialogueState(question=case.question), SessionOptions(settings))
+            policy.think(context, writer := TextWriter())
+            reply, declined = writer.answer.reply, writer.answer.declined or writer.answer.model == "halfbeat"
+            yield Graded(case, reply, declined, _unwritten(reply, _written_words(each.docs)))
+
+
+def _unwritten(reply: str, written: set[str]) -> tuple[str, ...]:
+    words = plain_words(reply.replace("(", " ")).split()
+    return tuple(word for word in words if word not in written and not word.isdigit())
 
 
 def _typed(phone: Phone, text: str) -> Exchange:
@@ -106,7 +142,14 @@ def _typed(phone: Phone, text: str) -> Exchange:
 
 def _written_words(docs: Path) -> set[str]:
     passages = (passage for file in find_documents(docs)[0] for passage in read_passages(file))
-    texts = [FIXED_WORDING, *Phrases().model_dump().values(), *(each.text for each in passages)]
+    texts = [
+        JOINING_WORDS,
+        GO_ON,
+        OPEN,
+        CLOSED,
+        *Phrases().model_dump().values(),
+        *(each.text for each in passages),
+    ]
     return {
         word for text in texts for word in plain_words(text.translate(str.maketrans("([*", "   "))).split()
     }

@@ -29,12 +29,14 @@ def stock_cross_encoder(config_file: Path, weights_file: Path) -> Model:
 
 
 class StockReader:
-    def __init__(self, docs: Path) -> None:
+    def __init__(self) -> None:
         self._embedder = Embedder()
         self._tokenizer = Tokens(hub.model_file(CROSS_ENCODER, "tokenizer.json")).tokenizer
         self._tokenizer.enable_truncation(MOST_TOKENS)
         files = (hub.model_file(CROSS_ENCODER, name) for name in ("config.json", "model.safetensors"))
         self._network = cached_network(stock_cross_encoder, *files)
+
+    def index(self, docs: Path) -> None:
         passages = {
             piece.passage: 2 if piece.kind == "text" else len(piece.passage.sentences)
             for file in find_documents(docs)[0]

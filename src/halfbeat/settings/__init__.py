@@ -5,11 +5,13 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, ValidationInfo, field_validator
 
@@ -54,6 +56,8 @@ class _Section(BaseModel):
         for part in path:
             if get_origin(section) is dict:
                 section = get_args(section)[1]
+            elif get_origin(section) is tuple:
+                section = get_args(section)[0]
             else:
                 section = section.model_fields[part].annotation
             if get_origin(section) is UnionType:
@@ -130,6 +134,19 @@ class Phrases(_Section):
     chat: _Phrase = "I can only answer questions about us. What would you like to know?"
 
 
+class FixedReply(_Section):
+    """The operator's words for every turn that means what one of `when` does."""
+
+    when: tuple[_Phrase, ...] = Field(min_length=1, max_length=50)
+    say: _Phrase
+    then: Literal["transfer", "hang_up"] | None = None
+
+    @field_validator("when", mode="before")
+    @classmethod
+    def _may_be_one(cls, given: object) -> object:
+        return (given,) if isinstance(given, str) else given
+
+
 class Models(_Section):
     ears: str = WHISPER
     embedder: str = MINILM
@@ -137,6 +154,7 @@ class Models(_Section):
     ranker_adapter: Path | None = None
     worker: str = MODERNBERT
     adapter: Path | None = None
+    answer_adapter: Path | None = None
     planner: str = SMOLLM
     drafter: Path | None = None  # None: the shipped one, if it fits the planner.
     voice: str = "default"
@@ -272,7 +290,9 @@ class Settings(_Section):
     general_answers: bool = False
     small_talk: bool = False  # The planner's, in place of set phrases.
     cite_sources: bool = False
+    time_zone: str | None = None  # None: the machine's.
     phrases: Phrases = Phrases()
+    replies: tuple[FixedReply, ...] = Field((), max_length=500)
     generation_params: Generation = Generation()
     latency_optimization: Latency = Latency()
     turn_detection: Turns = Turns()
@@ -284,6 +304,14 @@ class Settings(_Section):
     routing: Routing = Routing()
     webrtc: WebRtc = WebRtc()
     server: Server = Server()
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, given: str | None) -> str | None:
+        zones = _time_zones() if given else {}
+        if given is not None and given.lower() not in zones:
+            raise ValueError("give a name from the IANA list, like America/Chicago")
+        return given and zones[given.lower()]
 
     @field_validator("endpoints")
     @classmethod
@@ -317,6 +345,11 @@ class Settings(_Section):
         return self.updated({"checkpoints": {model: {"model": model}}})
 
 
+@cache  # Listing them opens every zone's file.
+def _time_zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
 def _merged(old: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(old)
     for key, value in changes.items():
@@ -336,7 +369,8 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
         return file and folder / (file.expanduser() if file.parts[:1] == ("~",) else file)
 
     models = {
-        name: found(getattr(settings.models, name)) for name in ("adapter", "drafter", "ranker_adapter")
+        name: found(getattr(settings.models, name))
+        for name in ("adapter", "answer_adapter", "drafter", "ranker_adapter")
     }
     checkpoints = {
         name: {"model": str(beside)}

@@ -1,0 +1,42 @@
+"""The operator's own replies, matched to a caller's words by meaning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from halfbeat.documents.embedder import Embedder, similarities
+from halfbeat.documents.ranker import Ranker
+from halfbeat.runtime.scheduler import Job
+from halfbeat.settings import FixedReply
+from halfbeat.values.text import plain_words
+
+# Set on the tuning businesses.
+MOST_RANKED, LEAST_SIMILARITY, LEAST_SCORE = 4, 0.1, 0.5
+
+
+def as_lines(when: Sequence[str]) -> list[str]:
+    """A reply's examples, as the ranker reads a piece."""
+    return ["The caller means:", " | ".join(when)]
+
+
+class ReplyMatcher:
+    def __init__(self, replies: Sequence[FixedReply], embedder: Embedder, ranker: Ranker) -> None:
+        self._replies, self._embedder, self._ranker = replies, embedder, ranker
+        self._vectors = [np.array([embedder(text, Job()) for text in each.when]) for each in replies]
+        self._verbatim = {plain_words(text): each for each in reversed(replies) for text in each.when}
+
+    def match(self, text: str, job: Job) -> FixedReply | None:
+        if reply := self._verbatim.get(plain_words(text)):
+            return reply
+        vector = self._embedder(text, job)
+        nearness = [similarities(each, vector) for each in self._vectors]
+        nearest = sorted(range(len(nearness)), key=lambda at: -nearness[at].max())[:MOST_RANKED]
+        if not (nearest := [at for at in nearest if nearness[at].max() >= LEAST_SIMILARITY]):
+            return None
+        examples = [
+            [self._replies[at].when[one] for one in np.argsort(-nearness[at])[:MOST_RANKED]] for at in nearest
+        ]
+        score, best = max(
+            zip(self._ranker.scores(text, (), [*map(as_lines, examples)], job), nearest, strict=True)
+        )
+        return self._replies[best] if score >= LEAST_SCORE else None

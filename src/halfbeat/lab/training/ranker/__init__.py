@@ -1,1 +1,0 @@
-"""The ranker's recipe."""

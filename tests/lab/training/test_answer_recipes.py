@@ -1,0 +1,132 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from halfbeat.documents.ranker import SHIPPED_ADAPTER, PairTokens, Ranker
+from halfbeat.lab.questions.cases import CallerQuestion, Collection
+from halfbeat.lab.training.answers import adapter, canvases
+from halfbeat.lab.training.answers.examples import evidence_in, labelled_lines, searched
+from halfbeat.lab.training.answers.ranker import train_ranker
+from halfbeat.lab.training.answers.ranker_model import RankerModule
+from halfbeat.models.worker import answer_skeleton as gaps
+from halfbeat.models.worker.answer_skeleton import Reading
+from halfbeat.models.worker.backend import SHIPPED_ANSWERS
+from halfbeat.runtime import hub
+from halfbeat.runtime.scheduler import Job
+from halfbeat.runtime.weights_file import TrainedWeights
+from halfbeat.settings import CROSS_ENCODER, Phrases
+
+PAGE = "# Boats\n\nDogs may come. Cats may not come along.\n\n| Boat | Hour | Day |\n|---|---|---|\n"
+PAGE += "| Kayak | $12 | $42 |\n| Canoe | $16 | $55 |\n"
+CASES = [
+    CallerQuestion(
+        kind="table_cell", question="Canoe for a day?", short="$55", evidence=["| Canoe | Day | $55 |"]
+    ),
+    CallerQuestion(
+        kind="yes_no", question="Can my cat come?", yes_no="no", evidence=["Cats may not come along."]
+    ),
+    CallerQuestion(kind="near_miss", question="How much is a rowing boat?"),
+    CallerQuestion(
+        kind="comparison",
+        question="What do three hours in a kayak come to?",
+        evidence=["| Kayak | Hour | $12 |"],
+        computed="total",
+        terms=[("three", "$12")],
+    ),
+]
+
+
+@pytest.fixture
+def questions(tmp_path):
+    (file := tmp_path / "boats.md").write_text(PAGE, encoding="utf-8")
+    return searched([Collection("boats", file, CASES)])
+
+
+@pytest.fixture
+def labelled(questions, agent, monkeypatch):
+    monkeypatch.setattr(canvases, "ANSWER_REMOVED_SHARE", 0)
+    monkeypatch.setattr(canvases, "WITH_TOTAL_SHARE", 1)
+    vocabulary = agent.catalog.worker.answering().vocabulary
+    return [canvases.labelled_canvas(vocabulary, each, random.Random(0)) for each in questions]
+
+
+def test_evidence_is_found_in_each_piece_that_holds_it(questions):
+    found = [
+        {
+            (one.piece.kind, one.piece.parts[at])
+            for one in each.candidates
+            for at in evidence_in(each.case, one.piece)
+        }
+        for each in questions
+    ]
+    assert found[:3] == [{("row", "$55"), ("column", "$55")}, {("text", "Cats may not come along.")}, set()]
+
+
+def test_a_canvas_is_labelled_with_its_spans_and_its_form(labelled):
+    def span(each, gap):
+        (first, *_), (last, *_) = each.spans[gap][1]
+        return each.canvas.vocabulary.tokenizer.decode(each.canvas.tokens[first : last + 1]).strip()
+
+    cell, cat, gap, total = labelled
+    assert [span(cell, gaps.ANSWER), span(gap, gaps.ANSWER)] == ["$55", ""]
+    assert [span(total, each) for each in (gaps.ANSWER, gaps.FIRST_COUNT, gaps.SECOND_AMOUNT)] == [
+        "$12",
+        "three",
+        "",
+    ]
+    assert [[gaps.FORMS[at] for at in each.forms] for each in labelled] == [["value"], ["no"], [], ["total"]]
+    forms = cat.canvas.vocabulary.tokenizer.decode([cat.canvas.tokens[at] for at in cat.canvas.forms])
+    assert tuple(forms.split()) == gaps.FORMS
+
+
+def test_every_kind_of_turn_but_a_question_has_a_phrase():
+    kinds = TrainedWeights.load(SHIPPED_ADAPTER, "ranker").details["labels"]["turn_kinds"]
+    assert kinds == [*labelled_lines("turn_kinds")]
+    assert {*kinds} ^ {*Phrases.model_fields} == {"question", "dont_know"}
+
+
+def test_the_rankers_graph_computes_what_was_trained(questions):
+    weights = TrainedWeights.load(SHIPPED_ADAPTER, "ranker")
+    model = RankerModule(CROSS_ENCODER, len(weights.tensors["heads.bias"]))
+    for name, tensor in weights.tensors.items():
+        model.trained()[name].data = torch.tensor(tensor)
+    tokens = PairTokens(hub.model_file(CROSS_ENCODER, "tokenizer.json"))
+    asked, pieces = (
+        ("And the canoe?", ["Kayak for a day?"]),
+        [one.piece.lines for one in questions[0].candidates],
+    )
+    with torch.no_grad():
+        wanted, _ = model([tokens.pair(*asked, lines) for lines in pieces])
+    scores = Ranker().scores(*asked, pieces, Job())
+    assert np.ptp(scores) > 3 and np.allclose(scores, wanted, atol=0.6)  # The graph is in 8 bits.
+
+
+def test_the_answer_adapters_graph_computes_what_was_trained(labelled, agent):
+    model = adapter.answer_model("cpu", torch.float32, SHIPPED_ANSWERS)
+    with torch.no_grad():
+        trained = list(adapter.pointers_of(model, labelled, "cpu"))
+    for each, pointers in zip(labelled, trained, strict=True):
+        [look] = agent.catalog.worker.answering().reader(each.canvas, Job()).looks(())
+        wanted, got = Reading(each.canvas, pointers.numpy()), Reading(each.canvas, look.pointers)
+        assert got.answer == wanted.answer and np.allclose(got.holds, wanted.holds, atol=0.25)
+    assert Reading(labelled[0].canvas, trained[0].numpy()).answer == "$55"
+
+
+def test_a_trained_ranker_opens_and_a_finished_run_is_not_trained_again(questions, tmp_path):
+    train_ranker(questions, out := tmp_path / "ranker.safetensors", steps=3)
+    first = TrainedWeights.load(out, "ranker").tensors
+    assert first["heads.weight"].any()
+    assert sum(Ranker(adapter=out).kinds("Hello.", Job()).values()) == pytest.approx(1)
+    train_ranker(questions, out, steps=3)
+    again = TrainedWeights.load(out, "ranker").tensors
+    assert all(np.array_equal(first[name], again[name]) for name in first)
+
+
+def test_an_answer_adapter_goes_on_from_the_shipped_one(questions, tmp_path, monkeypatch):
+    monkeypatch.setattr(adapter, "QUESTIONS", adapter.TOGETHER)
+    adapter.train_answers(questions, out := tmp_path / "answers.safetensors", 1, SHIPPED_ANSWERS)
+    before, after = (TrainedWeights.load(each, "answers") for each in (SHIPPED_ANSWERS, out))
+    assert after.details == before.details and after.tensors.keys() == before.tensors.keys()
+    assert all(0 < abs(after.tensors[name] - tensor).max() < 0.01 for name, tensor in before.tensors.items())
