@@ -19,7 +19,7 @@ from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK, find_documents
 from halfbeat.documents.index import Index
 from halfbeat.documents.ranker import Ranker
-from halfbeat.errors import InputError, ModelError, SettingError
+from halfbeat.errors import InputError, ModelError
 from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
@@ -32,7 +32,7 @@ from halfbeat.speech.synthesis.caller import CallerEncoder
 from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
 from halfbeat.tools.backend import ToolCatalog
-from halfbeat.tools.tool import AgentTool
+from halfbeat.tools.configured import agent_tools
 
 log = logging.getLogger(__name__)
 HANDOFF = "Let me get a person to help you."
@@ -57,9 +57,7 @@ class Agent:
         self.settings = settings if isinstance(settings, Settings) else Settings().updated(settings or {})
         if on_handoff and not self.settings.call.handoff:
             self.settings = self.settings.updated({"call": {"handoff": HANDOFF}})
-        self.tools = [AgentTool.of(function) for function in tools]
-        if len({tool.name for tool in self.tools}) < len(self.tools):
-            raise SettingError("Two tools have the same name. Rename one.")
+        self.tools = agent_tools(tools, self.settings)
         self._on_handoff = on_handoff
         self._voices: dict[str, Voice | ModelError] = {}
         self.catalog = ToolCatalog(self.settings)

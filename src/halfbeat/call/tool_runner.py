@@ -1,4 +1,4 @@
-"""Runs a call's Python tools. Each goes on to its end, and into history, whatever becomes of the reply."""
+"""Runs a call's tools. Each goes on to its end, and into history, whatever becomes of the reply."""
 
 from collections.abc import Callable
 from concurrent.futures import Future

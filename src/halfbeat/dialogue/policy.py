@@ -141,7 +141,7 @@ class Policy:
             writer.say(phrase)
 
     def _tools(self, context: ReplyContext) -> list[AgentTool]:
-        """A Python tool hides a client's of the same name."""
+        """The agent's own tool hides a client's of the same name."""
         offered = {tool.name: tool for tool in (*context.options.tools, *self.tools)}
         return [] if context.options.tool_choice == "none" else list(offered.values())
 

@@ -37,7 +37,7 @@ class ReplyWriter(Protocol):
         """Hand a call to the client, after any words."""
 
     def run(self, call: ToolCall, tool: AgentTool) -> str | None:
-        """Run a Python tool once the caller has finished. None if its result is too long in coming."""
+        """Run a tool once the caller has finished. None if its result is too long in coming."""
 
 
 class TextWriter:

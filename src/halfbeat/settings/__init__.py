@@ -4,18 +4,18 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
+from halfbeat.settings.section import ADDRESS, Phrase, Section, Variable
+from halfbeat.settings.tools import McpServer, Webhook
 
 WHISPER = "openai/whisper-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
@@ -25,47 +25,9 @@ CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_FILE = Path("halfbeat.toml")
 PROTOCOL_RATE = 24_000
 BUILT_IN_MODELS = ("worker", "planner", "auto")
-_ADDRESS = re.compile(r"https?://(\[[\da-f:.]+\]|[\w.-]+)(:\d+)?(/\S*)?", re.IGNORECASE)
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
-
-    def updated(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with `changes` merged in, section by section. Null restores a default."""
-        try:
-            return self.model_validate(_merged(self.model_dump(), changes))
-        except ValidationError as error:
-            raise SettingError(" ".join(self._explain(problem) for problem in error.errors())) from error
-
-    def _explain(self, problem: Mapping[str, Any]) -> str:
-        name = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "missing":
-            return f"Setting {name} is missing. Add it."
-        if problem["type"] == "extra_forbidden":
-            return (
-                f"Unknown setting {name:.120}. Use one of: {', '.join(self._names_at(problem['loc'][:-1]))}."
-            )
-        reason = problem["msg"].removeprefix("Value error, ")
-        if problem["loc"][:1] == ("endpoints",):  # A key may have been pasted there, so no value is shown.
-            return f"Setting {name} is wrong: {reason}."
-        return f"Setting {name} cannot be {problem['input']!r:.60}: {reason}."
-
-    def _names_at(self, path: Sequence[str]) -> list[str]:
-        section: Any = type(self)
-        for part in path:
-            if get_origin(section) is dict:
-                section = get_args(section)[1]
-            elif get_origin(section) is tuple:
-                section = get_args(section)[0]
-            else:
-                section = section.model_fields[part].annotation
-            if get_origin(section) is UnionType:
-                section = get_args(section)[0]
-        return list(section.model_fields)
-
-
-class Generation(_Section):
+class Generation(Section):
     denoising_steps: int = Field(6, ge=1, le=32)
     guidance_scale: float = Field(1.8, ge=0, le=5)
     sample_rate: int | None = Field(None, ge=8_000, le=48_000)
@@ -75,14 +37,14 @@ class Generation(_Section):
     follow_caller: bool = True
 
 
-class Latency(_Section):
+class Latency(Section):
     enable_speculative_denoising: bool = True
     target_ttfa_ms: float | None = Field(None, gt=0)
     budget_ms: float = Field(500, gt=0)
     deadline_ms: float = Field(4_000, gt=0)  # For a remote planner's first word.
 
 
-class Turns(_Section):
+class Turns(Section):
     threshold: float = Field(0.5, gt=0, lt=1)
     prefix_padding_ms: int = Field(200, ge=0, le=2_000)
     silence_duration_ms: int | None = Field(None, ge=0, le=10_000)  # None: judged from the transcript.
@@ -92,7 +54,7 @@ class Turns(_Section):
     interrupt_response: bool = True
 
 
-class Calls(_Section):
+class Calls(Section):
     greeting: str = Field("", max_length=1_000)
     silence_prompt: str = Field("Are you still there?", max_length=1_000)
     silence_prompts: int | None = Field(None, ge=0)  # How many go unanswered before it hangs up. None: never.
@@ -113,32 +75,29 @@ class Calls(_Section):
         return given
 
 
-_Phrase = Annotated[str, Field(min_length=1, max_length=1_000)]
-
-
-class Phrases(_Section):
+class Phrases(Section):
     """What an agent with documents says when they have no answer, and to each turn that asks nothing."""
 
-    dont_know: _Phrase = "I don't know. I couldn't find that in the documents."
-    greeting: _Phrase = "Hello! How can I help?"
-    how_are_you: _Phrase = "I'm well, thank you. How can I help?"
-    thanks: _Phrase = "You're welcome. Is there anything else?"
-    goodbye: _Phrase = "Thank you for calling. Goodbye."
-    apology: _Phrase = "That's no problem. How can I help?"
-    bad_news: _Phrase = "I'm sorry to hear that. Is there anything I can look up for you?"
-    complaint: _Phrase = "I'm sorry about that. Could you ask me again in other words?"
-    who_are_you: _Phrase = "I'm Halfbeat, an automated assistant. How can I help?"
-    what_can_you_do: _Phrase = "I can answer your questions about us. What would you like to know?"
-    are_you_there: _Phrase = "Yes, I can hear you. How can I help?"
-    acknowledges: _Phrase = "Is there anything else I can help with?"
-    chat: _Phrase = "I can only answer questions about us. What would you like to know?"
+    dont_know: Phrase = "I don't know. I couldn't find that in the documents."
+    greeting: Phrase = "Hello! How can I help?"
+    how_are_you: Phrase = "I'm well, thank you. How can I help?"
+    thanks: Phrase = "You're welcome. Is there anything else?"
+    goodbye: Phrase = "Thank you for calling. Goodbye."
+    apology: Phrase = "That's no problem. How can I help?"
+    bad_news: Phrase = "I'm sorry to hear that. Is there anything I can look up for you?"
+    complaint: Phrase = "I'm sorry about that. Could you ask me again in other words?"
+    who_are_you: Phrase = "I'm Halfbeat, an automated assistant. How can I help?"
+    what_can_you_do: Phrase = "I can answer your questions about us. What would you like to know?"
+    are_you_there: Phrase = "Yes, I can hear you. How can I help?"
+    acknowledges: Phrase = "Is there anything else I can help with?"
+    chat: Phrase = "I can only answer questions about us. What would you like to know?"
 
 
-class FixedReply(_Section):
+class FixedReply(Section):
     """The operator's words for every turn that means what one of `when` does."""
 
-    when: tuple[_Phrase, ...] = Field(min_length=1, max_length=50)
-    say: _Phrase
+    when: tuple[Phrase, ...] = Field(min_length=1, max_length=50)
+    say: Phrase
     then: Literal["transfer", "hang_up"] | None = None
 
     @field_validator("when", mode="before")
@@ -147,7 +106,7 @@ class FixedReply(_Section):
         return (given,) if isinstance(given, str) else given
 
 
-class Models(_Section):
+class Models(Section):
     ears: str = WHISPER
     embedder: str = MINILM
     ranker: str = CROSS_ENCODER
@@ -160,7 +119,7 @@ class Models(_Section):
     voice: str = "default"
 
 
-class Compute(_Section):
+class Compute(Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "int8", "bf16", "fp16", "fp32"] = "auto"
 
@@ -176,7 +135,7 @@ class Compute(_Section):
         return asked
 
 
-class OpenCheckpoint(_Section):
+class OpenCheckpoint(Section):
     """An open diffusion model, run here."""
 
     model: str  # A hub name or a folder.
@@ -188,19 +147,19 @@ class OpenCheckpoint(_Section):
     cache: Literal["exact", "approximate"] = "exact"
 
 
-class Price(_Section):
+class Price(Section):
     """Dollars for a million tokens."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
 
 
-class Endpoint(_Section):
+class Endpoint(Section):
     """A model behind an OpenAI-compatible API."""
 
     base_url: str
     model: str | None = None  # Its name there, if that is not its name here.
-    api_key_env: str | None = None
+    api_key_env: Variable | None = None
     window: int | None = Field(None, gt=0)
     price: Price | None = None  # None: the published one.
     dialect: Literal["openai", "mercury"] | None = None  # None: Mercury's at Inception's own address.
@@ -208,7 +167,9 @@ class Endpoint(_Section):
     tools: bool = True
     infill: bool = False  # Whether its /completions takes a `suffix`. Mercury's dialect has its own route.
     timeout_s: float = Field(300, gt=0, le=86_400)  # For a whole reply.
-    extra_body: dict[str, JsonValue] = {}  # Sent with every request, under the request's own fields.
+    extra_body: dict[str, JsonValue] = Field(
+        default_factory=dict
+    )  # Sent with every request, under the request's own fields.
 
     @property
     def speaks_mercury(self) -> bool:
@@ -221,28 +182,21 @@ class Endpoint(_Section):
         url = urlsplit(given := given.strip().rstrip("/"))
         if "@" in url.netloc or "?" in given or "#" in given:
             raise ValueError("it cannot hold a password or a query. Name the key's variable in api_key_env")
-        if not _ADDRESS.fullmatch(given) or url.port == 0:  # Reading the port checks its range.
+        if not ADDRESS.fullmatch(given) or url.port == 0:  # Reading the port checks its range.
             raise ValueError("give an address like http://127.0.0.1:8080/v1")
         if url.path.endswith("/completions"):
             raise ValueError("end it before /chat/completions, as in http://127.0.0.1:8080/v1")
         return given
 
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_variable(cls, given: str | None) -> str | None:
-        if given is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", given):
-            raise ValueError("give the name of the environment variable that holds the key, not the key")
-        return given
 
-
-class Routing(_Section):
+class Routing(Section):
     profile: Path | None = None
     prefer: Literal["quality", "cost", "speed"] = "quality"
     cool_down_s: float = Field(30, ge=0)
     local_dollars_per_hour: float = Field(0.10, ge=0)
 
 
-class WebRtc(_Section):
+class WebRtc(Section):
     addresses: tuple[str, ...] = ()  # For media. Empty: the one at which the offer arrived.
     stun: str | None = Field(None, pattern=r"^stun:[\w.-]+(:\d{1,5})?$")
     turn: str | None = Field(None, pattern=r"^turns?:[\w.-]+(:\d{1,5})?(\?transport=(udp|tcp))?$")
@@ -257,7 +211,7 @@ class WebRtc(_Section):
         return given
 
 
-class Server(_Section):
+class Server(Section):
     origins: tuple[str, ...] = ()  # Of other sites whose pages may use the server.
     hosts: tuple[str, ...] = ()  # Names by which it may be reached, beside localhost and addresses.
     max_calls: int | None = Field(None, ge=1, le=1_000)  # None: measured at the start.
@@ -278,12 +232,12 @@ class Server(_Section):
     @classmethod
     def _are_origins(cls, given: tuple[str, ...]) -> tuple[str, ...]:
         origins = tuple(origin.rstrip("/").lower() for origin in given)
-        if not all(_ADDRESS.fullmatch(origin) and not urlsplit(origin).path for origin in origins):
+        if not all(ADDRESS.fullmatch(origin) and not urlsplit(origin).path for origin in origins):
             raise ValueError("give origins like http://localhost:3000")
         return origins
 
 
-class Settings(_Section):
+class Settings(Section):
     version: Literal[1] = 1
     model: str = "halfbeat"
     instructions: str = Field("", max_length=64_000)
@@ -293,14 +247,16 @@ class Settings(_Section):
     time_zone: str | None = None  # None: the machine's.
     phrases: Phrases = Phrases()
     replies: tuple[FixedReply, ...] = Field((), max_length=500)
+    mcp: tuple[McpServer, ...] = ()
+    webhooks: tuple[Webhook, ...] = ()
     generation_params: Generation = Generation()
     latency_optimization: Latency = Latency()
     turn_detection: Turns = Turns()
     call: Calls = Calls()
     models: Models = Models()
     compute: Compute = Compute()
-    endpoints: dict[str, Endpoint] = {}
-    checkpoints: dict[str, OpenCheckpoint] = {}
+    endpoints: dict[str, Endpoint] = Field(default_factory=dict)
+    checkpoints: dict[str, OpenCheckpoint] = Field(default_factory=dict)
     routing: Routing = Routing()
     webrtc: WebRtc = WebRtc()
     server: Server = Server()
@@ -350,18 +306,6 @@ def _time_zones() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones()}
 
 
-def _merged(old: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(old)
-    for key, value in changes.items():
-        if value is None and key in old:
-            del merged[key]
-        elif isinstance(value, Mapping) and isinstance(old.get(key), Mapping):
-            merged[key] = _merged(old[key], value)
-        else:
-            merged[key] = value
-    return merged
-
-
 def _anchored(settings: Settings, folder: Path) -> Settings:
     """Files are named from the config file's folder, so that it works from anywhere."""
 
@@ -378,7 +322,8 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
         if (beside := found(Path(checkpoint.model))) and beside.is_dir()
     }
     routing = {"profile": found(settings.routing.profile)}
-    return settings.updated({"routing": routing, "models": models, "checkpoints": checkpoints})
+    mcp = [each.updated({"folder": found(each.folder or Path())}) for each in settings.mcp]
+    return settings.updated({"routing": routing, "models": models, "checkpoints": checkpoints, "mcp": mcp})
 
 
 def load_settings(path: Path | None = None) -> Settings:

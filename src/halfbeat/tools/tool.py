@@ -1,25 +1,32 @@
-"""The tools that an agent may call: a client's, which it runs itself, and Python functions."""
+"""The tools that an agent may call: a client's, which it runs itself, and those that halfbeat runs."""
 
-import asyncio
 import inspect
 import logging
+import threading
+import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from contextvars import copy_context
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError, validate_call
+from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import to_json
 
-from halfbeat.errors import SettingError, SkeletonError, describe
+from halfbeat.errors import SettingError, SkeletonError
 from halfbeat.models.worker.canvas import in_words
 from halfbeat.settings import Calls
 from halfbeat.skeleton.tools import Tool
+from halfbeat.tools.failures import OutcomeUnknownError, ToolFailedError, ToolRefusedError
+from halfbeat.tools.functions import call_function
 
 log = logging.getLogger(__name__)
-Function = TypeVar("Function", bound=Callable[..., Any])
 LONGEST_RESULT = 50_000
+POLL_SECONDS, SECONDS_AT_EXIT = 0.5, 5
+Function = TypeVar("Function", bound=Callable[..., Any])
 _READ_ONLY = "halfbeat_read_only"
+UNKNOWN = "Sorry, I can't tell whether that went through."
 
 
 def read_only(function: Function) -> Function:
@@ -31,7 +38,8 @@ def read_only(function: Function) -> Function:
 @dataclass(frozen=True)
 class AgentTool(Tool):
     confirm: bool = False  # Its arguments are read back, and it waits for a yes.
-    function: Callable[..., Any] | None = field(default=None, compare=False)
+    function: Callable[[Mapping[str, Any]], Any] | None = field(default=None, compare=False)
+    timeout_s: float = 300
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> "AgentTool":
@@ -41,7 +49,8 @@ class AgentTool(Tool):
         summary = " ".join((inspect.getdoc(function) or "").partition("\n\n")[0].split())
         try:
             parameters = TypeAdapter[Any](function).json_schema()  # type: ignore[arg-type]
-            tool = cls(function.__name__, summary, parameters, not hasattr(function, _READ_ONLY), function)
+            confirm = not hasattr(function, _READ_ONLY)
+            tool = cls(function.__name__, summary, parameters, confirm, partial(call_function, function))
             _ = tool.skeleton
         except (PydanticUserError, SkeletonError) as error:
             reason = str(error).partition("\n")[0]
@@ -67,18 +76,49 @@ class AgentTool(Tool):
             return False
 
     def run(self, arguments: Mapping[str, Any]) -> str:
-        """The result as text or JSON. A ValueError's message is meant for the caller, and no other is."""
-        assert self.function
+        """The result as text or JSON, whatever the tool does."""
+        failure: dict[str, Any] = {"error": True}
         try:
-            result = validate_call(self.function)(**arguments)
-            result = asyncio.run(result) if inspect.iscoroutine(result) else result
-        except ValidationError as error:
-            result = {"error": describe(error.errors())}
-        except ValueError as error:
-            result = {"error": str(error) or True}
+            return _as_text(self._result(arguments))
+        except ToolRefusedError as error:
+            log.info("The tool %s refused: %.500r", self.name, str(error))
+            failure = {"error": str(error)[: LONGEST_RESULT // 10] or True}
+        except (ToolFailedError, OutcomeUnknownError) as error:
+            log.error("The tool %s failed: %.500r", self.name, str(error))
+            if self.confirm and isinstance(error, OutcomeUnknownError):
+                failure = {"status": "unknown", "message": UNKNOWN}
         except Exception:
             log.exception("The tool %s failed", self.name)
-            result = {"error": True}
-        return (result if isinstance(result, str) else to_json(result, fallback=str).decode())[
-            :LONGEST_RESULT
-        ]
+        return _as_text(failure)
+
+    def _result(self, arguments: Mapping[str, Any]) -> Any:
+        """From a daemon thread, since a tool that hangs cannot be stopped."""
+        future: Future[Any] = Future()
+
+        def work() -> None:
+            assert self.function
+            try:
+                future.set_result(self.function(arguments))
+            except Exception as error:
+                future.set_exception(error)
+            except BaseException as error:
+                future.set_exception(ToolFailedError(f"it raised {error!r}"))
+
+        threading.Thread(target=copy_context().run, args=(work,), name="halfbeat-tool", daemon=True).start()
+        give_up = time.monotonic() + self.timeout_s
+        while not wait([future], min(POLL_SECONDS, self.timeout_s)).done:
+            if not threading.main_thread().is_alive():
+                give_up = min(give_up, time.monotonic() + SECONDS_AT_EXIT)
+            if time.monotonic() >= give_up:
+                raise OutcomeUnknownError("no result came in time")
+        return future.result()
+
+
+def _as_text(result: Any) -> str:
+    try:
+        text = result if isinstance(result, str) else to_json(result, fallback=str).decode()
+    except Exception as error:  # Its own __str__ may raise anything.
+        raise OutcomeUnknownError(f"its result cannot be written as JSON: {error}") from error
+    if len(text) > LONGEST_RESULT and text.lstrip().startswith(("{", "[")):
+        raise OutcomeUnknownError(f"its result is over {LONGEST_RESULT:,} characters of JSON")
+    return text[:LONGEST_RESULT].encode(errors="replace").decode()

@@ -25,7 +25,8 @@ def serving(
     settings: Settings, limits: Mapping[str, Any], *arguments: str, batching: bool = True
 ) -> Iterator[ServerProcess]:
     """With the local models alone, so that nothing is paid for."""
-    local = settings.updated({"model": None, "endpoints": None, "checkpoints": None, "server": limits})
+    remote = dict.fromkeys(["model", "endpoints", "checkpoints", "mcp", "webhooks"])
+    local = settings.updated(remote | {"server": limits})
     with tempfile.TemporaryDirectory() as folder:
         (config := Path(folder, "settings.json")).write_text(json.dumps(local.model_dump(mode="json")))
         variables = {"HALFBEAT_BATCHING": str(int(batching))}

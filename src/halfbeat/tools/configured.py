@@ -1,0 +1,25 @@
+"""Every tool that halfbeat runs itself: the program's functions, and those that the settings name."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from halfbeat.errors import SettingError
+from halfbeat.settings import Settings
+from halfbeat.tools.tool import AgentTool
+
+
+def agent_tools(functions: Iterable[Callable[..., Any]], settings: Settings) -> list[AgentTool]:
+    tools = list(map(AgentTool.of, functions))
+    if settings.webhooks:  # Their libraries are slow to import.
+        from halfbeat.tools.webhooks import webhook_tool
+
+        tools += map(webhook_tool, settings.webhooks)
+    if settings.mcp:
+        from halfbeat.tools.mcp_servers import mcp_tools
+
+        tools += (tool for server in settings.mcp for tool in mcp_tools(server))
+    for name, count in Counter(tool.name for tool in tools).items():
+        if count > 1:
+            raise SettingError(f"Two tools have the same name, {name}. Rename one.")
+    return tools
