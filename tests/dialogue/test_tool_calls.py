@@ -138,7 +138,7 @@ def test_a_functions_refusal_is_told(call, restaurant):
 def test_any_other_function_waits_for_a_yes(call, restaurant, booked):
     line = call(restaurant)
     read_back = line.write("Book a table for 4 people under the name Dana.")
-    assert "Dana" in read_back and "4" in read_back and read_back.endswith(wording.GO_AHEAD)
+    assert read_back == "That's under the name Dana, 4 people. Shall I book it?"
     assert not booked
     assert "14" in line.write("Yes, please.")
     line.write("Yes.")
@@ -160,7 +160,7 @@ def test_a_correction_is_read_back_again(call, restaurant, booked, answers):
 def test_a_count_is_asked_for_and_a_repeated_request_is_pointed_out(call, restaurant, booked):
     line = call(restaurant)
     assert line.write("Book a table under the name Dana.") == "How many people?"
-    assert "People: 3." in line.write("Three.")
+    assert "3 people" in line.write("Three.")
     line.write("Yes.")
     assert line.write("Book a table for 3 people under the name Dana.").startswith(wording.DONE_BEFORE)
     assert booked == [("Dana", 3)]

@@ -93,6 +93,12 @@ def test_choices_that_were_plainly_said(text, values):
     assert choices.said_in(text, TEA.skeleton.slots).values == values
 
 
+@pytest.mark.parametrize("text", ["That's right.", "It has a 4.2 rating."])
+def test_a_choice_of_numbers_is_left_to_the_worker(text):
+    seats = AgentTool("book", "", {"type": "object", "properties": {"seats": {"enum": ["4", "8"]}}})
+    assert choices.said_in(text, seats.skeleton.slots).values == {}
+
+
 def test_the_ears_get_every_word_of_the_choices_in_few_phrases():
     assert choices.phrases([TEA]) == ("iced green tea", "chai", "a lot of oat milk", *OPTIONS["size"])
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -136,8 +134,7 @@ class DocumentAnswers:
                 ).terms()
             quotes, closing = computed.totalled(quotes, [(*term[:2], *parts[term[2]]) for term in terms])
         elif form == "now":
-            now = datetime.now(ZoneInfo(settings.time_zone) if settings.time_zone else None)
-            quotes, opening = computed.open_now(quotes, self.index.section(main), now)
+            quotes, opening = computed.open_now(quotes, self.index.section(main), settings.now())
         if form == "value" and main.piece.kind == "column":
             quotes = [computed.in_its_band(quotes[0], found.question)]
         kind_of = partial(self.ranker.column_kind, job=job)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Generator, Sequence
+from datetime import date
 from typing import TypeVar
 
-from halfbeat.dialogue.state import DialogueState
+from halfbeat.dialogue.state import DialogueState, ReplyContext
 from halfbeat.models.interface import Draft, Message, Request
 from halfbeat.models.worker.backend import Worker, WorkerTask
 from halfbeat.runtime.scheduler import Job
@@ -32,23 +33,24 @@ def tool_for(worker: Worker, request: Request, past: DialogueState) -> tuple[Too
     return _result(choose_tool(WorkerTask(worker, request), _dialogue(asked, past.question)))
 
 
-def of_request(worker: Worker, tool: Tool, past: DialogueState, job: Job) -> tuple[Values, float]:
+def of_request(worker: Worker, tool: Tool, context: ReplyContext, job: Job) -> tuple[Values, float]:
     """From the caller's last words. Only a required one that they lack is looked for further back."""
-    values, confidence = of_words(worker, tool, tool.skeleton.slots, _dialogue([], past.question), job)
+    past, today = context.past, context.settings.now().date()
+    values, confidence = of_words(worker, tool, tool.skeleton.slots, _dialogue([], past.question), today, job)
     values = _known_of_caller(tool, past) | values
     absent = {path.partition(".")[0] for path in missing(tool.skeleton.slots, values)}
     if absent and (earlier := _since_last_call(past)):
         slots = [slot for slot in tool.skeleton.slots if slot.name in absent]
-        more, least = of_words(worker, tool, slots, _dialogue(earlier, past.question), job)
+        more, least = of_words(worker, tool, slots, _dialogue(earlier, past.question), today, job)
         return values | more, min(confidence, least)
     return values, confidence
 
 
 def of_words(
-    worker: Worker, tool: Tool, slots: Sequence[Slot], messages: Sequence[Message], job: Job
+    worker: Worker, tool: Tool, slots: Sequence[Slot], messages: Sequence[Message], today: date, job: Job
 ) -> tuple[Values, float]:
     task = WorkerTask(worker, Request(tuple(messages), tools=(tool,), job=job))
-    return _result(fill_arguments(task, messages, tool, slots, spoken=True))
+    return _result(fill_arguments(task, messages, tool, slots, spoken_on=today))
 
 
 def _known_of_caller(tool: Tool, past: DialogueState) -> Values:

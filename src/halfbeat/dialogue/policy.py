@@ -221,9 +221,14 @@ def _say_answer(answer: Answer, writer: ReplyWriter) -> None:
 
 
 def _tell_plainly(context: ReplyContext, calls: Container[str], writer: ReplyWriter) -> None:
+    made, settings = {each.id: each for each in context.past.calls}, context.settings
     for call, result in context.past.untold.items():
         if call in calls:
-            words = " ".join(sentences := wording.told(result)).split()
+            name, arguments = (made[call].name, made[call].arguments) if call in made else ("", {})
+            sentences = wording.told_as(
+                settings.wording_of(name).result, arguments, result, settings.now().date()
+            )
+            words = " ".join(sentences).split()
             # It is not told again to a caller who heard its gist and then moved on.
             gist = words[: min(len(words) // 2 + 1, GIST_WORDS)]
             writer.note(tells={**writer.notes.tells, call: " ".join(gist)})

@@ -29,6 +29,7 @@ class PendingCall:
     tool: str
     values: Values
     awaits: Literal["argument", "yes", "change"]
+    read_back: str = ""  # The words that must have been heard for a yes to count.
 
 
 @dataclass(frozen=True)

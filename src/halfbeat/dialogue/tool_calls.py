@@ -17,7 +17,8 @@ from halfbeat.skeleton.presence import missing
 from halfbeat.skeleton.skeleton import Values
 from halfbeat.skeleton.slots import Kind
 from halfbeat.skeleton.values import read_value
-from halfbeat.tools import wording
+from halfbeat.tools import questions, wording
+from halfbeat.tools.filling import as_written
 from halfbeat.tools.tool import AgentTool
 
 # The worker's confidence, below which a planner decides. A remote one is far better than the local one.
@@ -51,7 +52,7 @@ class ToolDialogue:
         if not (tool := next((each for each in tools if each is chosen), None)):
             return False
         with writer.timeline.stage("arguments"):
-            values, confidence = of_request(worker, tool, context.past, writer.job)
+            values, confidence = of_request(worker, tool, context, writer.job)
         if has_remote and (confidence < UNSURE_BESIDE_REMOTE or missing(tool.skeleton.slots, values)):
             return None
         self._advance(tool, values, context, writer, model)
@@ -68,7 +69,8 @@ class ToolDialogue:
             self._ask([wording.CALLED_OFF], None, Verdict.AWAITED, writer)
         elif pending.awaits == "yes" and intents.agrees(text):
             writer.judge(Verdict.CALLED)  # "Yes... but for five."
-            self.make(tool, pending.values, context, writer, agreed=_was_read_back(context))
+            was_heard = pending.read_back in context.past.replies[0].message.text
+            self.make(tool, pending.values, context, writer, agreed=was_heard)
         elif pending.awaits == "yes" and intents.disagrees(text):
             self._ask([wording.WHAT_TO_CHANGE], replace(pending, awaits="change"), Verdict.LACKING, writer)
         elif has_remote or not tool.fillable or intents.asks_openly(text):
@@ -100,8 +102,10 @@ class ToolDialogue:
             pass  # They ask again because they did not hear the result, which this reply tells.
         elif tool.needs_a_yes(context.settings.call) and not agreed:
             warning = [wording.DONE_BEFORE] if repeats else []
-            clauses = [*warning, *wording.read_back(tool, arguments)]
-            self._ask(clauses, PendingCall(tool.name, arguments, "yes"), None, writer)
+            own, today = context.settings.wording_of(tool.name), context.settings.now().date()
+            said, question = questions.read_back(tool, arguments, own, today)
+            pending = PendingCall(tool.name, arguments, "yes", " ".join(said))
+            self._ask([*warning, *said, *filter(None, [question])], pending, None, writer)
         elif not tool.function:
             writer.call(call)
         elif (result := writer.run(call, tool)) is None:
@@ -121,7 +125,7 @@ class ToolDialogue:
         writer.judge(Verdict.LACKING if absent else Verdict.CALLED)
         writer.credit(Answer(model))
         if absent:
-            question = wording.question_for(absent[0], tool.skeleton.slots)
+            question = questions.question_for(absent[0], tool, context.settings.wording_of(tool.name))
             self._ask([question], PendingCall(tool.name, values, "argument"), None, writer)
         else:
             self.make(tool, json.loads(tool.skeleton.render(values)), context, writer)
@@ -131,10 +135,10 @@ class ToolDialogue:
     ) -> Values:
         """The values that the caller's answer adds or changes."""
         slots, text, worker = tool.skeleton.slots, context.question, self._catalog.worker
-        answer = Message("user", text)
+        answer, today = Message("user", text), context.settings.now().date()
         if pending.awaits != "argument":
             for earlier in ([], [Message("assistant", context.past.last.in_full)]):
-                values, _ = of_words(worker, tool, slots, [*earlier, answer], writer.job)
+                values, _ = of_words(worker, tool, slots, [*earlier, answer], today, writer.job)
                 if news := {name: each for name, each in values.items() if each != pending.values.get(name)}:
                     return news
             return {}
@@ -144,11 +148,12 @@ class ToolDialogue:
         if intents.agrees(text) and wanted.kind is Kind.TEXT:
             return {}
         # Without the options that were offered, or the worker might take one for the answer.
-        asked = Message("assistant", wording.question_for(absent[0], ()))
-        news, _ = of_words(worker, tool, unfilled, [asked, answer], writer.job)
+        asked = Message("assistant", questions.plain_question(absent[0]))
+        news, _ = of_words(worker, tool, unfilled, [asked, answer], today, writer.job)
         if wanted.name not in news and not intents.asks_something(text):
             # A bare answer is the value itself, which the worker may have given to another slot.
-            is_text = isinstance(value := read_value(wanted, text), str) and not wanted.options
+            value = read_value(wanted, as_written(text, [wanted], today))
+            is_text = isinstance(value, str) and not wanted.options
             if value is not None and not (is_text and (news or not intents.interrupts(text, True))):
                 news = {name: each for name, each in news.items() if each != value} | {wanted.name: value}
         return news
@@ -164,9 +169,3 @@ class ToolDialogue:
         writer.note(pending=pending)
         for clause in clauses:
             writer.say(clause)
-
-
-def _was_read_back(context: ReplyContext) -> bool:
-    """A yes counts only if the caller heard every argument."""
-    last = context.past.replies[0]
-    return last.message.text.startswith(last.notes.in_full.removesuffix(wording.GO_AHEAD).strip())

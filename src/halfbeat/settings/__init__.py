@@ -4,18 +4,19 @@ import json
 import os
 import re
 import tomllib
+from datetime import datetime
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
 from halfbeat.settings.section import ADDRESS, Phrase, Section, Variable
-from halfbeat.settings.tools import McpServer, Webhook
+from halfbeat.settings.tools import McpServer, ToolWording, Webhook
 
 WHISPER = "openai/whisper-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
@@ -249,6 +250,7 @@ class Settings(Section):
     replies: tuple[FixedReply, ...] = Field((), max_length=500)
     mcp: tuple[McpServer, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
+    wording: dict[str, ToolWording] = Field(default_factory=dict)  # By tool.
     generation_params: Generation = Generation()
     latency_optimization: Latency = Latency()
     turn_detection: Turns = Turns()
@@ -292,6 +294,12 @@ class Settings(Section):
     @property
     def added_models(self) -> list[str]:
         return [*self.endpoints, *self.checkpoints]
+
+    def now(self) -> datetime:
+        return datetime.now(ZoneInfo(self.time_zone) if self.time_zone else None)
+
+    def wording_of(self, tool: str) -> ToolWording:
+        return self.wording.get(tool) or ToolWording()
 
     def naming(self, model: str) -> "Settings":
         """With `model` as a checkpoint, if it is a hub name or a folder. Never for what a request names."""

@@ -1,6 +1,7 @@
 """The tools that a config file gives. No session can change these, since they name addresses and programs."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,7 +10,9 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
 from halfbeat.errors import SettingError
-from halfbeat.settings.section import ADDRESS, Section, Variable
+from halfbeat.settings.section import ADDRESS, Phrase, Section, Variable
+
+FIELD = re.compile(r"\{([\w-]+)\}")
 
 
 def _address(given: str) -> str:
@@ -20,6 +23,14 @@ def _address(given: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_address)]
+
+
+class ToolWording(Section):
+    """The operator's words for one tool. `{name}` stands for an argument, or for a field of the result."""
+
+    questions: dict[str, Phrase] = Field(default_factory=dict)  # By argument.
+    read_back: Phrase | None = None
+    result: Phrase | None = None
 
 
 class RemoteTools(Section):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from ipaddress import ip_address
 
-from halfbeat.values.number_words import NUMBER_WORDS, whole_number
+from halfbeat.values.dictation import with_written_emails, with_written_times
 
 _LONGEST = 2100
 _TIME = re.compile(
@@ -22,8 +22,7 @@ _HOST = r"(?:[^\W_](?:[\w-]{0,61}[^\W_])?\.)+[^\W\d_]{2,}"
 def split_time(text: str) -> tuple[str, str] | None:
     """The one time of day as HH:MM:SS, with its offset only if it has one, and the rest of the text."""
     text = re.sub(r"\b(noon|midday)\b", "12 pm", text.lower()).replace("midnight", "12 am")
-    text = re.sub(r"\b((?:[a-z]+[ -]){1,3})(?=[ap]\.? ?m\b)", _spoken_time, text)
-    found = list(_TIME.finditer(text))
+    found = list(_TIME.finditer(text := with_written_times(text)))
     if len(found) != 1:
         return None
     [time] = found
@@ -35,16 +34,6 @@ def split_time(text: str) -> tuple[str, str] | None:
     offset = f"{time['sign']}{time['hours']}:{time['minutes']}" if time["sign"] else "Z" * bool(time["utc"])
     clock = f"{hour:02}:{time['minute'] or '00'}:{time['second'] or '00'}{offset}"
     return clock, f"{text[: time.start()].removesuffix('t')} {text[time.end() :]}"
-
-
-def _spoken_time(before: re.Match[str]) -> str:
-    words = before[1].replace("-", " ").split()
-    for at, word in enumerate(words):
-        hour = whole_number([word]) if word in NUMBER_WORDS else None
-        minute = whole_number([word for word in words[at + 1 :] if word != "oh"] or ["zero"])
-        if hour and hour <= 12 and minute is not None:
-            return " ".join([*words[:at], f"{hour}:{minute:02} "])
-    return before[0]
 
 
 def _time(text: str) -> str | None:
@@ -72,9 +61,10 @@ def _address(version: int) -> Callable[[str], str | None]:
     return read
 
 
+_email = _only(rf"(?<![\w.+'-])\w[\w+'-]*(?:\.[\w+'-]+)*@{_HOST}")
 READERS: dict[str, Callable[[str], str | None]] = {
     "time": _time,
-    "email": _only(rf"(?<![\w.+'-])\w[\w+'-]*(?:\.[\w+'-]+)*@{_HOST}"),
+    "email": lambda text: _email(text) or _email(with_written_emails(text[: _LONGEST + 1])),
     "uri": _only(r"\b(?:[a-z][a-z\d+.-]{0,30}://|mailto:|urn:|tel:)[^\s<>\"]+"),
     "uuid": _only(r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b"),
     "hostname": _only(rf"^{_HOST}$|^[a-z\d][a-z\d-]{{0,62}}$"),

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import date
 from fractions import Fraction
 from typing import Any
 
@@ -15,6 +16,7 @@ from halfbeat.skeleton.presence import completed
 from halfbeat.skeleton.slots import Kind, Scalar, Slot, words_of
 from halfbeat.skeleton.stretches import split_list, tidied
 from halfbeat.values.dates import read_date
+from halfbeat.values.durations import SECONDS, read_duration
 from halfbeat.values.numbers import read_number
 
 _BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
@@ -22,6 +24,7 @@ _PERCENT = re.compile(r"%|\bper ?cent\b", re.I)
 _WANTS_FRACTION = re.compile(
     r"\b(decimal(?! (place|point))|fraction|0(\.0)? ?(to|and|-) ?1(\.0)?(?![\d.]\d|\d))", re.I
 )
+_BIRTH = re.compile(r"\b(birth(date|day)?|born|dob)\b")
 _HAS_LETTER_UNITS = re.compile(r"kelvin|temp|molar|concentration|resolution", re.I)
 
 
@@ -39,7 +42,7 @@ def read_value(slot: Slot, text: str, *, day_first: bool | None = None) -> Scala
         case Kind.CHOICE:
             return _option_named(slot, text)
         case Kind.DATE:
-            found = read_date(text, day_first)
+            found = read_date(text, day_first, date.today() if is_birth(slot) else None)
             return _legal_text(slot, found.isoformat()) if found else None
         case Kind.TEXT if slot.format == "date-time":
             clock, rest = split_time(text) or ("", "")
@@ -53,6 +56,16 @@ def read_value(slot: Slot, text: str, *, day_first: bool | None = None) -> Scala
             found_text = _legal_text(slot, tidied(text))
             return _legal_text(slot, text.strip()) if slot.pattern and not found_text else found_text
     return None
+
+
+def is_birth(slot: Slot) -> bool:
+    return bool(_BIRTH.search(" ".join(words_of(f"{slot.name} {slot.description}"))))
+
+
+def unit_of_time(slot: Slot) -> str | None:
+    """Of a number named like `minutes` or `timeout_seconds`. `hours_per_day` and `day` are no lengths."""
+    words = words_of(slot.name.rpartition(".")[2]) if slot.kind in (Kind.INTEGER, Kind.NUMBER) else []
+    return next((unit for unit in SECONDS if words[-1:] == [f"{unit}s"]), None)
 
 
 def conform(slot: Slot, value: Any) -> Any:
@@ -108,7 +121,8 @@ def _legal_text(slot: Slot, text: str) -> str | None:
 
 def _number_in(slot: Slot, text: str) -> int | float | None:
     about = f"{slot.name} {slot.description}"
-    number = read_number(text, abbreviations=not _HAS_LETTER_UNITS.search(about))
+    number = read_duration(text, unit) if (unit := unit_of_time(slot)) else None
+    number = number or read_number(text, abbreviations=not _HAS_LETTER_UNITS.search(about))
     if number is None:
         return None
     if slot.kind is Kind.NUMBER and _PERCENT.search(text):

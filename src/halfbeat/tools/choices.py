@@ -59,6 +59,7 @@ def said_in(text: str, slots: Sequence[Slot]) -> Said:
         for slot in slots
         for option in slot.options
         if isinstance(option.value, str) and len(letters := _letters(option.value)) >= LEAST_LETTERS
+        if not option.value.isdecimal()  # "Right" is nearly "eight", and "4.2" has a four in it.
     ]
     uses = Counter(letters for *_, letters in options)
     options = [option for option in options if uses[option[2]] == 1]

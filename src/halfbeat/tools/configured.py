@@ -6,6 +6,7 @@ from typing import Any
 
 from halfbeat.errors import SettingError
 from halfbeat.settings import Settings
+from halfbeat.settings.tools import FIELD
 from halfbeat.tools.tool import AgentTool
 
 
@@ -22,4 +23,11 @@ def agent_tools(functions: Iterable[Callable[..., Any]], settings: Settings) -> 
     for name, count in Counter(tool.name for tool in tools).items():
         if count > 1:
             raise SettingError(f"Two tools have the same name, {name}. Rename one.")
+    for tool in tools:
+        own, names = settings.wording_of(tool.name), tool.parameters.get("properties", {})
+        asked = (path.partition(".")[0] for path in own.questions)
+        if unknown := {*asked, *FIELD.findall(own.read_back or "")}.difference(names):
+            raise SettingError(
+                f"The wording of {tool.name} names {min(unknown)}. Use one of: {', '.join(names)}."
+            )
     return tools

@@ -19,7 +19,15 @@ _DAY_RANGE = re.compile(r"(?<![\w-])\d\d?(?:st|nd|rd|th)? ?(?:[-–&]|to|and|or)
 _NUMERIC = re.compile(r"(?<![\d./-])(\d{1,4})(/|-|\. ?)(\d{1,2})\2(\d{1,4})(?![./-]?\d)")
 
 
-def read_date(text: str, day_first: bool | None = None) -> date | None:
+def read_date(text: str, day_first: bool | None = None, latest: date | None = None) -> date | None:
+    """A year of two digits is in the century that keeps the date from being after `latest`."""
+    found = _read(text, day_first)
+    if found and latest and found > latest and str(found.year) not in text:
+        return _date(found.year - 100, found.month, found.day)
+    return found
+
+
+def _read(text: str, day_first: bool | None) -> date | None:
     if len(text) > _LONGEST:
         return None
     text = _CLOCK.sub(" ", text.lower())

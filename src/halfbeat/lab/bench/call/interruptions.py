@@ -16,7 +16,6 @@ from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.models.interface import Message
 from halfbeat.settings import Settings
 from halfbeat.speech.audio import Audio
-from halfbeat.tools import wording
 
 STAGES = ("thinking", "reading back", "agreed", "running", "returned", "telling")
 WAYS = ("words", "question", "murmur", "cancel", "truncate")
@@ -98,7 +97,7 @@ class _InterruptedBooking:
         return RESULT
 
     def _take_turn(self) -> None:
-        if "".join(self.said("assistant")[-1:]).endswith(wording.GO_AHEAD):
+        if "".join(self.said("assistant")[-1:]).endswith("Shall I book it?"):
             self._sound("yes")
             self._reach("agreed")
         else:
