@@ -13,10 +13,7 @@ from halfbeat.speech.audio import to_pcm
 PATIENCE_SECONDS = 120
 PROTOCOL = TypeAdapter(RealtimeServerEvent)
 PRICE = "How much is a day pass?"
-PRICE_REPLY = (
-    "A day pass costs $28 and can be bought at the front desk. "
-    "If you join within a week of your visit, the price of the pass is taken off your first invoice."
-)
+PRICE_REPLY = "A day pass costs $28 and can be bought at the front desk."
 WEATHER = {
     "type": "function",
     "name": "get_weather",

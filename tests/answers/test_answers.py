@@ -59,7 +59,7 @@ def test_a_reply_is_the_documents_sentences_and_the_short_answer_is_apart(agent)
 
 def test_the_source_is_said_only_if_the_operator_wants_it(agent_with):
     reply = agent_with(settings={"cite_sources": True}).ask("How much is the Flex plan?").reply
-    assert reply == "For Flex, monthly price: $220. That is according to the membership plans document."
+    assert reply == "For Flex, the monthly price is $220. That is according to the membership plans document."
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_the_source_is_said_only_if_the_operator_wants_it(agent_with):
             "and Christmas Day.",
         ),
         ("What plans do you have?", "Starter, Flex, Resident, and Studio."),
-        ("Which plan is the cheapest?", "For Starter, monthly price: $95."),
+        ("Which plan is the cheapest?", "For Starter, the monthly price is $95."),
         (
             "Is the building closed on Sundays?",
             "It is closed on Sundays, except to members with round-the-clock access.",
@@ -86,7 +86,7 @@ def test_lists_comparisons_and_yes_or_no(agent, question, reply):
     ("question", "reply"),
     [
         ("Are bicycles free?", "Bicycles travel free of charge. Tandems are the exception, and cost $6."),
-        ("What is the fare for a thirty foot vehicle?", "For 23 to 40 feet, fare: $70."),
+        ("What is the fare for a thirty foot vehicle?", "For 23 to 40 feet, the fare is $70."),
         (
             "How do I claim lost property?",
             "To claim lost property: First, fill in the claim form. Then wait for our call. "

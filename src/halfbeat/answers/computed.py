@@ -45,6 +45,8 @@ def totalled(
     quotes: Sequence[Quote], terms: Sequence[tuple[str, str, Piece, int]]
 ) -> tuple[list[Quote], str]:
     """Each term is a count, an amount and its part. The parts are quoted, for the caller to check."""
+    if len(terms) == 2 and terms[0][1:] == terms[1][1:]:  # Both slots pointed at one price.
+        terms = terms[:1]
     if not (terms and (sentence := total([term[:2] for term in terms]))):
         return list(quotes), ""
     parts = {piece.cell(at): Quote(piece, [at]) for _, _, piece, at in terms}

@@ -11,7 +11,7 @@ from halfbeat.settings import FixedReply
 from halfbeat.values.text import plain_words
 
 # Set on the tuning businesses.
-MOST_RANKED, LEAST_SIMILARITY, LEAST_SCORE = 4, 0.1, 0.5
+MOST_RANKED, LEAST_SIMILARITY, SIMILARITY_WEIGHT, LEAST_SCORE = 4, 0.1, 4.0, 3.3
 
 
 def as_lines(when: Sequence[str]) -> list[str]:
@@ -36,7 +36,9 @@ class ReplyMatcher:
         examples = [
             [self._replies[at].when[one] for one in np.argsort(-nearness[at])[:MOST_RANKED]] for at in nearest
         ]
+        scores = self._ranker.scores(text, (), [*map(as_lines, examples)], job)
         score, best = max(
-            zip(self._ranker.scores(text, (), [*map(as_lines, examples)], job), nearest, strict=True)
+            (score + SIMILARITY_WEIGHT * nearness[at].max(), at)
+            for score, at in zip(scores, nearest, strict=True)
         )
         return self._replies[best] if score >= LEAST_SCORE else None

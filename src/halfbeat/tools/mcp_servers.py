@@ -53,7 +53,7 @@ class McpConnection:
     """It has an event loop of its own, and ends with the last tool that uses it."""
 
     def __init__(self, server: McpServer) -> None:
-        self._server, self._session, self._loop = server, _Session(server), asyncio.new_event_loop()
+        self._server, self._session, self._loop = server, _McpSession(server), asyncio.new_event_loop()
         stop = asyncio.Event()
         threading.Thread(target=_run_until, args=(stop, self._loop), name="halfbeat-mcp", daemon=True).start()
         weakref.finalize(self, self._loop.call_soon_threadsafe, stop.set)
@@ -84,7 +84,7 @@ def _run_until(stop: asyncio.Event, loop: asyncio.AbstractEventLoop) -> None:
         runner.run(stop.wait())
 
 
-class _Session:
+class _McpSession:
     def __init__(self, server: McpServer) -> None:
         self._server, self._headers = server, server.headers()
         self._client: Client | None = None

@@ -66,7 +66,7 @@ def is_finished(text: str) -> bool:
 
 
 def with_full_stop(text: str) -> str:
-    return text if is_finished(text) else text.rstrip(",;") + "."
+    return text if is_finished(text) else text.rstrip(",;:") + "."
 
 
 def without_full_stop(text: str) -> str:

@@ -27,8 +27,8 @@ RANK, FIRST_LAYER = 14, 7  # The layers below need no backward pass.
 QUESTIONS, TOGETHER = 12, 4  # In a step, and in a pass.
 STEPS_SORTED_TOGETHER, PADDED_TO, STEPS_WORTH_COMPILING = 16, 8, 100
 RATES: dict[str | tuple[str, ...], float] = {"down": 4e-4, "up": 8e-4, ("weight", "bias"): 4e-4}
-SAID_WEIGHT, FORM_WEIGHT = 0.4, 0.8
-TIMES_A_COMPUTED = 2  # There are few of them.
+SAID_WEIGHT, FORM_WEIGHT = 0.4, 1.2
+TIMES_A_COMPUTED = 4  # There are few of them.
 
 
 def answer_model(device: str, precision: torch.dtype, start: Path | None) -> AdaptedModernBert:
