@@ -19,11 +19,9 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 from halfbeat.documents.squad import read_split
 from halfbeat.lab.bench.measures import progress, spread
 from halfbeat.models.catalog import Catalog
-from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.routing.scoring import token_f1
 from halfbeat.runtime import scheduler
 from halfbeat.settings import load_settings
-from halfbeat.values.text import split_sentences
 
 PEER = "distilbert/distilbert-base-cased-distilled-squad"
 PRECISIONS = "float32", "bfloat16", "int8"
@@ -69,9 +67,7 @@ def main() -> None:
     torch.set_num_threads(scheduler.thread_count())
     worker = Catalog(load_settings(options.config)).worker
     readers: dict[str, Callable[[str, str], str]] = {
-        "worker": lambda question, passage: (
-            worker.read(question, [Excerpt(split_sentences(passage))], scheduler.Job()).answer
-        ),
+        "worker": lambda question, passage: worker.read(question, passage, scheduler.Job()).answer,
         **{f"{PEER}, {precision}": SpanReader(PEER, precision).answer for precision in PRECISIONS},
     }
     for read in readers.values():

@@ -138,7 +138,7 @@ def test_history_keeps_exactly_the_words_that_were_heard(call, agent):
         assert spoken_by_agent(line) == ([kept[-1]] if seconds else [])
     assert kept[0] == PRICE_REPLY
     heard = agent.transcribe(Audio(audio.samples[: int(0.62 * len(audio.samples))], audio.rate))
-    assert kept[1].startswith("A day pass costs $28") and "invoice" not in kept[1]
+    assert kept[1].startswith("A day pass costs $28") and "desk" not in kept[1]
     assert kept[1].replace(",", "").lower() in heard.replace(",", "").lower()
 
 

@@ -62,7 +62,10 @@ class Catalog:
     @property
     def worker(self) -> Worker:
         with self._loading:
-            self._worker = self._worker or self.worker_class(self.settings.models, self.settings.compute)
+            models = self.settings.models
+            self._worker = self._worker or self.worker_class(
+                models.worker, models.adapter, self.settings.compute, models.answer_adapter
+            )
             return self._worker
 
     @property

@@ -13,7 +13,6 @@ from halfbeat.models.worker.canvas import MASK_MARK
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.skeleton.parse import parse_skeleton
-from halfbeat.values.text import split_sentences
 
 NOTICE = (
     "The Zürich office opened in March 2019. Its lease costs CHF 12,400.50 a month. "
@@ -64,7 +63,7 @@ def asking(text, skeleton=None, **options):
     ],
 )
 def test_answers_keep_the_sources_spelling(worker, question, answer):
-    reading = worker.read(question, [Excerpt(split_sentences(NOTICE))], Job())
+    reading = worker.read(question, NOTICE, Job())
     assert answer in reading.answer
     assert len(reading.answer.split()) <= 2 * len(answer.split()) + 1
     assert reading.answer in NOTICE
@@ -72,7 +71,7 @@ def test_answers_keep_the_sources_spelling(worker, question, answer):
 
 @pytest.mark.parametrize("source", [NOTICE, ""])
 def test_a_source_without_the_answer_is_declined(worker, source):
-    assert worker.read("Who wrote Hamlet?", [Excerpt(split_sentences(source))], Job()).answer == ""
+    assert worker.read("Who wrote Hamlet?", source, Job()).answer == ""
 
 
 def test_input_past_a_limit_is_refused(worker):

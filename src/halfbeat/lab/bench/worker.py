@@ -12,19 +12,17 @@ from halfbeat.documents.bm25 import Bm25
 from halfbeat.documents.squad import Article
 from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.measures import Report, spread
-from halfbeat.models.worker.answer_skeleton import Excerpt
-from halfbeat.models.worker.backend import Worker
+from halfbeat.models.catalog import Catalog
 from halfbeat.routing.scoring import answer_words, token_f1
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Settings
-from halfbeat.values.text import split_sentences
 
 
 def bench_worker(articles: Sequence[Article], count: int, settings: Settings, seed: int) -> Report:
-    worker = Worker(settings.models)
+    worker = Catalog(settings).worker
 
     def answer(question: str, text: str) -> str:
-        return worker.read(question, [Excerpt(split_sentences(text))], Job()).answer if text else ""
+        return worker.read(question, text, Job()).answer if text else ""
 
     worker.answering()
     paragraphs = [paragraph for article in articles for paragraph in article.paragraphs]

@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
 
 from halfbeat.errors import InputError, WindowError
 from halfbeat.models.interface import Done, Draft, Event, Filled, Message, Request, Text, Usage
@@ -17,7 +18,7 @@ from halfbeat.models.worker.modernbert import ModernBert
 from halfbeat.models.worker.windows import tidy
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job
-from halfbeat.settings import Compute, Models
+from halfbeat.settings import MODERNBERT, Compute
 from halfbeat.skeleton.slots import Slot
 from halfbeat.skeleton.values import conform_all
 from halfbeat.values.text import split_sentences
@@ -38,31 +39,37 @@ _ROLE = re.compile(r"(?i)\b(?:you(?: are|['’]re) (?:an?|the)|you work|act as)\
 class Worker:
     name = "worker"
 
-    def __init__(self, models: Models | None = None, compute: Compute | None = None) -> None:
-        self._models, self._loading = models or Models(), threading.Lock()
+    def __init__(
+        self,
+        model: str = MODERNBERT,
+        adapter: Path | None = None,
+        compute: Compute | None = None,
+        answer_adapter: Path | None = None,
+    ) -> None:
+        self._base, self._answer_adapter = model, answer_adapter or SHIPPED_ANSWERS
         self._exact = (compute or Compute()).in_force().precision == "fp32"
-        self._model = ModernBert(self._models.worker, self._models.adapter or SHIPPED_ADAPTER, self._exact)
+        self._model = ModernBert(model, adapter or SHIPPED_ADAPTER, self._exact)
         self._answering: ModernBert | None = None
+        self._loading = threading.Lock()
 
     def answering(self) -> ModernBert:
         """Loaded when first needed. The answer adapter changes the shipped one, so it fits no user's."""
         with self._loading:
-            answers = self._models.answer_adapter or SHIPPED_ANSWERS
-            self._answering = self._answering or ModernBert(
-                self._models.worker, SHIPPED_ADAPTER, self._exact, answers
-            )
+            if not self._answering:
+                self._answering = ModernBert(self._base, SHIPPED_ADAPTER, self._exact, self._answer_adapter)
             return self._answering
 
     def read(
         self,
         question: str,
-        excerpts: Sequence[Excerpt],
+        source: str | Sequence[Excerpt],
         job: Job,
         earlier: Sequence[str] = (),
         with_total: bool = False,
     ) -> Reading:
         """Fill an answer's skeleton, in one pass."""
         model = self.answering()
+        excerpts = [Excerpt(split_sentences(source))] if isinstance(source, str) else source
         canvas = AnswerCanvas(model.vocabulary, question, earlier, excerpts, with_total)
         if len(canvas.tokens) > model.window:
             raise WindowError(
@@ -136,7 +143,7 @@ class WorkerTask:
         passages, question = parts
         most, request = SELECTIONS_BY_EFFORT.get(self.request.effort or "", USUAL_SELECTIONS), self.request
         for selection in filter(None, itertools.islice(selections(passages, question), most)):
-            reading = self._worker.read(question, [Excerpt(split_sentences(selection))], request.job)
+            reading = self._worker.read(question, selection, request.job)
             request.deadline.check("The worker")
             self._passes += 1
             self._read_tokens += len(reading.canvas.source_tokens)
