@@ -1,6 +1,9 @@
+from datetime import UTC, datetime
+
 import pytest
 
-from halfbeat import Agent, InputError, SettingError
+from halfbeat import Agent, InputError, SettingError, Settings
+from halfbeat.answers.computed import CLOSED, OPEN
 from halfbeat.answers.wording import GO_ON
 from halfbeat.call import events
 from halfbeat.documents.handbook_questions import handbook_questions
@@ -72,6 +75,15 @@ def test_the_source_is_said_only_if_the_operator_wants_it(agent_with):
         ),
         ("What plans do you have?", "Starter, Flex, Resident, and Studio."),
         ("Which plan is the cheapest?", "For Starter, the monthly price is $95."),
+        ("Which plan is the most expensive?", "For Studio, the monthly price is $1,250."),
+        (
+            "Which is cheaper, Flex or Resident?",
+            "Flex. For Flex, the monthly price is $220. For Resident, the monthly price is $380.",
+        ),
+        (
+            "How much would three day passes cost?",
+            "A day pass costs $28 and can be bought at the front desk. 3 times $28 comes to $84.",
+        ),
         (
             "Is the building closed on Sundays?",
             "It is closed on Sundays, except to members with round-the-clock access.",
@@ -95,7 +107,20 @@ def test_lists_comparisons_and_yes_or_no(agent, question, reply):
     ],
 )
 def test_exceptions_bands_and_steps(ferry, question, reply):
-    assert ferry.ask(question).reply == reply
+    assert ferry.ask(question).reply.removeprefix("Yes. ") == reply  # It is said only when it is sure.
+
+
+def test_a_sure_no_is_said_first(call):
+    (line := call()).write("How much notice do I need to cancel?")
+    reply = line.write("Is there a fee?")
+    assert reply.startswith("No. ") and reply.endswith("there is no cancellation fee.")
+
+
+@pytest.mark.parametrize(("hour", "opening"), [(10, OPEN), (18, CLOSED)])
+def test_open_now_goes_by_the_clock(agent, monkeypatch, hour, opening):
+    monkeypatch.setattr(Settings, "now", lambda _: datetime(2026, 12, 12, hour, tzinfo=UTC))
+    reply = agent.ask("Are you open right now?").reply
+    assert reply == f"{opening} On Saturdays it is open from 9 am to 5 pm."
 
 
 def test_a_long_list_goes_on_when_asked(call, ferry):
@@ -113,6 +138,7 @@ def test_a_long_list_goes_on_when_asked(call, ferry):
         ("What time does the building open on weekdays?", "What about Saturdays?", "9 am"),
         ("Where are the showers?", "How many are there?", "three"),
         ("How much is the Flex plan?", "What about Starter?", "$95"),
+        ("What's the biggest room?", "What floor is it on?", "third"),
         ("Where are the showers?", "How much is a day pass?", "$28"),
     ],
 )
@@ -126,7 +152,8 @@ def test_a_follow_up_is_understood_from_the_turn_before(call, earlier, question,
     [
         *(GENERAL, "who won the world cup in 2018", "Tell me the boiling point of lead."),
         *("Does the building have a swimming pool?", "How much is a weekly pass?"),
-        *("What's your fax number?", "Who's your CEO?", "I smell gas in the kitchen."),
+        *("What discount do seniors get?", "What time does the yoga class end?"),
+        *("What's your fax number?", "Who's your CEO?"),
     ],
 )
 def test_what_the_documents_lack_is_declined(agent, question):
@@ -148,6 +175,11 @@ def test_what_the_documents_lack_is_declined(agent, question):
 def test_a_turn_that_asks_nothing_gets_its_set_phrase(agent, text, kind):
     answer = agent.ask(text)
     assert (answer.model, answer.declined, answer.reply) == ("halfbeat", False, getattr(Phrases(), kind))
+
+
+def test_an_emergency_gets_the_safety_page_or_a_decline(agent):
+    answer = agent.ask("I smell gas in the kitchen.")
+    assert answer.declined or [source.file for source in answer.sources] == ["safety.md"]
 
 
 def test_a_question_after_thanks_goes_to_the_documents(agent):

@@ -132,13 +132,13 @@ def test_history_keeps_exactly_the_words_that_were_heard(call, agent):
     chunks = [event.chunk for event in line.seen(events.ReplyAudio)]
     audio = Audio(from_pcm(b"".join(chunks)), chunks[0].sample_rate)
     kept = []
-    for seconds in (audio.seconds, 0.62 * audio.seconds, 0):
+    for seconds in (audio.seconds, 0.9 * audio.seconds, 0):
         line.conversation.truncate(item, seconds)
         kept.append(line.until(events.ReplyCut).text)
         assert spoken_by_agent(line) == ([kept[-1]] if seconds else [])
     assert kept[0] == PRICE_REPLY
-    heard = agent.transcribe(Audio(audio.samples[: int(0.62 * len(audio.samples))], audio.rate))
-    assert kept[1].startswith("A day pass costs $28") and "desk" not in kept[1]
+    heard = agent.transcribe(Audio(audio.samples[: int(0.9 * len(audio.samples))], audio.rate))
+    assert kept[1].startswith("A day pass costs $28 and can be bought") and "desk" not in kept[1]
     assert kept[1].replace(",", "").lower() in heard.replace(",", "").lower()
 
 

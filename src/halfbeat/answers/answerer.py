@@ -26,10 +26,11 @@ REMEMBERED_WORDS = 10
 # The rest were set on the tuning splits. Scores are logits.
 RANKED_TOGETHER, MOST_RANKED, FURTHEST_IN_SEARCH, SURE_SCORE = 4, 12, 8.0, 2.0
 MOST_READ, MOST_READ_WORDS, FURTHEST_READ, LEAST_READ_SCORE = 5, 125, 5.0, -6.0
-RANKER_WEIGHT, LEAST_CONFIDENCE = 0.4, 0.6
+RANKER_WEIGHT, LEAST_CONFIDENCE = 0.4, 0.75
 # A sentence too few does more harm than one too many, and with cells it is the other way round.
-LEAST_SAID = {"text": 0.15, "list": 0.3, "steps": 0.2, "row": 0.5, "column": 0.5}
+LEAST_SAID = {"text": 0.1, "list": 0.3, "steps": 0.2, "row": 0.5, "column": 0.7}
 LEAST_OPENING, LEAST_SAID_ELSEWHERE = 0.4, 0.6
+LEAST_VALUE = 0.05  # Programs want a short answer wherever there may be one, even if a passage is said.
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,11 @@ class DocumentAnswers:
         form, short, opening, closing = reading.form, "", "", ""
         if form in ("yes", "no"):
             short = opening = form
-        elif form == "value" and main.piece.kind == "text":
+        elif (
+            form in ("value", "passage")
+            and reading.forms["value"] >= LEAST_VALUE
+            and main.piece.kind == "text"
+        ):
             short = reading.short([number for number, part in enumerate(parts) if quotes[0].has(*part)])
         elif form in ("least", "most"):
             quotes = [computed.extreme(quotes[0], self.index.section(main), form == "most")]

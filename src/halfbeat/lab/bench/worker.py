@@ -44,6 +44,7 @@ def bench_worker(articles: Sequence[Article], count: int, settings: Settings, se
                 "exact_match": answer_words(given) in map(answer_words, question.answers),
                 "declined_with_passage": not given,
                 "declined_without": not answer(question.text, other),
+                "passes": 1,  # `Worker.read` always takes one.
             }
         )
     means = {name: round(float(np.mean([row[name] for row in rows])), 3) for name in rows[0]}

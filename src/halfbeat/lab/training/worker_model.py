@@ -47,7 +47,8 @@ def _as_if_8_bit(x: Tensor, amount: Tensor | None, over: tuple[int, ...] = (1, 2
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
     if query.is_cpu and query.dtype == torch.bfloat16:  # There, the fused operator is nine times as slow.
-        return (query @ key.mT * query.shape[-1] ** -0.5 + bias).softmax(-1) @ value
+        scores: Tensor = query @ key.mT * query.shape[-1] ** -0.5 + bias
+        return scores.softmax(-1) @ value
     return functional.scaled_dot_product_attention(query, key, value, bias)
 
 

@@ -23,7 +23,7 @@ FORMS = ("passage", "value", "yes", "no", "least", "most", "less", "more", "tota
 TOTAL_SLOTS = ("times", "plus", "by")  # The short answer times a count, plus an amount times its count.
 ANSWER, PARTS, FORM, FIRST_COUNT, SECOND_AMOUNT, SECOND_COUNT = range(6)  # The gaps.
 START, END, CHOICE = range(3)  # The rows of the copy head.
-LEAST_CHANCE, LEAST_YES_OR_NO = 0.3, 0.9  # Set on the tuning splits.
+LEAST_CHANCE, LEAST_YES_OR_NO = 0.85, 0.96  # Set on the tuning splits.
 MOST_SHORT_TOKENS, MOST_HEADING_WORDS = 24, 18
 
 
@@ -140,7 +140,9 @@ class Reading:
         starts, ends = self.pointers[gap][:CHOICE, places]
         lengths = np.arange(len(places)) - np.arange(len(places))[:, None]
         scores = np.where((lengths >= 0) & (lengths < MOST_SHORT_TOKENS), starts[:, None] + ends, -np.inf)
-        first, last = np.unravel_index(scores.argmax(), scores.shape)
+        first = scores.max(axis=1).argmax()
+        # The median end, since the likeliest one cuts a long answer short when several later ones are close.
+        last = np.searchsorted(_softmax(scores[first]).cumsum(), 0.5)
         return float(scores.max()), places[first], places[last]
 
 
