@@ -223,6 +223,9 @@ def _quoted(
     if elsewhere and said[other := max(elsewhere, key=said.__getitem__)] >= LEAST_SAID_ELSEWHERE:
         quotes.append(quote(parts[other][0], said))
     held = [any(each.has(*part) for each in quotes) for part in parts]
-    if forms["least"] + forms["most"] > 0.5:  # Any cell of the column will do.
-        held = [piece.cell(at)[1] == quotes[0].piece.cell(quotes[0].parts[0])[1] for piece, at in parts]
+    main = quotes[0].piece
+    has_band = main.kind == "column" and any(in_band(name, reading.canvas.question) for name in main.names)
+    if forms["least"] + forms["most"] > 0.5 or (has_band and forms["value"] > 0.5):
+        # Code will choose the cell, so any of the column's will do.
+        held = [piece.cell(at)[1] == main.cell(quotes[0].parts[0])[1] for piece, at in parts]
     return quotes, float(chances[held].sum())

@@ -11,7 +11,7 @@ from halfbeat.settings import FixedReply
 from halfbeat.values.text import plain_words
 
 # Set on the tuning businesses.
-MOST_RANKED, LEAST_SIMILARITY, SIMILARITY_WEIGHT, LEAST_SCORE = 4, 0.1, 4.0, 3.3
+MOST_RANKED, LEAST_SIMILARITY, SIMILARITY_WEIGHT, LEAST_SCORE = 4, 0.1, 8.0, 5.65
 
 
 def as_lines(when: Sequence[str]) -> list[str]:

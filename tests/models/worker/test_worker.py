@@ -59,7 +59,7 @@ def asking(text, skeleton=None, **options):
         ("When did the office open?", "March 2019"),
         ("which office opened in 2019", "Zürich"),
         ("How much is the lease?", "CHF 12,400.50"),
-        ("Why was it closed?", "a burst pipe flooded the server room"),
+        ("What did the burst pipe flood?", "the server room and two of the upper floors"),
     ],
 )
 def test_answers_keep_the_sources_spelling(worker, question, answer):

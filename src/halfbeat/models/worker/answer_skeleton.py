@@ -140,9 +140,7 @@ class Reading:
         starts, ends = self.pointers[gap][:CHOICE, places]
         lengths = np.arange(len(places)) - np.arange(len(places))[:, None]
         scores = np.where((lengths >= 0) & (lengths < MOST_SHORT_TOKENS), starts[:, None] + ends, -np.inf)
-        first = scores.max(axis=1).argmax()
-        # The median end, since the likeliest one cuts a long answer short when several later ones are close.
-        last = np.searchsorted(_softmax(scores[first]).cumsum(), 0.5)
+        first, last = np.unravel_index(scores.argmax(), scores.shape)
         return float(scores.max()), places[first], places[last]
 
 
