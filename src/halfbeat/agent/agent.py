@@ -20,7 +20,6 @@ from halfbeat.documents.files import HANDBOOK, find_documents
 from halfbeat.documents.index import Index
 from halfbeat.documents.ranker import Ranker
 from halfbeat.errors import InputError, ModelError
-from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Settings
@@ -140,4 +139,4 @@ class Agent:
         heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
         if documents := self._policy.documents:
             documents.answer(documents.search(heard, (), Job()), self.settings, Timeline(), Job())
-        self.catalog.worker.read(heard, [Excerpt([heard])], Job())
+        self.catalog.worker.read(heard, heard, Job())

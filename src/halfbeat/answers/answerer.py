@@ -80,9 +80,9 @@ class SearchResult:
         return list(dict.fromkeys(near))[:MOST_SOURCES]
 
 
-def exchange(asked: str, said: str) -> str:
-    """The caller's last turn, with the opening of its answer, which may be all that names the subject."""
-    return " ".join([asked, *said.split()[:REMEMBERED_WORDS]])
+def earlier_turns(asked: Sequence[str], said: str) -> list[str]:
+    """The caller's turns, the last with the opening of its answer, which may alone name the subject."""
+    return [*asked[:-1], *(" ".join([last, *said.split()[:REMEMBERED_WORDS]]) for last in asked[-1:])]
 
 
 def excerpt(piece: Piece, shown: Sequence[int]) -> Excerpt:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from halfbeat.answers.answerer import exchange
+from halfbeat.answers.answerer import earlier_turns
 from halfbeat.dialogue import intents
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.models.interface import Message, ToolCall
@@ -104,7 +104,7 @@ class DialogueState:
         """The caller's last turns before these words, oldest first, with the documents' last answer."""
         asked = [each.message.text for each in self.items if each.message.role == "user"][-EARLIER_TURNS:]
         said = next((each.message.text for each in self.replies[:1] if each.notes.answer), "")
-        return [*asked[:-1], *(exchange(last, said) for last in asked[-1:])]
+        return earlier_turns(asked, said)
 
     @property
     def calls(self) -> list[ToolCall]:

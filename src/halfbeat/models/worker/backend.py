@@ -147,10 +147,11 @@ class WorkerTask:
             request.deadline.check("The worker")
             self._passes += 1
             self._read_tokens += len(reading.canvas.source_tokens)
+            answer = reading.answer
             if request.drafts:
-                yield Draft(f"answer: {reading.answer}", Worker.name)
-            if reading.answer:
-                return reading.answer
+                yield Draft(f"answer: {answer}", Worker.name)
+            if answer:
+                return answer
         return NO_ANSWER
 
     def done(self, reply: str, read_tokens: int | None = None) -> Done:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from halfbeat.answers.answerer import exchange
+from halfbeat.answers.answerer import earlier_turns
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import FEATURE_WEIGHTS, Index
 from halfbeat.documents.pieces import Piece
@@ -93,7 +93,7 @@ def _searched(
                 rng.choice([rng.choice(cases).question, rng.choice(chatter)]),
             ]
             asked = tuple(unrelated[: rng.choice((1, 2))])
-        earlier = (*asked[:-1], *(exchange(last, replies.get(last, "")) for last in asked[-1:]))
+        earlier = tuple(earlier_turns(asked, replies.get(asked[-1], "") if asked else ""))
         numbers, features = index.candidates(case.question, Job(), earlier)
         found = [
             Candidate(
