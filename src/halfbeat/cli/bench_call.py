@@ -7,25 +7,28 @@ from halfbeat.cli.options import AsJson, Config, Data
 from halfbeat.errors import InputError
 
 Recorded = Literal["coffee", "coffee-tune", "conference", "digits"]
-Scene = Literal[Recorded, "chat", "chat-tune", "silence", "gaps", "interruptions", "instructions"]
-_COUNTS = {"silence": 20, "gaps": 10, "interruptions": 200}
+Simulated = Literal["simulated", "simulated-tune"]
+Scene = Literal[Recorded, Simulated, "chat", "chat-tune", "silence", "gaps", "interruptions", "instructions"]
+_COUNTS = {"silence": 20, "gaps": 10, "interruptions": 200, "simulated": 200, "simulated-tune": 54}
 _ALL = 1_000
 
 
 def call(
     scene: Annotated[Scene, Argument(help="What to measure. The first four need --data.", metavar="SCENE")],
     data: Data = None,
-    count: Annotated[int | None, Option(min=1, help="At most this many turns or trials.")] = None,
-    caller: Annotated[str, Option(help="The Piper voice that chats or interrupts.")] = "en_US-john-medium",
-    seed: Annotated[int, Option(min=0, help="Chooses the moments and the jitter.")] = 0,
+    count: Annotated[int | None, Option(min=1, help="At most this many turns, trials or calls.")] = None,
+    caller: Annotated[str, Option(help="The Piper voice that calls.")] = "en_US-john-medium",
+    spoken: Annotated[bool, Option("--spoken", help="Simulated callers speak at 8 kHz, not type.")] = False,
+    seed: Annotated[int, Option(min=0, help="Chooses the moments, the jitter and the goals.")] = 0,
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:
     """Real conversations. SCENE: coffee, coffee-tune, conference, digits, chat, chat-tune, silence, gaps,
-    interruptions or instructions."""
+    interruptions, instructions, simulated or simulated-tune."""
     from halfbeat.agent.agent import Agent
     from halfbeat.evaluate.machine import machine
     from halfbeat.lab.bench.call import chat, instructions, interruptions, line, recordings
+    from halfbeat.lab.bench.simulated.run import bench_simulated
     from halfbeat.settings import load_settings
 
     count, settings = count or _COUNTS.get(scene, _ALL), load_settings(config)
@@ -40,6 +43,8 @@ def call(
         report = interruptions.bench_interruptions(count, settings, caller, seed)
     elif scene == "instructions":
         report = instructions.bench_instructions(count, Agent(None, settings))
+    elif scene in ("simulated", "simulated-tune"):
+        report = bench_simulated(count, settings, caller if spoken else None, seed, scene == "simulated-tune")
     elif not data:
         raise InputError(f"The {scene} recordings are public data. Give their folder with --data.")
     elif scene == "conference":

@@ -1,0 +1,1 @@
+"""A seeded caller with a goal, and the benchmark of whole calls that it makes."""
