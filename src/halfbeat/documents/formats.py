@@ -6,8 +6,10 @@ Readers are imported on first use, since their libraries are slow to load.
 import io
 import zipfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
+from halfbeat.documents.lines import guess_headings
 from halfbeat.documents.outline import Block
 from halfbeat.errors import DocumentError
 
@@ -91,3 +93,19 @@ READERS: dict[str, Callable[[Path, bytes], tuple[list[Block], str]]] = {
     ".pdf": _read_pdf,
     ".docx": _read_docx,
 }
+
+
+@dataclass(frozen=True)
+class Reading:
+    blocks: list[Block]
+    title: str
+    skipped: list[str]
+
+
+def read_document(file: Path, data: bytes) -> Reading:
+    blocks, title = READERS[file.suffix.lower()](file, data) if data else ([], "")
+    return Reading(guess_headings(blocks), title, [])
+
+
+def readers_version() -> str:
+    return "1"
