@@ -17,7 +17,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from halfbeat import HalfbeatError
-from halfbeat.documents.store import _state, build_entry, cached_entry
+from halfbeat.documents.corpus import read_whole
+from halfbeat.documents.store import FORMAT_VERSION
 from halfbeat.models.planner.drafter import signature
 from halfbeat.runtime import cache, hub
 from halfbeat.runtime.graphs import Graph, cached_network
@@ -42,13 +43,16 @@ def use_graph(factor=2):
 class Ones:
     name = "ones"
 
-    def __call__(self, text, job):
-        return np.ones(384, np.float32)
+    def many(self, texts, job):
+        return np.ones((len(texts), 384), np.float32)
+
+
+def read_ferry():
+    return read_whole(Path(os.environ["HALFBEAT_CACHE"]).with_name("ferry.md"), Ones())
 
 
 def use_index():
-    document = Path(os.environ["HALFBEAT_CACHE"]).with_name("ferry.md")
-    return cached_entry(document, Ones()) or build_entry(document, Ones())
+    return read_ferry().entries["ferry.md"]
 
 
 @pytest.fixture
@@ -119,14 +123,15 @@ def test_no_damaged_byte_of_an_index_entry_changes_what_is_read(folder):
         flip_a_bit(entry, at)
         found = use_index()
         assert found.pieces == right.pieces
-        assert (found.vectors == 1).all()
+        assert (np.array(found.vectors) == 1).all()
 
 
 def test_an_index_entry_without_a_checksum_is_rebuilt(folder):
-    right, document = use_index(), folder.with_name("ferry.md")
+    right = use_index()
     (entry,) = folder.glob("index/*")
-    save_file(load_file(shutil.copy(entry, folder)), entry, {"state": _state(document)})
-    assert cached_entry(document, Ones()) is None
+    notes = {"state": right.state, "version": str(FORMAT_VERSION)}
+    save_file(load_file(shutil.copy(entry, folder)), entry, notes)
+    assert read_ferry().files_read == 1
     assert use_index().pieces == right.pieces
 
 

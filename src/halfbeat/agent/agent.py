@@ -1,8 +1,9 @@
 """The agent: the models and documents that its conversations share."""
 
 import logging
+import weakref
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ from halfbeat.dialogue.policy import Policy
 from halfbeat.dialogue.state import LONGEST_QUESTION, DialogueState, ReplyContext
 from halfbeat.dialogue.writer import TextWriter
 from halfbeat.documents.embedder import Embedder
-from halfbeat.documents.files import HANDBOOK, find_documents
+from halfbeat.documents.files import HANDBOOK, folder_to_read
 from halfbeat.documents.index import Index
+from halfbeat.documents.live import LiveIndex
 from halfbeat.documents.ranker import Ranker
 from halfbeat.errors import InputError, ModelError
 from halfbeat.runtime.scheduler import Job
@@ -40,6 +42,9 @@ HANDOFF = "Let me get a person to help you."
 class Agent:
     """Answers from `docs`, a file or folder: the bundled handbook by default, and none if None.
 
+    It reads the settings' websites too, and follows changes to both. Unless `wait_for_docs` is false,
+    they are indexed by the time that it is made.
+
     `tools` are Python functions that it may call. `on_handoff` gets the transcript when the caller asks
     for a person or two turns fail.
 
@@ -52,6 +57,8 @@ class Agent:
         settings: Settings | Mapping[str, Any] | None = None,
         tools: Iterable[Callable[..., Any]] = (),
         on_handoff: Callable[[HandedOff], object] | None = None,
+        *,
+        wait_for_docs: bool = True,
     ) -> None:
         self.settings = settings if isinstance(settings, Settings) else Settings().updated(settings or {})
         if on_handoff and not self.settings.call.handoff:
@@ -60,19 +67,28 @@ class Agent:
         self._on_handoff = on_handoff
         self._voices: dict[str, Voice | ModelError] = {}
         self.catalog = ToolCatalog(self.settings)
-        self.index: Index | None = None
+        self.live_index: LiveIndex | None = None
         documents = replies = None
-        if docs is not None:
-            find_documents(path := Path(docs).expanduser())  # A wrong path is refused before any download.
-        if docs is not None or self.settings.replies:
+        websites = self.settings.websites
+        path = folder_to_read(docs, bool(websites))  # A wrong path is refused before any download.
+        if path or websites or self.settings.replies:
             models = self.settings.models
             embedder, ranker = Embedder(models.embedder), Ranker(models.ranker, models.ranker_adapter)
-        if docs is not None:
-            self.index = Index(path, embedder)
-            documents = DocumentAnswers(self.index, ranker, self.catalog.worker)
+        if path or websites:
+            self.live_index = live = LiveIndex(path, websites, embedder)
+            documents = DocumentAnswers(live.current, ranker, self.catalog.worker)
+            weakref.finalize(self, live.stop)
+            live.start(partial(setattr, documents, "index"))
+            if wait_for_docs:
+                live.wait()
         if self.settings.replies:
             replies = ReplyMatcher(self.settings.replies, embedder, ranker)
         self._policy = Policy(documents, self.catalog, self.tools, replies)
+
+    @property
+    def index(self) -> Index | None:
+        """The version of the documents that is in use now."""
+        return self.live_index.current if self.live_index else None
 
     @cached_property
     def ears(self) -> Whisper:

@@ -68,10 +68,11 @@ class SearchResult:
     question: str
     earlier: Sequence[str]
     hits: list[Hit]
+    index: Index  # The version that was searched. Another may be in use before the turn ends.
 
     @property
     def likeness(self) -> float:
-        return max(hit.similarity for hit in self.hits)
+        return max((hit.similarity for hit in self.hits), default=0.0)
 
     @property
     def sources(self) -> list[Source]:
@@ -97,7 +98,8 @@ class DocumentAnswers:
         self._vectors: dict[str, Floats] = {}
 
     def search(self, question: str, earlier: Sequence[str], job: Job) -> SearchResult:
-        return SearchResult(question, earlier, self.index.search(question, job, earlier))
+        index = self.index
+        return SearchResult(question, earlier, index.search(question, job, earlier), index)
 
     def likeness(self, one: str, other: str, job: Job) -> float:
         return float((self._vector(one, job) * self._vector(other, job)).sum())
@@ -128,7 +130,7 @@ class DocumentAnswers:
         ):
             short = reading.short([number for number, part in enumerate(parts) if quotes[0].has(*part)])
         elif form in ("least", "most"):
-            quotes = [computed.extreme(quotes[0], self.index.section(main), form == "most")]
+            quotes = [computed.extreme(quotes[0], found.index.section(main), form == "most")]
         elif form in ("less", "more"):
             quotes, short = computed.compared(quotes, form == "more")
             opening = short
@@ -139,7 +141,7 @@ class DocumentAnswers:
                 ).terms()
             quotes, closing = computed.totalled(quotes, [(*term[:2], *parts[term[2]]) for term in terms])
         elif form == "now":
-            quotes, opening = computed.open_now(quotes, self.index.section(main), settings.now())
+            quotes, opening = computed.open_now(quotes, found.index.section(main), settings.now())
         if form == "value" and main.piece.kind == "column":
             quotes = [computed.in_its_band(quotes[0], found.question)]
         kind_of = partial(self.ranker.column_kind, job=job)

@@ -4,13 +4,14 @@ import json
 
 from halfbeat.call import events
 from halfbeat.documents.index import Source
+from halfbeat.values.text import printable
 
 BAR_WIDTH = 50
 
 
 def source_line(source: Source) -> str:
     page = f", page {source.passage.page}" if source.passage.page else ""
-    return f"Source: {source.file}{page} ({source.passage.heading})"
+    return printable(f"Source: {source.file}{page} ({source.passage.heading})")
 
 
 def timeline_lines(timed: events.ReplyTimed, budget_ms: float) -> list[str]:

@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from halfbeat.cli import ask, bench, demo, fill, plan, probe, report, route, say, scaffold, serve, talk, train
+from halfbeat.cli import (
+    ask,
+    bench,
+    demo,
+    docs,
+    fill,
+    plan,
+    probe,
+    report,
+    route,
+    say,
+    scaffold,
+    serve,
+    talk,
+    train,
+)
 from halfbeat.errors import HalfbeatError
 from halfbeat.runtime.logs import log_to_stderr
 
@@ -17,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Help in colour takes twice as long to appear.
 )
 for command in (
-    *(serve.serve, talk.talk, ask.ask, say.say, demo.demo),
+    *(serve.serve, talk.talk, ask.ask, docs.docs, say.say, demo.demo),
     *(fill.fill, scaffold.scaffold, probe.probe, route.route, report.report, plan.plan),
 ):
     app.command()(command)

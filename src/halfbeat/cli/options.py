@@ -55,11 +55,14 @@ def pool_for(settings: "Settings", replicas: int | None, cluster: str | None) ->
         yield pool
 
 
-def agent_for(docs: Path | None, no_docs: bool, config: Path | None) -> "Agent":
+def agent_for(docs: Path | None, no_docs: bool, config: Path | None, wait_for_docs: bool = True) -> "Agent":
     from halfbeat.agent.agent import Agent
     from halfbeat.documents.files import HANDBOOK
     from halfbeat.settings import load_settings
 
     if docs and no_docs:
         raise SettingError("--docs and --no-docs contradict each other. Give one of them.")
-    return Agent(None if no_docs else docs or HANDBOOK, load_settings(config))
+    settings = load_settings(config)
+    if no_docs:
+        return Agent(None, settings.updated({"websites": ()}))
+    return Agent(docs or HANDBOOK, settings, wait_for_docs=wait_for_docs)

@@ -28,4 +28,4 @@ def serve(
 
         serve_replicas(make_agent, replicas, host, port)
     else:
-        run.run_server(make_agent, host, port, json_logs=True)
+        run.run_server(partial(make_agent, wait_for_docs=False), host, port, json_logs=True)

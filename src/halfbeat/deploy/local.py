@@ -15,7 +15,7 @@ def serve_replicas(make_agent: Callable[[], Agent], replicas: int, host: str, po
     with claimed(host, port) as listener:
         # Made once here, so that a wrong path is a plain error and the replicas find the documents indexed.
         agent, port = make_agent(), listener.getsockname()[1]
-    docs = agent.index.path.resolve() if agent.index else None
+    docs = agent.index.path.absolute() if agent.index and agent.index.path else None
     settings, cores = agent.settings, cores_each(replicas, None)
     del agent
     with cluster(None, cores * replicas):

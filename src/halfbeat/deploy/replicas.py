@@ -114,4 +114,6 @@ def application(args: Mapping[str, Any]) -> Any:
         raise SettingError(f"Unknown argument {min(unknown)}. Use docs, no_docs, config, replicas or cores.")
     docs = None if args.get("no_docs") else Path(args.get("docs", HANDBOOK))
     settings = load_settings(Path(args["config"]) if "config" in args else None)
+    if docs is None:
+        settings = settings.updated({"websites": ()})
     return bound(docs, settings, int(args.get("replicas", 1)), int(args.get("cores", 2)), on_cluster=True)

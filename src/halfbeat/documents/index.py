@@ -1,11 +1,11 @@
 """The searchable form of a file or folder of documents."""
 
 import itertools
-import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfbeat.documents.bm25 import Bm25
+from halfbeat.documents.corpus import Contents, read_whole
 from halfbeat.documents.embedder import Embedder, similarities
-from halfbeat.documents.files import find_documents
 from halfbeat.documents.pieces import Piece
-from halfbeat.documents.store import Entry, build_entry, cached_entry
-from halfbeat.errors import DocumentError
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job
 from halfbeat.values.text import Passage, terms
 
-log = logging.getLogger(__name__)
 MOST_EXACT_PIECES = 20_000
 CANDIDATES = 16  # From each of the searches.
 # A softmax over the candidates. `halfbeat train ranker` prints the weights that fit its examples.
@@ -62,9 +59,10 @@ class Hit:
         return Source(self.file, self.piece.passage)
 
 
-def _searchable(vectors: Floats) -> Any:
+def _searchable(vectors: Floats, exactly: bool) -> Any:
     """Memory's speed bounds a scan, so many vectors are scanned as short codes, and the best rescored."""
-    if len(vectors) <= MOST_EXACT_PIECES:
+    faiss.omp_set_num_threads(1)  # Calls may be going on.
+    if exactly or len(vectors) <= MOST_EXACT_PIECES:
         index: Any = faiss.IndexFlatIP(vectors.shape[1])
     else:
         index = faiss.index_factory(
@@ -77,45 +75,38 @@ def _searchable(vectors: Floats) -> Any:
 
 
 class Index:
-    def __init__(self, path: Path, embedder: Embedder) -> None:
-        """Read `path`, taking unchanged files from the cache. `skipped` says which could not be read."""
+    """One version of the documents. Pieces that are not embedded yet are found by their words alone."""
+
+    def __init__(self, path: Path | None, embedder: Embedder, contents: Contents | None = None) -> None:
+        """With no `contents` it reads `path`. `skipped` says what could not be read."""
         self.path, self.embedder = path, embedder
-        self.skipped: list[str] = []
-        self.files_read = 0
-        entries = self._entries(embedder)
-        self.documents = len(entries)
+        self.contents = contents = contents or (read_whole(path, embedder) if path else Contents())
+        self.skipped = [problem.reason for problem in contents.problems]
+        self.files_read, self.documents = contents.files_read, len(entries := contents.entries)
         self.pieces = [(name, piece) for name, entry in entries.items() for piece in entry.pieces]
-        self.sources = list(dict.fromkeys(Source(name, piece.passage) for name, piece in self.pieces))
-        self._vectors = np.vstack([entry.vectors for entry in entries.values()])
-        self._by_meaning = _searchable(self._vectors)
-        self._bm25 = Bm25(texts := [piece.text for _, piece in self.pieces])
+        vectors = [vector for entry in entries.values() for vector in entry.vectors]
+        self._has_vector = np.array([vector is not None for vector in vectors], bool)
+        self.is_embedded = bool(self._has_vector.all())
+        self._vectors = np.zeros((len(vectors), embedder.width), np.float32)
+        for number in np.flatnonzero(self._has_vector).tolist():
+            self._vectors[number] = vectors[number]
+        # One that is soon replaced is not worth coding.
+        self._by_meaning = _searchable(self._vectors, exactly=not self.is_embedded)
+        self._late_vectors: dict[int, Floats] = {}
+        self._bm25 = Bm25(*(entry.terms for entry in entries.values()))
+        texts = [text for entry in entries.values() for text in entry.texts]
         sample = texts[:: len(texts) // SAMPLED_PIECES + 1]
         counts = Counter(word for text in sample for word in dict.fromkeys(_WORD.findall(text)))
         self._frequent = [word for word, _ in counts.most_common(FREQUENT_WORDS)]
 
-    def _entries(self, embedder: Embedder) -> dict[str, Entry]:
-        files, others = find_documents(self.path)
-        if others:
-            log.info("Left out %d files of other types, such as %s", len(others), others[0].name)
-        entries = {}
-        for number, file in enumerate(files, 1):
-            name = file.relative_to(self.path).as_posix() if self.path.is_dir() else file.name
-            try:
-                if not (entry := cached_entry(file, embedder)):
-                    log.info("Indexing %s (%d of %d)", name, number, len(files))
-                    entry = build_entry(file, embedder)
-                    self.files_read += 1
-                entries[name] = entry
-            except DocumentError as error:
-                self.skipped.append(str(error))
-        if not entries:
-            raise DocumentError("\n".join([f"No document in {self.path} could be read.", *self.skipped]))
-        for problem in self.skipped:
-            log.warning("Skipped: %s", problem)
-        return entries
+    @cached_property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(Source(name, piece.passage) for name, piece in self.pieces))
 
     def search(self, question: str, job: Job, earlier: Sequence[str] = ()) -> list[Hit]:
         """The pieces worth ranking, best first. `earlier` is what the caller said before, oldest first."""
+        if not self.pieces:
+            return []
         numbers, features = self.candidates(question, job, earlier)
         scores = (features * list(FEATURE_WEIGHTS.values())).sum(axis=1)
         found = zip(numbers.tolist(), scores - scores.max(), features[:, 0], strict=True)
@@ -145,7 +136,8 @@ class Index:
     def nearest(self, vector: Floats, count: int) -> NDArray[np.int64]:
         """The numbers of the pieces that are closest in meaning."""
         faiss.omp_set_num_threads(1)  # It holds for the calling thread only.
-        return np.asarray(self._by_meaning.search(vector[None], count)[1][0])
+        numbers: NDArray[np.int64] = self._by_meaning.search(vector[None], count)[1][0]
+        return numbers.compress(self._has_vector[numbers])
 
     def candidates(
         self, question: str, job: Job, earlier: Sequence[str]
@@ -160,10 +152,21 @@ class Index:
         found.append(np.argpartition(-by_words[0] - by_words[1] / 2, count - 1)[:count])
         numbers, pairs = np.unique(np.concatenate(found)), set(itertools.pairwise(terms(question)))
         pieces = [self.pieces[number][1] for number in numbers]
+        own_vectors = self._vectors_of(numbers, job)
         features = [
-            *(similarities(self._vectors[numbers], each) for each in vectors),
+            *(similarities(own_vectors, each) for each in vectors),
             *(scores[numbers] for scores in by_words),
             [len(pairs & {*itertools.pairwise(terms(each.text))}) / (len(pairs) + 1) for each in pieces],
             *([each.kind in kinds for each in pieces] for kinds in (["row"], ["column"], ["list", "steps"])),
         ]
         return numbers, np.array(features, np.float64).T
+
+    def _vectors_of(self, numbers: NDArray[np.int64], job: Job) -> Floats:
+        """The few that a search needs before indexing has reached them are embedded now."""
+        vectors, is_late = self._vectors[numbers], ~self._has_vector[numbers]
+        if late := numbers[is_late].tolist():
+            new = [number for number in late if number not in self._late_vectors]
+            embedded = self.embedder.many([self.pieces[number][1].text for number in new], job)
+            self._late_vectors.update(zip(new, embedded, strict=True))
+            vectors[is_late] = [self._late_vectors[number] for number in late]
+        return vectors

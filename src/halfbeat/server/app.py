@@ -1,8 +1,8 @@
 """The application: health, the console, audio and chat routes, and Realtime calls."""
 
 import mimetypes
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,14 +12,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from halfbeat.agent.agent import Agent
-from halfbeat.documents.files import HANDBOOK
-from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.errors import HalfbeatError
 from halfbeat.server.access import Access, server_key
 from halfbeat.server.admission import Admission
 from halfbeat.server.audio_routes import audio_routes
 from halfbeat.server.capacity import capacity_of
 from halfbeat.server.chat_routes import chat_routes
+from halfbeat.server.document_routes import document_routes
 from halfbeat.server.failures import failure_of
 from halfbeat.server.health_routes import health_routes
 from halfbeat.server.limits import Limits
@@ -32,6 +31,7 @@ from halfbeat.server.webrtc_routes import webrtc_routes
 from halfbeat.settings import Server
 
 CONSOLE = Path(__file__).parent / "console"
+INDEXING_WAIT_SECONDS = 10  # A longer first indexing goes on behind the calls.
 
 
 def guarded_app(settings: Server, shared: SharedState) -> FastAPI:
@@ -54,8 +54,12 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     """Warm the agent and serve it."""
     shared = shared or SharedState()
     app = guarded_app(agent.settings.server, shared)
-    agent.warm()
-    app.state.admission = admission = Admission(capacity_of(agent))
+    if live := agent.live_index:
+        live.wait(INDEXING_WAIT_SECONDS)
+    with live.pause if live else nullcontext():  # Indexing would make the machine seem slower than it is.
+        agent.warm()
+        app.state.admission = admission = Admission(capacity_of(agent))
+    app.include_router(document_routes(live))
     app.include_router(health_routes(admission, shared, replica))
     app.include_router(audio_routes(agent, admission))
     app.include_router(chat_routes(agent.catalog, admission))
@@ -71,18 +75,6 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     @app.get("/", include_in_schema=False)
     async def console() -> FileResponse:
         return FileResponse(CONSOLE / "index.html", headers={"Content-Security-Policy": "default-src 'self'"})
-
-    @app.get("/v1/documents")
-    async def documents() -> dict[str, Any]:
-        if not (index := agent.index):
-            return {"name": None, "documents": 0, "passages": 0, "examples": []}
-        examples = handbook_questions()[::11] if index.path == HANDBOOK else []
-        return {
-            "name": index.path.resolve().name,
-            "documents": index.documents,
-            "passages": len(index.sources),
-            "examples": [question.text for question in examples],
-        }
 
     return app
 

@@ -16,7 +16,7 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
 from halfbeat.settings.section import ADDRESS, Phrase, Section, Variable
-from halfbeat.settings.tools import McpServer, ToolWording, Webhook
+from halfbeat.settings.tools import Address, McpServer, ToolWording, Webhook
 
 WHISPER = "openai/whisper-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
@@ -105,6 +105,23 @@ class FixedReply(Section):
     @classmethod
     def _may_be_one(cls, given: object) -> object:
         return (given,) if isinstance(given, str) else given
+
+
+class Website(Section):
+    """Documents to fetch. No session can change this, since it names an address."""
+
+    url: Address  # A page, whose links are followed within its folder, or a sitemap.
+    exclude: tuple[str, ...] = ()  # How the paths that are left out begin.
+    max_pages: int = Field(500, ge=1, le=50_000)
+    max_page_megabytes: float = Field(5, gt=0, le=50)
+    refresh_minutes: float = Field(60, gt=0)
+
+    @field_validator("exclude")
+    @classmethod
+    def _are_paths(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(path.startswith("/") for path in given):
+            raise ValueError("give the beginnings of paths, like /blog/")
+        return given
 
 
 class Models(Section):
@@ -248,6 +265,7 @@ class Settings(Section):
     time_zone: str | None = None  # None: the machine's.
     phrases: Phrases = Phrases()
     replies: tuple[FixedReply, ...] = Field((), max_length=500)
+    websites: tuple[Website, ...] = Field((), max_length=20)
     mcp: tuple[McpServer, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
     wording: dict[str, ToolWording] = Field(default_factory=dict)  # By tool.
@@ -270,6 +288,13 @@ class Settings(Section):
         if given is not None and given.lower() not in zones:
             raise ValueError("give a name from the IANA list, like America/Chicago")
         return given and zones[given.lower()]
+
+    @field_validator("websites")
+    @classmethod
+    def _are_named_once(cls, given: tuple[Website, ...]) -> tuple[Website, ...]:
+        if len({site.url for site in given}) < len(given):
+            raise ValueError("name each address once")
+        return given
 
     @field_validator("endpoints")
     @classmethod

@@ -113,6 +113,11 @@ def _stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
+def printable(text: str) -> str:
+    """Control characters are spelled out, so that a name cannot steer a terminal or reorder a line."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 def plain_words(text: str) -> str:
     """Lower-case words, without punctuation and without sounds that Whisper describes in brackets."""
     text = re.sub(r"\[.*?]|\(.*?\)|\*.*?\*", " ", text.replace("’", "'").lower())

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from halfbeat.deadline import Deadline
 from halfbeat.errors import DeadlineError, EndpointError, InputError, WindowError
 from halfbeat.evaluate.rag.prompts import messages
-from halfbeat.evaluate.reports.words import printable
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Done, Request, Text, Usage
 from halfbeat.models.worker.backend import SHIPPED_ADAPTER
 from halfbeat.routing.prices import tariff
 from halfbeat.routing.profile import SELECTION
 from halfbeat.runtime import hub
+from halfbeat.values.text import printable
 
 log = logging.getLogger(__name__)
 MOST_LOCAL_TOKENS = 32

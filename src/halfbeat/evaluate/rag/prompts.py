@@ -1,12 +1,13 @@
 """A question's prompt, filled to a length with the passages that the retriever ranks first."""
 
 import secrets
+from dataclasses import replace
 from itertools import chain, cycle
 from pathlib import Path
 
+from halfbeat.documents.corpus import read_whole
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import Index
-from halfbeat.documents.store import Entry
 from halfbeat.models.interface import Message
 from halfbeat.routing.needs import BYTES_PER_TOKEN, rough_tokens
 from halfbeat.routing.profile import CONTROL
@@ -27,14 +28,11 @@ def messages(passages: str, question: str) -> tuple[Message, Message]:
 class Retriever(Index):
     def __init__(self, path: Path, embedder: Embedder, page: Path | None = None) -> None:
         """`page` is the run's own report, which is no document even if it is written among them."""
-        self._page = page and page.resolve()
-        super().__init__(path, embedder)
+        contents, page = read_whole(path, embedder), page and page.resolve()
+        entries = {name: each for name, each in contents.entries.items() if (path / name).resolve() != page}
+        super().__init__(path, embedder, replace(contents, entries=entries))
         self.texts = [_written(source.passage) for source in self.sources]
         self.tokens = sum(map(rough_tokens, self.texts))
-
-    def _entries(self, embedder: Embedder) -> dict[str, Entry]:
-        entries = super()._entries(embedder).items()
-        return {name: entry for name, entry in entries if (self.path / name).resolve() != self._page}
 
     def ranked(self, question: str) -> list[str]:
         """Every passage: first those that the agent would read, then the rest by their FAISS distance."""

@@ -13,8 +13,8 @@ from halfbeat.errors import HalfbeatError, InputError
 from halfbeat.evaluate.rag.run import RagBenchmark
 from halfbeat.evaluate.reports.page import page, write
 from halfbeat.evaluate.reports.report import Report
-from halfbeat.evaluate.reports.words import printable
 from halfbeat.routing.policy import Preference
+from halfbeat.values.text import printable
 
 LOG_EVERY_S = 15
 

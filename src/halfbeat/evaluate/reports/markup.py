@@ -2,7 +2,7 @@
 
 from html import escape
 
-from halfbeat.evaluate.reports.words import printable
+from halfbeat.values.text import printable
 
 
 class Markup(str):

@@ -10,8 +10,8 @@ from rich.table import Column, Table
 from halfbeat.evaluate.reports import words
 from halfbeat.evaluate.reports.grids import Grid, grids
 from halfbeat.evaluate.reports.report import Report
-from halfbeat.evaluate.reports.words import printable
 from halfbeat.routing.analysis import Range
+from halfbeat.values.text import printable
 
 
 def show(report: Report, as_json: bool = False) -> None:

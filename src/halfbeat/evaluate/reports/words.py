@@ -12,11 +12,6 @@ SURE_P95_SAMPLES = 59  # With fewer, even the slowest is below the true P95 in o
 SURE = 0.95
 
 
-def printable(text: str) -> str:
-    """Control characters are spelled out, so that a name cannot steer a terminal or reorder a line."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def digits(number: float, form: str = "#.3g") -> str:
     """So many significant digits, and never an exponent."""
     return f"{Decimal(format(number, form)):,f}"

@@ -37,6 +37,9 @@ class ServerProcess:
     def resident_mb(self, peak: bool = False) -> int | None:
         return resident_mb(self.pid, peak)
 
+    def documents(self) -> dict[str, Any]:
+        return dict(httpx2.get(f"http://{self.address}/v1/documents", trust_env=False, timeout=30).json())
+
     def metric(self, name: str, **labels: str) -> float:
         """The sum of its samples that have these labels."""
         text = httpx2.get(f"http://{self.address}/metrics", trust_env=False, timeout=30).text
@@ -56,8 +59,9 @@ def _relay(lines: Iterable[str], logs: list[dict[str, Any]]) -> None:
 
 @contextmanager
 def running_server(
-    arguments: Sequence[str] = (), variables: Mapping[str, str] | None = None
+    arguments: Sequence[str] = (), variables: Mapping[str, str] | None = None, indexed: bool = True
 ) -> Iterator[ServerProcess]:
+    """Unless `indexed` is false, it waits until the documents are."""
     started, logs = time.monotonic(), list[dict[str, Any]]()
     environment = {**os.environ, "HALFBEAT_API_KEY": "", **(variables or {})}
     command = [sys.executable, "-m", "halfbeat", "serve", "--port", "0", *arguments]
@@ -72,7 +76,10 @@ def running_server(
             else:
                 raise HalfbeatError("The server stopped before it was ready. Its message is above.")
             relay.start()
-            yield ServerProcess(ready[1], process.pid, time.monotonic() - started, logs)
+            server = ServerProcess(ready[1], process.pid, time.monotonic() - started, logs)
+            while indexed and "--docs" in arguments and server.documents().get("indexing"):
+                time.sleep(0.5)
+            yield server
         finally:
             process.terminate()
             process.wait()

@@ -8,7 +8,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from halfbeat.documents.bm25 import Bm25
+from halfbeat.documents.bm25 import Bm25, TermCounts
 from halfbeat.documents.squad import Article
 from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.measures import Report, spread
@@ -26,7 +26,7 @@ def bench_worker(articles: Sequence[Article], count: int, settings: Settings, se
 
     worker.answering()
     paragraphs = [paragraph for article in articles for paragraph in article.paragraphs]
-    lexicon = Bm25([paragraph.text for paragraph in paragraphs])
+    lexicon = Bm25(TermCounts([paragraph.text for paragraph in paragraphs]))
     asked = [(paragraph, question) for paragraph in paragraphs for question in paragraph.questions]
     random.Random(seed).shuffle(asked)
     rows, times = [], []

@@ -28,7 +28,10 @@ async function fetchLibrary() {
 function describe(library) {
   if (library === null) return ["Unavailable", "The server did not list its documents. Reload to try again."];
   if (library.name === null) return ["None loaded", "Start halfbeat serve with --docs PATH to ask about your files."];
-  return [library.name, `${count(library.documents, "document")} · ${count(library.passages, "passage")}`];
+  const details = [count(library.documents, "document"), count(library.passages, "passage")];
+  if (library.skipped.length) details.push(`${library.skipped.length.toLocaleString("en")} skipped`);
+  if (library.indexing) details.push("still indexing");
+  return [library.name, details.join(" · ")];
 }
 
 function exampleButton(question, ask) {

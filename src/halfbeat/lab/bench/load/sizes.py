@@ -9,15 +9,15 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
+from halfbeat.documents.corpus import Contents, read_whole
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.files import HANDBOOK
 from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.documents.index import CANDIDATES, Index
-from halfbeat.documents.store import Entry, cached_entry
+from halfbeat.documents.store import Entry
 from halfbeat.evaluate.machine import machine
 from halfbeat.lab.bench.load.listeners import texts
 from halfbeat.lab.bench.measures import Report, progress, spread
@@ -93,16 +93,13 @@ def _work(settings: Settings, kind: str, folder: Path) -> Callable[[int], object
 
 def _search(embedder: Embedder) -> Report:
     """Embedding so many would take hours, so each has a handbook piece's text and a blend of vectors."""
-    Index(HANDBOOK, embedder)
-    real = [entry for file in sorted(HANDBOOK.glob("*.md")) if (entry := cached_entry(file, embedder))]
+    real = read_whole(HANDBOOK, embedder).entries.values()
     pieces, rng = [piece for entry in real for piece in entry.pieces], np.random.default_rng(0)
-    known = np.vstack([entry.vectors for entry in real])
+    known = np.array([vector for entry in real for vector in entry.vectors], np.float32)
     vectors = sum(known[rng.integers(len(known), size=PIECES)] for _ in range(3))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     many = list(itertools.islice(itertools.cycle(pieces), PIECES))
-    entry = Entry(many, vectors)
-    with patch.object(Index, "_entries", return_value={"many": entry}):
-        index = Index(HANDBOOK, embedder)
+    index = Index(None, embedder, Contents({"many": Entry(many, list(vectors.astype(np.float16)))}))
     times, found = [], []
     for question in random.Random(0).sample(handbook_questions(), 40):
         started = time.perf_counter()
