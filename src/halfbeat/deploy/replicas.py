@@ -67,8 +67,8 @@ class Replica:
             settings = settings.updated({"webrtc": {"addresses": addresses}})
         self._shared = cast(SharedState, _Distant(shared))
         self._name = serve.get_replica_context().replica_id.unique_id
-        self._routes = create_app(Agent(docs, settings), self._shared, self._name)
-        settle()
+        self._routes = create_app(agent := Agent(docs, settings), self._shared, self._name)
+        settle(agent)
         self._own_lifespan = self._routes.router.lifespan_context
         self._routes.router.lifespan_context = self._draining
 

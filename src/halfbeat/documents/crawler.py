@@ -39,7 +39,7 @@ _SITEMAP = ("application/xml", "text/xml", "application/gzip", "application/x-gz
 
 
 @dataclass(frozen=True)
-class Page:
+class WebPage:
     url: str
     asked: str  # The address that led to it.
     suffix: str
@@ -47,8 +47,8 @@ class Page:
 
 
 def crawl(
-    site: Website, kept: Callable[[str], Page | None], stopped: threading.Event
-) -> Iterator[Page | Problem]:
+    site: Website, kept: Callable[[str], WebPage | None], stopped: threading.Event
+) -> Iterator[WebPage | Problem]:
     """`kept` gives the last copy of a page. A DocumentError means that the site as a whole failed."""
     with connected(site, stopped) as client:
         try:
@@ -67,14 +67,16 @@ def crawl(
 
 class _Walk:
     def __init__(
-        self, site: Website, client: SiteClient, kept: Callable[[str], Page | None], folder: str | None
+        self, site: Website, client: SiteClient, kept: Callable[[str], WebPage | None], folder: str | None
     ) -> None:
         """Links are followed within `folder`, and with none not at all."""
         self._site, self._client, self._kept, self._folder = site, client, kept, folder
         self._waiting, self._known = deque[httpx2.URL](), set[str]()
         self._unanswered = 0
 
-    def pages(self, starts: Iterable[httpx2.URL], first: Download | None = None) -> Iterator[Page | Problem]:
+    def pages(
+        self, starts: Iterable[httpx2.URL], first: Download | None = None
+    ) -> Iterator[WebPage | Problem]:
         self._add(starts)
         asked, read = 0, set[str]()
         while self._waiting and asked < self._site.max_pages:
@@ -95,7 +97,7 @@ class _Walk:
             reason = f"has more than {self._site.max_pages} pages. Raise websites.max_pages to read the rest."
             yield Problem(self._site.url, f"{self._site.url} {reason}")
 
-    def _fetched(self, url: httpx2.URL) -> tuple[Page | None, DocumentError | None]:
+    def _fetched(self, url: httpx2.URL) -> tuple[WebPage | None, DocumentError | None]:
         unanswered, self._unanswered = self._unanswered, 0
         try:
             return _page(url, self._client.get(url)), None
@@ -121,7 +123,7 @@ class _Walk:
                 self._waiting.append(url)
 
 
-def _page(asked: httpx2.URL, download: Download) -> Page:
+def _page(asked: httpx2.URL, download: Download) -> WebPage:
     """The server's word for the type counts, unless it is one that servers give to any file."""
     kind, data = download.media_type, download.data
     named = PurePosixPath(download.url.path).suffix.lower()
@@ -135,10 +137,10 @@ def _page(asked: httpx2.URL, download: Download) -> Page:
     ):
         # As in a browser, the header's encoding overrules the page's own word, and so does this mark.
         data = codecs.BOM_UTF8 + webencodings.decode(data, encoding)[0].encode()
-    return Page(str(download.url), str(asked), suffix, data)
+    return WebPage(str(download.url), str(asked), suffix, data)
 
 
-def _links(page: Page) -> Iterator[httpx2.URL]:
+def _links(page: WebPage) -> Iterator[httpx2.URL]:
     encoding = None
     with suppress(UnicodeError):  # Left to itself, the parser would take it for Latin-1.
         encoding = page.data.decode() and "utf-8"

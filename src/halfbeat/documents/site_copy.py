@@ -23,7 +23,7 @@ from halfbeat.settings import Website
 from halfbeat.values.text import printable
 
 if TYPE_CHECKING:
-    from halfbeat.documents.crawler import Page
+    from halfbeat.documents.crawler import WebPage
 
 log = logging.getLogger(__name__)
 RETRY_MINUTES = 5
@@ -92,14 +92,14 @@ class SiteCopy:
         return not is_fresh and not 0 <= now - self._failed_at < min(minutes, RETRY_MINUTES) * 60
 
     def _fetch(self, stopped: threading.Event) -> None:
-        from halfbeat.documents.crawler import Page, crawl  # Its libraries are slow to load.
+        from halfbeat.documents.crawler import WebPage, crawl  # Its libraries are slow to load.
 
         old = {url: page for page in self._manifest().pages for url in (page.asked, page.url)}
 
-        def kept(url: str) -> Page | None:
+        def kept(url: str) -> WebPage | None:
             with suppress(KeyError, OSError):
                 file = self._folder / old[url].file
-                return Page(old[url].url, url, file.suffix, file.read_bytes())
+                return WebPage(old[url].url, url, file.suffix, file.read_bytes())
             return None
 
         manifest, digests = _Manifest(settings=self._site), set[str]()
@@ -117,7 +117,7 @@ class SiteCopy:
             scratch.write_text(manifest.model_dump_json(), "utf-8")
         self._remove_unused(digests)
 
-    def _stored(self, page: "Page", digest: str) -> _StoredPage:
+    def _stored(self, page: "WebPage", digest: str) -> _StoredPage:
         # A page with no title of its own is called by its file's name.
         stem = PurePosixPath(unquote(urlsplit(page.url).path)).stem
         name = f"{digest}/{re.sub(r'[^A-Za-z0-9]+', '-', stem)[:80].strip('-') or 'home'}{page.suffix}"

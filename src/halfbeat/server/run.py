@@ -61,10 +61,10 @@ def claimed(host: str, port: int) -> socket.socket:
     return listener
 
 
-def settle() -> None:
+def settle(agent: Agent) -> None:
     """Once the models are loaded."""
     sys.setswitchinterval(SWITCH_SECONDS)
-    start_trimming_memory()
+    start_trimming_memory(lambda: not agent.live_index or agent.live_index.has_caught_up)
 
 
 def announce(host: str, port: int) -> None:
@@ -91,7 +91,7 @@ def run_server(make_agent: Callable[[], Agent], host: str, port: int, json_logs:
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=5,
         )
-        settle()
+        settle(agent)
         listener.listen()
         announce(host, listener.getsockname()[1])
         if json_logs:
