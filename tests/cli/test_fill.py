@@ -135,7 +135,7 @@ def test_a_mended_batch_asks_only_for_the_row_that_failed(halfbeat, outside):
         (["fill", "call.txt"], CALL, SkeletonError, "call.txt: The skeleton has no slots"),
         (["fill", "form.txt"], "", InputError, "There is no input"),
         (["fill", "form.txt"], "\n", InputError, "The input is empty"),
-        (["fill", "form.txt"], "café".encode("latin-1"), InputError, "not UTF-8"),
+        (["fill", "form.txt"], b"\0\1\2", InputError, "is not text"),
         (["fill", "form.txt", "--out", "out.csv"], CALL, InputError, "--out and --column need"),
         (["fill", "form.txt", "--input", "calls.csv", "--watch"], "", InputError, "--watch is for one input"),
         (["fill", "form.txt", "--input", "calls.csv", "--column", "note"], "", InputError, "named note"),

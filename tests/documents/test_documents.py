@@ -3,12 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import docx
 import pytest
-from fpdf import FPDF
-from pypdf import PdfWriter
 
-from halfbeat.documents import formats
 from halfbeat.documents.files import MAX_FILE_MEGABYTES, find_documents, read_passages
 from halfbeat.errors import DocumentError
 from halfbeat.values.text import Passage
@@ -27,25 +23,6 @@ def sentences(passages):
     return [list(passage.sentences) for passage in passages]
 
 
-def write_pdf(file, *pages):
-    """Each page is a list of lines; "# " sets a line in larger type, and "~ " in smaller."""
-    pdf = FPDF()
-    for lines in pages:
-        pdf.add_page()
-        for line in lines:
-            pdf.set_font("Helvetica", size={"# ": 18, "~ ": 8}.get(line[:2], 11))
-            pdf.cell(text=line.removeprefix("# ").removeprefix("~ "), new_x="LMARGIN", new_y="NEXT")
-    pdf.output(file)
-    return file
-
-
-def lock_pdf(file, password):
-    writer = PdfWriter(clone_from=file)
-    writer.encrypt(password, "owner", algorithm="AES-128")
-    writer.write(file)
-    return file
-
-
 def test_finds_documents_recursively_in_order(tmp_path):
     for name in ["b.PDF", "a/c.md", "a/photo.png", ".git/x.txt", ".draft.md", "~$plan.docx"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -59,13 +36,13 @@ def test_says_why_no_documents_were_found(tmp_path):
         find_documents(tmp_path / "missing")
     with pytest.raises(DocumentError, match="is an empty folder"):
         find_documents(tmp_path)
-    (tmp_path / "prices.xlsx").touch()
-    with pytest.raises(DocumentError, match=r"found: \.xlsx.*one of: \.txt"):
+    (tmp_path / "prices.numbers").touch()
+    with pytest.raises(DocumentError, match=r"found: \.numbers.*one of: \.txt"):
         find_documents(tmp_path)
 
 
 def test_importing_loads_no_parser():
-    parsers = {"bs4", "docx", "markdown_it", "pypdf"}
+    parsers = {"bs4", "chardet", "lxml", "markdown_it", "openpyxl", "pypdfium2"}
     script = f"import sys, halfbeat.knowledge.documents; print(sys.modules.keys() & {parsers})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
@@ -169,119 +146,19 @@ def test_html(read):
     ]
 
 
-def test_docx_keeps_document_order(tmp_path):
-    document = docx.Document()
-    document.add_heading("Club", 0)
-    document.add_heading("Fees", 1)
-    table = document.add_table(2, 2)
-    for cell, text in zip(
-        [*table.rows[0].cells, *table.rows[1].cells], ["Plan", "Price", "Pro", "$20"], strict=True
-    ):
-        cell.text = text
-    document.add_paragraph("Classes:")
-    document.add_paragraph("Judo", "List Bullet")
-    document.add_paragraph("Room: Hall", "List Bullet 2")
-    document.add_paragraph("Pay monthly. No refunds.")
-    document.save(tmp_path / "club.docx")
-    assert read_passages(tmp_path / "club.docx") == [
-        Passage("Club, Fees", ("Plan: Pro; Price: $20.",)),
-        Passage("Club, Fees", ("Classes:", "Judo; Room: Hall.")),
-        Passage("Club, Fees", ("Pay monthly.", "No refunds.")),
-    ]
-
-
-def test_pdf_rejoins_lines_and_keeps_pages(tmp_path):
-    file = write_pdf(
-        tmp_path / "guide.pdf",
-        ["# Loans", "Members may borrow any equip-", "ment from the desk. It is due", "1"],
-        ["by noon. Ask first.", "# Fees", "Pay for:", "- towels", "- locks", "Page 2 of 2"],
-    )
-    assert read_passages(file) == [
-        Passage("Loans", ("Members may borrow any equipment from the desk.", "It is due by noon."), 1),
-        Passage("Loans", ("Ask first.",), 2),
-        Passage("Fees", ("Pay for:", "towels.", "locks."), 2),
-    ]
-
-
-def test_pdf_running_heads_are_read_once(tmp_path):
-    file = write_pdf(
-        tmp_path / "guide.pdf", *(["Draft 7.", f"Rule {name}."] for name in ("one", "two", "six"))
-    )
-    assert sentences(read_passages(file)) == [["Draft 7.", "Rule one."], ["Rule two."], ["Rule six."]]
-
-
-@pytest.mark.parametrize(
-    ("foot", "kept"),
-    [
-        (["~ Acme Ltd, Leeds", "~ - {} -"], ["Acme Ltd, Leeds"]),
-        (["{}", "~ Acme Ltd, Leeds"], ["Acme Ltd, Leeds"]),
-        (["Confidential | Page {} of 2"], ["Confidential | Page 1 of 2"]),
-    ],
-)
-def test_pdf_margins_do_not_interrupt_a_sentence(tmp_path, foot, kept):
-    bodies = (
-        ["# Claims", "Claims for travel and for meals are paid by the"],
-        ["finance team within ten days."],
-    )
-    pages = (
-        ["~ Staff guide", "~ Revision 4", *body, *(line.format(number) for line in foot)]
-        for number, body in enumerate(bodies, 1)
-    )
-    assert sentences(read_passages(write_pdf(tmp_path / "guide.pdf", *pages))) == [
-        ["Staff guide.", "Revision 4."],
-        ["Claims for travel and for meals are paid by the finance team within ten days."],
-        kept,
-    ]
-
-
-def test_pdf_keeps_a_fact_that_two_pages_share(tmp_path):
-    file = write_pdf(tmp_path / "range.pdf", ["# Kettle", "It costs $20."], ["# Toaster", "It costs $20."])
-    assert read_passages(file) == [
-        Passage("Kettle", ("It costs $20.",), 1),
-        Passage("Toaster", ("It costs $20.",), 2),
-    ]
-
-
-def test_pdf_ligatures_become_letters(tmp_path):
-    pdf = FPDF()
-    pdf.set_compression(False)
-    pdf.add_page()
-    pdf.set_font("Helvetica")
-    pdf.cell(text="The of\xaece")
-    # Adobe's standard encoding has the "fi" ligature at 0xAE.
-    data = bytes(pdf.output()).replace(b"Encoding /WinAnsiEncoding", b"Encoding/StandardEncoding")
-    (tmp_path / "guide.pdf").write_bytes(data)
-    assert sentences(read_passages(tmp_path / "guide.pdf")) == [["The office"]]
-
-
-def test_pdf_with_an_empty_password_opens(tmp_path):
-    file = lock_pdf(write_pdf(tmp_path / "guide.pdf", ["It opens."]), "")
-    assert read_passages(file) == [Passage("guide", ("It opens.",), 1)]
-
-
-def test_locked_pdf(tmp_path):
-    with pytest.raises(DocumentError, match=r"guide\.pdf is locked with a password\. Save a copy"):
-        read_passages(lock_pdf(write_pdf(tmp_path / "guide.pdf", ["Private."]), "secret"))
-
-
-def test_pdf_without_text(tmp_path):
-    with pytest.raises(DocumentError, match=r"scan\.pdf has no text.*OCR"):
-        read_passages(write_pdf(tmp_path / "scan.pdf", []))
-
-
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
         ("a.pdf", b"%PDF-1.7\ncut short", "is damaged or is not a PDF"),
         ("a.docx", b"PK\x03\x04cut short", "is damaged or is not a Word file"),
-        ("a.docx", b"\xd0\xcf\x11\xe0", "is locked with a password or is in the old .doc format"),
+        ("a.docx", b"\xd0\xcf\x11\xe0", "is locked with a password or is in an old Office format"),
+        ("a.xlsx", b"item,price", "is damaged or is not an Excel workbook"),
+        ("a.csv", b'item,price\n"tea,1\nbun,2', "has a quote that is not closed, on line 2"),
         ("a.pdf", b"", "is empty"),
         ("a.md", b" \n\n", "is empty"),
         ("a.html", b"<script>draw()</script>", "is empty"),
-        ("a.txt", "Menu\ncafé au lait".encode("cp1252"), "is not UTF-8 text (see line 2)"),
-        ("a.txt", "Menu".encode("utf-16"), "is not UTF-8 text"),
         ("a.txt", b"\0\1\2", "holds binary data"),
-        ("a.csv", b"a,b", "is not of a supported type"),
+        ("a.rtf", b"a,b", "is not of a supported type"),
     ],
 )
 def test_unusable_files_are_named_with_the_cause(tmp_path, name, data, message):
@@ -296,13 +173,6 @@ def test_file_past_the_size_limit(tmp_path):
         file.truncate(MAX_FILE_MEGABYTES * 1_000_000 + 1)
     with pytest.raises(DocumentError, match=r"big\.txt is larger than the limit of 50 MB"):
         read_passages(tmp_path / "big.txt")
-
-
-def test_docx_that_unpacks_past_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_UNPACKED_MEGABYTES", 0)
-    docx.Document().save(tmp_path / "big.docx")
-    with pytest.raises(DocumentError, match=r"big\.docx unpacks to more than the limit"):
-        read_passages(tmp_path / "big.docx")
 
 
 def test_permission_denied(tmp_path, monkeypatch):

@@ -21,6 +21,8 @@ def read(tmp_path):
     [
         "item,unit_price\ntea,1250.5\nbun,2\n",
         "\ufeffITEM , Unit Price \r\ntea, 1250.5\r\n\r\n  \r\nbun,2\r\n,\r\n",
+        "item,unit_price,note\ntea,1250.5,thé\nbun,2,£".encode("cp1252"),
+        "item\tunit_price\r\ntea\t1250.5\r\nbun\t2".encode("utf-16"),
         "item,unit_price\rtea,1.2505E3\rbun,2",
         'Price list, spring\n\nunit-price,Product name,note,\n"1,250.5",tea,,\n2.0,bun,"a, b",\n',
         "sep=;\nitem;unit_price\ntea;1.250,5\nbun;2\n",
@@ -88,7 +90,7 @@ def test_columns_that_nobody_asked_for_are_kept(read):
         ("item,Item,unit_price\na,b,1\n", "two columns are named item"),
         ("item,unit_price\n", "no rows"),
         ("", "no rows"),
-        ("item,unit_price\nthé,1".encode("utf-16"), "not UTF-8"),
+        (b"\0\1\2", "holds binary data"),
     ],
 )
 def test_a_file_that_cannot_be_used_says_why(read, text, message):

@@ -8,6 +8,7 @@ from halfbeat.cli.bench_call import call
 from halfbeat.cli.bench_display import show_report
 from halfbeat.cli.bench_draft import draft
 from halfbeat.cli.bench_fill import fill, slots
+from halfbeat.cli.bench_formats import formats
 from halfbeat.cli.bench_load import load
 from halfbeat.cli.bench_rag import rag
 from halfbeat.cli.options import AsJson, Config, Data
@@ -15,6 +16,7 @@ from halfbeat.cli.options import AsJson, Config, Data
 app = Typer(help="Measure speed and quality on this machine.", no_args_is_help=True)
 
 app.command()(answers)
+app.command()(formats)
 app.command()(call)
 app.command()(rag)
 app.command()(fill)

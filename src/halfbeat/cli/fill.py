@@ -85,9 +85,9 @@ def fill(
 
 
 def _standard_input() -> str:
+    from halfbeat.documents.encoding import decode
+
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(
-            "Standard input is not UTF-8 text. Convert it, or name a PDF or a Word file with --input."
-        ) from error
+        return decode(sys.stdin.buffer.read())
+    except UnicodeError as error:
+        raise InputError("Standard input is not text. Name a PDF or a Word file with --input.") from error

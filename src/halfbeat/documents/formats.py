@@ -3,109 +3,136 @@
 Readers are imported on first use, since their libraries are slow to load.
 """
 
-import io
-import zipfile
-from collections.abc import Callable
-from dataclasses import dataclass
+import hashlib
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from importlib import import_module, metadata
 from pathlib import Path
+from typing import NamedTuple
 
 from halfbeat.documents.lines import guess_headings
-from halfbeat.documents.outline import Block
+from halfbeat.documents.outline import Block, Heading, ItemList, ListItem, Paragraph
+from halfbeat.documents.readers.contents import (
+    MAX_WORD_CHARACTERS,
+    FileContents,
+    TooDeepError,
+    UnreadableError,
+)
 from halfbeat.errors import DocumentError
 
-MAX_UNPACKED_MEGABYTES = 500
 
-_LEGACY_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-
-
-def _decode(file: Path, data: bytes) -> str:
-    remedy = "Open it in an editor and save it as UTF-8 text."
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise DocumentError(f"{file} is not UTF-8 text (see line {line}). {remedy}") from error
-    if "\0" in text:
-        raise DocumentError(f"{file} holds binary data, not UTF-8 text. {remedy}")
-    return text
+class FileType(NamedTuple):
+    module: str  # In `readers`.
+    kind: str
+    function: str = "read"
 
 
-def _read_text(file: Path, data: bytes) -> tuple[list[Block], str]:
-    from halfbeat.documents.markup import read_markdown
-
-    source = "\n".join(_decode(file, data).splitlines())
-    return read_markdown(source, is_plain_text=file.suffix.lower() in (".txt", ".text"))
-
-
-def _read_html(file: Path, data: bytes) -> tuple[list[Block], str]:
-    from halfbeat.documents.markup import read_html
-
-    return read_html(_decode(file, data))
-
-
-def _read_pdf(file: Path, data: bytes) -> tuple[list[Block], str]:
-    from pypdf.errors import DependencyError, FileNotDecryptedError
-
-    from halfbeat.documents.pdf import read_pdf
-
-    try:
-        blocks, title = read_pdf(data)
-    except FileNotDecryptedError as error:
-        raise DocumentError(f"{file} is locked with a password. Save a copy without one.") from error
-    except DependencyError as error:
-        raise DocumentError(f"{file} needs a missing package ({error}). Install it with pip.") from error
-    except Exception as error:  # A broken file can make the parser raise nearly anything.
-        raise DocumentError(f"{file} is damaged or is not a PDF. Export or download it again.") from error
-    if not blocks:
-        raise DocumentError(
-            f"{file} has no text, so it is probably a scan. Run OCR on it first, for example with ocrmypdf."
-        )
-    return blocks, title
-
-
-def _read_docx(file: Path, data: bytes) -> tuple[list[Block], str]:
-    from halfbeat.documents.word import read_docx
-
-    if data.startswith(_LEGACY_OFFICE_SIGNATURE):
-        raise DocumentError(
-            f"{file} is locked with a password or is in the old .doc format. "
-            "Save it from Word as .docx without a password."
-        )
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            unpacked_bytes = sum(member.file_size for member in archive.infolist())
-        if unpacked_bytes <= MAX_UNPACKED_MEGABYTES * 1_000_000:
-            return read_docx(data)
-    except Exception as error:  # A broken file can make the parser raise nearly anything.
-        raise DocumentError(f"{file} is damaged or is not a Word file. Save it again as .docx.") from error
-    raise DocumentError(
-        f"{file} unpacks to more than the limit of {MAX_UNPACKED_MEGABYTES} MB. Split it into smaller files."
-    )
-
-
-READERS: dict[str, Callable[[Path, bytes], tuple[list[Block], str]]] = {
-    ".txt": _read_text,
-    ".text": _read_text,
-    ".md": _read_text,
-    ".markdown": _read_text,
-    ".html": _read_html,
-    ".htm": _read_html,
-    ".pdf": _read_pdf,
-    ".docx": _read_docx,
+READERS = {
+    **dict.fromkeys((".txt", ".text"), FileType("markdown", "a text file", "read_plain")),
+    **dict.fromkeys((".md", ".markdown"), FileType("markdown", "Markdown")),
+    **dict.fromkeys((".html", ".htm"), FileType("html", "a web page")),
+    ".pdf": FileType("pdf.document", "a PDF"),
+    ".docx": FileType("word", "a Word file"),
+    ".odt": FileType("open_document", "an OpenDocument text"),
+    **dict.fromkeys((".xlsx", ".xlsm"), FileType("excel", "an Excel workbook")),
+    ".ods": FileType("open_document", "an OpenDocument spreadsheet"),
+    **dict.fromkeys((".csv", ".tsv"), FileType("sheets", "a table")),
+    ".pptx": FileType("powerpoint", "a PowerPoint file"),
 }
 
+_LIBRARIES = (
+    "beautifulsoup4",
+    "chardet",
+    "lxml",
+    "markdown-it-py",
+    "mdit-py-plugins",
+    "pypdfium2",
+    "tinycss2",
+)
+_SOURCES = (
+    "readers/**/*.py",
+    "formats.py",
+    "encoding.py",
+    "lines.py",
+    "outline.py",
+    "pieces.py",
+    "tables.py",
+)
+_LONG_WORD = re.compile(rf"(?<!\S)\S{{{MAX_WORD_CHARACTERS + 1},}}")
+# Colour codes, control characters, soft hyphens, marks of direction and the glyphs of icon fonts.
+_UNSEEN = re.compile(
+    "\x1b\\[[0-9;]*m|[\0-\x08\x0e-\x1b\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\uf8ff]"
+)
 
-@dataclass(frozen=True)
-class Reading:
-    blocks: list[Block]
-    title: str
-    skipped: list[str]
+
+def read_document(file: Path, data: bytes) -> FileContents:
+    """`file` gives the type, and the name for messages."""
+    if not data:
+        return FileContents([])
+    reader = READERS[file.suffix.lower()]
+    read = getattr(import_module(f"halfbeat.documents.readers.{reader.module}"), reader.function)
+    try:
+        contents = _cleaned(read(data))
+    except RecursionError as error:
+        raise DocumentError(f"{file} {TooDeepError()}") from error
+    except (UnreadableError, UnicodeError) as error:
+        raise DocumentError(f"{file} {error}") from error
+    except Exception as error:  # A broken file can make a parser raise nearly anything.
+        raise DocumentError(f"{file} is damaged or is not {reader.kind}. Save or export it again.") from error
+    return replace(contents, blocks=guess_headings(contents.blocks))
 
 
-def read_document(file: Path, data: bytes) -> Reading:
-    blocks, title = READERS[file.suffix.lower()](file, data) if data else ([], "")
-    return Reading(guess_headings(blocks), title, [])
-
-
+@cache
 def readers_version() -> str:
-    return "1"
+    """Changes whenever the same file might give other pieces."""
+    folder = Path(__file__).parent
+    sources = [
+        *sorted(file for pattern in _SOURCES for file in folder.glob(pattern)),
+        folder / "../values/text.py",
+    ]
+    installed = [*map(metadata.version, _LIBRARIES), bool(shutil.which("tesseract"))]
+    return hashlib.sha256(b"".join([*map(Path.read_bytes, sources), repr(installed).encode()])).hexdigest()[
+        :20
+    ]
+
+
+def _cleaned(contents: FileContents) -> FileContents:
+    """Without what takes no room on a page, and without words that no model could take in."""
+    long_words = 0
+
+    def clean(text: str) -> str:
+        nonlocal long_words
+        # Chinese and Japanese have no spaces, but break after their punctuation.
+        text, count = _LONG_WORD.subn("", re.sub("(?<=[。，、])", " ", _UNSEEN.sub("", text)))
+        long_words += count
+        return " ".join(text.split())
+
+    blocks = [each for block in contents.blocks for each in _with_texts(block, clean)]
+    title, skipped = clean(contents.title), list(contents.skipped)
+    if long_words:
+        limit = f"the limit of {MAX_WORD_CHARACTERS} characters"
+        skipped.append(f"Words longer than {limit} were left out ({long_words:,} in all).")
+    return FileContents(blocks, title, skipped)
+
+
+def _with_texts(block: Block, change: Callable[[str], str]) -> Iterator[Block]:
+    """The block with each text changed, unless nothing is left of it."""
+
+    def items(old: list[ListItem]) -> list[ListItem]:
+        new = (ListItem(change(item.text), items(item.children)) for item in old)
+        return [item for item in new if item.text or item.children]
+
+    if isinstance(block, Heading):
+        if text := change(block.text):
+            yield replace(block, text=text)
+    elif isinstance(block, Paragraph):
+        if lines := list(filter(None, map(change, block.lines))):
+            yield replace(block, lines=lines)
+    elif isinstance(block, ItemList):
+        if kept := items(block.items):
+            yield replace(block, items=kept)
+    elif any(map(any, rows := [list(map(change, row)) for row in block.rows])):
+        yield replace(block, rows=rows)

@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from halfbeat.documents.encoding import decode
 from halfbeat.errors import InputError
 
 Columns = Mapping[str, Sequence[str]]  # A column's name, and the other names it may go by.
@@ -91,13 +92,11 @@ def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MOST_MEGABYTES * 1_000_000:
             raise InputError(f"{path} is over the limit of {MOST_MEGABYTES} MB. Split it into smaller files.")
-        return path.read_text(encoding="utf-8-sig")
+        return decode(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as CSV UTF-8)."
-        ) from error
+    except UnicodeError as error:
+        raise InputError(f"{path} {error}") from error
 
 
 def read_rows(path: Path, required: Columns, optional: Mapping[str, Sequence[str]] = {}) -> list[Row]:
@@ -121,6 +120,33 @@ def read_rows(path: Path, required: Columns, optional: Mapping[str, Sequence[str
         wanted = f" with {', '.join(required)}" if required else ""
         raise InputError(f"{path} has no rows of data. Add at least one{wanted}.")
     return rows
+
+
+def separated_cells(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The cells of any table, each row with a number that skips where there is an empty row.
+
+    Raises ValueError, with a message that goes on from the file's name.
+    """
+    lines = io.StringIO(text).readlines()
+    if lines and (named := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
+        separator, lines[0] = named[1], "\n"
+    else:  # In a tie the comma loses, since it is also written in prices and sentences.
+        separator = max("\t;|,", key=lambda each: _evenness(lines, each))
+        if not _evenness(lines, separator)[0]:
+            separator = "\t"
+    inside_cells = 0
+    for line, cells in _records(lines, separator):
+        if cells is None:
+            raise ValueError(f'has a quote that is not closed, on line {line}. In a cell, write " as "".')
+        yield line - inside_cells, cells
+        inside_cells += sum(cell.count("\n") for cell in cells)
+
+
+def _evenness(lines: Sequence[str], separator: str) -> tuple[int, int]:
+    """How many early rows it splits into the usual number of cells, and how many it splits at all."""
+    early = islice(_records(lines, separator), 5 * HEADER_WITHIN_ROWS)
+    widths = [len(cells) for _, cells in early if cells and len(cells) > 1]
+    return max(map(widths.count, widths), default=0), len(widths)
 
 
 def safe_cell(value: Any) -> Any:

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, TypeAlias
 
-from lxml import etree  # type: ignore[import-untyped]
+from lxml import etree
 
 from halfbeat.errors import SkeletonError
 from halfbeat.skeleton.documents import NO_SLOTS, hint_in

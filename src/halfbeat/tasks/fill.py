@@ -9,6 +9,7 @@ from typing import Any
 
 from halfbeat.deadline import Deadline
 from halfbeat.documents.files import read_passages
+from halfbeat.documents.formats import READERS
 from halfbeat.documents.tables import read_text
 from halfbeat.errors import InputError, MissingValueError, SkeletonError
 from halfbeat.models.interface import Backend, Draft, Event, Message, Request, gather
@@ -17,7 +18,7 @@ from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.presence import completed, missing
 from halfbeat.skeleton.skeleton import Skeleton, Values
 
-_NOT_PLAIN_TEXT = (".pdf", ".docx", ".html", ".htm")
+_PLAIN_TEXT = (".txt", ".text")  # Read as it stands, as a file of any unknown type is.
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def read_skeleton(given: Any) -> Skeleton:
 
 
 def read_input(path: Path) -> str:
-    if path.suffix.lower() not in _NOT_PLAIN_TEXT:
+    if path.suffix.lower() not in READERS or path.suffix.lower() in _PLAIN_TEXT:
         return read_text(path)
     parts, heading = [], ""
     for passage in read_passages(path):

@@ -66,7 +66,7 @@ def bench_answers(
         and len(collections) > MOST_SERVERS
         and not any(case.earlier for each in collections for case in each.cases)
     ):
-        ours = list(_asked_directly(collections, load_settings(config)))
+        ours = list(asked_directly(collections, load_settings(config)))
     else:
         serve = ["--config", str(config)] if config else []
         ours = [graded for each in collections for graded in _asked(each, serve, caller)]
@@ -111,17 +111,18 @@ def _asked(collection: Collection, serve: Sequence[str], caller: StockPiper | No
             )
 
 
-def _asked_directly(collections: Sequence[Collection], settings: Settings) -> Iterator[Graded]:
+def asked_directly(collections: Sequence[Collection], settings: Settings) -> Iterator[Graded]:
     """As `ask` does, where starting a server for each collection would take far longer than its questions."""
     catalog, models = Catalog(settings), settings.models
     embedder, ranker = Embedder(models.embedder), Ranker(models.ranker, models.ranker_adapter)
     for each in progress(collections, "Asking"):
         policy = Policy(DocumentAnswers(Index(each.docs, embedder), ranker, catalog.worker), catalog, [])
+        written = _written_words(each.docs)
         for case in each.cases:
             context = ReplyContext(DialogueState(question=case.question), SessionOptions(settings))
             policy.think(context, writer := TextWriter())
             reply, declined = writer.answer.reply, writer.answer.declined or writer.answer.model == "halfbeat"
-            yield Graded(case, reply, declined, _unwritten(reply, _written_words(each.docs)))
+            yield Graded(case, reply, declined, _unwritten(reply, written))
 
 
 def _unwritten(reply: str, written: set[str]) -> tuple[str, ...]:
@@ -157,12 +158,12 @@ def _written_words(docs: Path) -> set[str]:
 
 def _by_kind(results: Sequence[Graded]) -> list[Report]:
     kinds = {each.case.kind: [one for one in results if one.case.kind == each.case.kind] for each in results}
-    rows = []
-    for kind, group in [*sorted(kinds.items()), ("all", list(results))]:
-        counts = Counter(each.grade for each in group)
-        shares = {name: round(counts[name] / len(group), 3) for name in ("right", "declined", "wrong")}
-        rows.append({"kind": kind, "n": len(group), **shares})
-    return rows
+    return [{"kind": kind, **shares(group)} for kind, group in [*sorted(kinds.items()), ("all", results)]]
+
+
+def shares(results: Sequence[Graded]) -> Report:
+    counts, total = Counter(each.grade for each in results), len(results)
+    return {"n": total} | {name: round(counts[name] / total, 3) for name in ("right", "declined", "wrong")}
 
 
 def _of_replies(results: Sequence[Graded]) -> Report:

@@ -1,0 +1,1 @@
+"""Reads a PDF by where its words stand on the page."""
