@@ -61,6 +61,7 @@ def test_docx_keeps_document_order(tmp_path):
         run("$20 ", "<w:vanish/>") + run("$12"),
         run("$20 ", '<w:color w:val="FFFFFF"/>') + run("$12"),
         run("$12") + run("1", '<w:vertAlign w:val="superscript"/>'),
+        run("$12") + run("1", '<w:position w:val="8"/>'),
         f"<w:del>{run('$20')}</w:del><w:ins>{run('$12')}</w:ins>",
         "<w:r><w:instrText>REF price</w:instrText></w:r>" + run("$12"),
         f"<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent>{run('Type')}</w:sdtContent></w:sdt>"

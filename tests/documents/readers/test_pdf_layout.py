@@ -119,6 +119,14 @@ def test_merged_ruled_cells(pdf, read):
             ["# Cuts", "It costs $30. Just walk in.", "# Colour", "It costs $80. Book it first."],
         ),
         (
+            [("# Basic", "# Plus"), (), ("$10 a month", "$20 a month"), (), ("2 visits", "5 visits")],
+            ["# Basic", "$10 a month", "2 visits", "# Plus", "$20 a month", "5 visits"],
+        ),
+        (
+            [("# Ticket", "# Price"), (), ("Adult", "$9"), ("Child", "$5"), ("Baby", "Free")],
+            ["Ticket: Adult; Price: $9", "Ticket: Child; Price: $5", "Ticket: Baby; Price: Free"],
+        ),
+        (
             [("Monday", "9 a.m. to 5 p.m."), ("Tuesday", "We are closed all day.")],
             ["Monday: 9 a.m. to 5 p.m.", "Tuesday: We are closed all day."],
         ),
@@ -158,10 +166,30 @@ def test_three_columns_between_full_lines(pdf, read):
     assert read() == [wide, *texts, "# Meals", wide]
 
 
+def test_a_table_above_columns_is_not_cut_by_their_gutter(pdf, read):
+    across(pdf, [("# Fares",), (), ("* Ticket", "* Price"), ("Adult", "$9"), ("Child", "$5")])
+    columns = [
+        ("The lake trip takes an hour and", "The river trip takes a day and"),
+        ("is calm.", "is rough."),
+    ]
+    across(pdf, [("# Trips",), (), *columns], top=200)
+    assert read() == [
+        *("# Fares", "Ticket: Adult; Price: $9", "Ticket: Child; Price: $5", "# Trips"),
+        *("The lake trip takes an hour and is calm.", "The river trip takes a day and is rough."),
+    ]
+
+
+def test_justified_text_is_no_table(pdf, read):
+    text = "We recommend complimentary consultations for all internationally experienced customers of ours."
+    pdf.multi_cell(190, 14, text, align="J")
+    assert read() == [text]
+
+
 def test_only_what_is_seen_is_read(pdf, read):
+    pdf.write(14, "Now ")
     with pdf.local_context(font_style="S"):
-        pdf.write(14, "$20 ")
-    pdf.write(14, "$12")
+        pdf.write(14, "$20,000")
+    pdf.write(14, " $12")
     with pdf.local_context(char_vpos="SUP"):
         pdf.write(14, "1")
     with pdf.local_context(font_style="U"):
@@ -177,7 +205,7 @@ def test_only_what_is_seen_is_read(pdf, read):
     pdf.text(50, 400, "Blacked out.")
     pdf.rect(48, 388, 100, 16, "F")
     pdf.text(-300, 600, "Off the page.")
-    assert read() == ["$12 a month.", "White on black."]
+    assert read() == ["Now $12 a month.", "White on black."]
 
 
 def test_a_filled_in_form(pdf, seen):
@@ -211,6 +239,7 @@ def half_scanned(pdf):
     for at, row in enumerate(FARES):
         for column, text in enumerate(row):
             paper.text(30 + 90 * column, 90 + 20 * at, text)
+            paper.rect(22 + 90 * column, 76 + 20 * at, 90, 20)
     pdf.text(50, 100, "Welcome aboard.")
     pdf.add_page(format=(420, 200))
     pdf.image(pypdfium2.PdfDocument(bytes(paper.output()))[0].render(scale=3).to_pil(), 0, 0, 420, 200)

@@ -94,6 +94,12 @@ def test_a_workbook_is_read_as_it_is_displayed(seen):
     ]
 
 
+def test_a_hidden_column_does_not_part_a_table(seen):
+    book = workbook(["Item", "Size", "Cost", "Kind", "Price"], ["Tea", "Small", 1, "Hot", 3])
+    book.active.column_dimensions["C"].hidden = True
+    assert seen("a.xlsx", book) == ["Item: Tea; Size: Small; Kind: Hot; Price: 3"]
+
+
 def test_cells_with_no_value_to_read_are_reported(seen):
     *rows, unsaved, failed = seen(
         "a.xlsx", workbook(["Item", "Price"], ["Tea", 3], ["Bun", "=B2*2"], ["Pie", "#REF!"])

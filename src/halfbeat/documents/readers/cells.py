@@ -1,7 +1,8 @@
 """Makes tables from a grid of cells, whichever format it came from."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -36,6 +37,15 @@ class GridBuilder:
         check_limit(self._count, MAX_CELLS, "cells")
         for down in range(row, row + height):
             self.places.update({(down, across): cell for across in range(column, column + width)})
+
+    def hide(self, rows: Collection[int], columns: Collection[int]) -> None:
+        """The rest close up, since a gap would look like the end of a table."""
+        down, across = sorted(rows), sorted(columns)
+        self.places = {
+            (row - bisect(down, row), column - bisect(across, column)): cell
+            for (row, column), cell in self.places.items()
+            if row not in rows and column not in columns
+        }
 
     def grid(self) -> Grid:
         rows, columns = (sorted({place[axis] for place in self.places}) for axis in (0, 1))

@@ -100,11 +100,8 @@ class _Workbook:
             if is_true(each.get("hidden", ""))
             for column in range(int(each.get("min", "1")), min(int(each.get("max", "1")), right) + 1)
         }
-        return {
-            (row, column): cell
-            for (row, column), cell in builder.places.items()
-            if row not in hidden_rows and column not in hidden_columns
-        }
+        builder.hide(hidden_rows, hidden_columns)
+        return builder.places
 
     def _cell(self, source: Element, place: str) -> Cell:
         style = self._styles.get(source.get("s", "0"), _Style())

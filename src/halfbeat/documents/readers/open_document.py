@@ -130,7 +130,7 @@ class _OpenDocumentReader:
 
     def cells(self, table: Element) -> GridBuilder:
         """An empty cell takes no place, since a sheet repeats one up to its last row and column."""
-        builder, top = GridBuilder(), 0
+        builder, hidden_rows, top = GridBuilder(), set(), 0
         columns: list[Element] = []
         for each in _own(table, "table-column"):
             columns += [each] * min(_count(each, "columns-repeated"), _MOST_COLUMNS - len(columns))
@@ -146,9 +146,11 @@ class _OpenDocumentReader:
                         for across in range(left, left + count):
                             builder.put(replace(cell), down, across, height, width)
                 left += count
-            top += repeats
+            if not _is_visible(row):
+                hidden_rows.add(top)
+            top += repeats if _is_visible(row) else 1
         hidden = {at for at, column in enumerate(columns) if not _is_visible(column)}
-        builder.places = {place: cell for place, cell in builder.places.items() if place[1] not in hidden}
+        builder.hide(hidden_rows, hidden)
         return builder
 
     def _cell(self, source: Element, column_style: str) -> Cell:

@@ -35,9 +35,9 @@ def read(data: bytes) -> FileContents:
     places: Places = {}
     try:
         for row, cells in separated_cells(text):
+            check_limit(len(places) + sum(map(bool, cells)), MAX_CELLS, "cells")
             texts = enumerate(" ".join(cell.split()) for cell in cells)
             places.update({(row, column): Cell(each) for column, each in texts if each})
-            check_limit(len(places), MAX_CELLS, "cells")
     except ValueError as error:
         raise UnreadableError(str(error)) from error
     return FileContents(sheet_blocks([("", places)]))

@@ -108,7 +108,9 @@ class _WordReader:
                 content.notes.append(" ".join(self._texts(note)))
                 return  # Any text after it in the run is the note's own mark.
             if text := _characters(element):
-                is_raised = value(style.get("vertAlign")) == "superscript"
+                is_raised = value(style.get("vertAlign")) == "superscript" or _is_lifted(
+                    style.get("position")
+                )
                 content.text += raised(text) if is_raised else text
                 content.bold += [is_on(style.get("b"))] if text.strip() else []
             elif _is_shown(element):
@@ -135,6 +137,11 @@ class _WordReader:
                 left += width
         is_marked = bool(rows) and is_on(child(rows[0], "trPr/tblHeader"))
         yield from table_blocks(builder.grid(), is_marked or self._styles.stresses_first_row(table))
+
+
+def _is_lifted(position: Element | None) -> bool:
+    """By two points or more. Smaller shifts only tidy a line."""
+    return value(position).isdigit() and int(value(position)) >= 4
 
 
 def _is_shown(element: Element) -> bool:

@@ -57,16 +57,32 @@ def _gutters(lines: list[Line]) -> list[tuple[float, int, int]]:
     found: dict[tuple[int, int, int], float] = {}
     for x in sorted(starts):
         is_clear = [not any(left < x < right for left, right in each) for each in spans]
-        for clear, group in groupby(range(len(lines)), is_clear.__getitem__):
-            band = list(group)
+        for band in _bands(lines, is_clear, x):
             on_left = [at for at in band if lines[at].left < x]
             on_right = [at for at in band if lines[at].right > x]
-            if clear and min(len(on_left), len(on_right)) > 1:
-                start, end = band[0], _band_end(lines, on_right[-1], band[-1])
-                cells_on_left = sum(left < x for at in band for left, _ in spans[at])
+            if min(len(on_left), len(on_right)) > 1:
+                start, end = on_right[0], _band_end(lines, on_right[-1], band[-1])
+                while start > band[0] and (lines[start].drop_from(lines[start - 1]) or 0) < 1:
+                    start -= 1
+                cells_on_left = sum(left < x for at in range(start, end) for left, _ in spans[at])
                 found.setdefault((start, end, cells_on_left), x)
     tallest = sorted(found, key=lambda key: (key[0] - key[1], key[2]))
     return [(found[key], key[0], key[1]) for key in tallest]
+
+
+def _bands(lines: list[Line], is_clear: list[bool], x: float) -> Iterator[list[int]]:
+    """Runs of lines that leave x clear. A heading with nothing beside it starts another section."""
+    for clear, group in groupby(range(len(lines)), is_clear.__getitem__):
+        band: list[int] = []
+        for at in group if clear else ():
+            line, near = lines[at], lines[max(at - 3, 0) : at + 4]
+            is_heading = line.size > HEADING_SCALE * min(each.size for each in near)
+            beside = (each for each in near if each.right > x)
+            if band and is_heading and all(abs(each.drop_from(line) or 0) > 1.2 for each in beside):
+                yield band
+                band = []
+            band.append(at)
+        yield band
 
 
 def _band_end(lines: list[Line], last_on_right: int, last: int) -> int:
@@ -94,8 +110,24 @@ def _are_columns(left: list[Line], right: list[Line]) -> bool:
     if _is_price_list(left) and _is_price_list(right):
         return True
     if _has_heading(right) and (_has_heading(left) or _is_prose(left)):
-        return not all(_is_value(line.cells[0]) for line in right[1:])
+        return not _are_labelled(left, right)
     return _flows_beside(left, right) or _flows_beside(right, left)
+
+
+def _are_labelled(left: list[Line], right: list[Line]) -> bool:
+    """Whether the left names the right row by row, where cards side by side would say like things."""
+    level = {round(line.baseline): line for line in left}
+    pairs = [(level[at], line.cells[0]) for line in right[1:] if (at := round(line.baseline)) in level]
+    if len(pairs) < 0.7 * (len(right) - 1) or (
+        _is_prose(left) and not all(_is_value(cell) for _, cell in pairs)
+    ):
+        return False
+    forms = [
+        [tuple(bool(re.search(form, each.text)) for form in (r"\d", "[$€£]")) for each in pair]
+        for pair in pairs
+    ]
+    are_alike = _share([one == other for one, other in forms]) >= 0.75 and any(any(one) for one, _ in forms)
+    return not are_alike or _share([len(line.cells) > 1 for line in left]) > 0.5
 
 
 def _flows_beside(text: list[Line], other: list[Line]) -> bool:
@@ -165,4 +197,4 @@ def _is_price_list(lines: list[Line]) -> bool:
 
 def _has_heading(lines: list[Line]) -> bool:
     body = usual_size(word for line in lines for word in line.words)
-    return any(line.size > HEADING_SCALE * body and len(line.cells) == 1 for line in lines[:3])
+    return any(line.size > HEADING_SCALE * body for line in lines[:3])

@@ -108,10 +108,15 @@ class _PageReader:
         try:
             if self._scans > MAX_SCANNED_PAGES:
                 raise ScanError(f"it is past the limit of {MAX_SCANNED_PAGES} scanned pages. Split the file.")
-            scanned = seen_on(recognised(page), is_scan=True)
+            drawn, doubted = recognised(page)
         except ScanError as error:
             self.skipped[f"is a scan, and {error}"].append(number)
             return seen
+        if doubted:
+            self.skipped[f"is a scan with figures that may be misread: {', '.join(doubted[:5])}."].append(
+                number
+            )
+        scanned = seen_on(drawn, is_scan=True)
         return scanned if sum(len(side.words) for side in scanned) > count else seen
 
 

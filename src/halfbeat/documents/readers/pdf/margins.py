@@ -29,7 +29,10 @@ def without_margins(pages: list[list[Line]], page_count: int) -> tuple[list[list
         line
         for page in pages
         for line, below in pairwise(page)
-        if len(line.cells) > 1 and len(below.cells) > 1 and (below.drop_from(line) or 0) < 2.6
+        if len(line.cells) > 1
+        and len(below.cells) > 1
+        and line.size > 0.9 * below.size
+        and (below.drop_from(line) or 0) < 2.6
     }
 
     def runs(line: Line, depth: int) -> bool:

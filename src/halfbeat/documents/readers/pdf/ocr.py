@@ -6,25 +6,28 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pypdfium2 as pdfium
+from numpy.typing import NDArray
 
 from halfbeat.documents.readers.pdf.drawn import Drawn, drawn_on
 
 _DOTS_PER_INCH = 300
 _MOST_PIXELS = 5_000  # On a side.
 _MOST_SECONDS = 120
-_LEAST_CONFIDENCE = 70  # Of 100, for the page's median word.
+_SHORTEST_RULE, _THICKEST_RULE = 81, 9  # In pixels.
+_LEAST_CONFIDENCE = 70  # Of 100.
 
 
 class ScanError(Exception):
     """Its message goes on from "is a scan, and"."""
 
 
-def recognised(page: pdfium.PdfPage) -> Drawn:
-    """Tesseract writes a PDF of the words where they stand, which is then read like any other."""
+def recognised(page: pdfium.PdfPage) -> tuple[Drawn, list[str]]:
+    """The words where they stand, from a PDF that Tesseract writes, and the figures that it doubts."""
     scale = min(_DOTS_PER_INCH / 72, _MOST_PIXELS / max(page.get_size()))
     bitmap = page.render(scale=scale, grayscale=True)
-    picture = b"P5 %d %d 255\n" % (bitmap.width, bitmap.height) + bitmap.to_numpy().tobytes()
+    picture = b"P5 %d %d 255\n" % (bitmap.width, bitmap.height) + _without_rules(bitmap.to_numpy()).tobytes()
     bitmap.close()
     with tempfile.TemporaryDirectory() as folder:
         base = Path(folder, "page")
@@ -47,4 +50,24 @@ def recognised(page: pdfium.PdfPage) -> Drawn:
         if confidences and statistics.median(confidences) < _LEAST_CONFIDENCE:
             raise ScanError("it is too unclear to read. Scan it again.")
         with pdfium.PdfDocument(base.with_suffix(".pdf").read_bytes()) as words:
-            return drawn_on(words[0])
+            figures = (row for row in rows if any(map(str.isdigit, row[-1])))
+            return drawn_on(words[0]), [row[-1] for row in figures if float(row[-2]) < _LEAST_CONFIDENCE]
+
+
+def _without_rules(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Tesseract takes a table's rules for brackets and digits, so long thin lines are whitened."""
+    is_dark, clean = grey < 200, grey.copy()
+    for dark, pixels in ((is_dark, clean), (is_dark.T, clean.T)):
+        is_long = _in_runs(dark, _SHORTEST_RULE)
+        pixels[is_long & ~_in_runs(is_long.T, _THICKEST_RULE).T] = 255
+    return clean
+
+
+def _in_runs(marks: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
+    """The marks that stand in a level run of at least that odd length."""
+
+    def counts(each: NDArray[np.bool_]) -> NDArray[np.int16]:
+        sums = np.pad(each, ((0, 0), (length // 2 + 1, length // 2))).cumsum(axis=1, dtype=np.int16)
+        return sums[:, length:] - sums[:, :-length]
+
+    return counts(counts(marks) == length) > 0

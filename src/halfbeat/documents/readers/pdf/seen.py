@@ -15,6 +15,7 @@ from halfbeat.documents.readers.pdf.page import Page, PageWord, RuledLine
 
 THICKEST_RULE = 3.0
 _SMALLEST_SIZE = 2.0
+_WIDE_GAP = 1.25  # In ems.
 _BAND = 20  # Shapes are looked up by bands of this height, so that a busy page stays quick.
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _LEADER = re.compile(r"[.·…_]{4,}|…{2,}")
@@ -71,11 +72,16 @@ def _upright(drawn: Drawn, runs: list[Run]) -> Page:
     for rule in level:
         bands[int(rule.at // _BAND)].append(rule)
     words, struck, bullets = [], set(), {}
+    withdrawn: PageWord | None = None
     for run, word in _words(runs, place):
         near = [each for at in {word.middle - 5, word.middle + 5} for each in bands[int(at // _BAND)]]
         shapes = [each for each in near if isinstance(each, _Box)]
         strikes = {each for each in near if isinstance(each, RuledLine) and _strikes(each, word)}
         struck |= strikes
+        if withdrawn and 0 <= word.left - withdrawn.right < word.size and word.baseline == withdrawn.baseline:
+            # It takes the struck word's room, which would otherwise look like the gap between two cells.
+            word = replace(withdrawn, text=word.text, right=word.right, is_bold=word.is_bold)
+        withdrawn = word if strikes else None
         if paper.holds(word) and not strikes and not _is_covered(run, word, shapes, drawn.is_artwork):
             words.append(word)
             for box in (box for box in shapes if _is_bullet(box, word)):
@@ -116,37 +122,41 @@ def _rules(
 
 
 def _words(runs: list[Run], place: Callable[[complex], complex]) -> Iterator[tuple[Run, PageWord]]:
-    # Where a writer draws its spaces, a gap without one parts two cells, however narrow it is.
-    gaps = [
-        after.follows_space
-        for run, after in pairwise(runs)
-        if 0.15 * run.ink.size < abs(after.start - run.start) - run.length < 0.6 * run.ink.size
-    ]
-    draws_spaces = 2 * sum(gaps) > len(gaps)
     usual = statistics.median(run.ink.size for run in runs)
-    # But PDFium loses a lone space between two styles.
-    restyled = {
-        id(after)
-        for run, after in pairwise(runs)
-        if (run.ink.font, run.ink.colour) != (after.ink.font, after.ink.colour)
-    }
-    for is_dot, group in groupby(runs, lambda run: run.text == "."):
+    for is_dot, group in groupby(zip(runs, _cell_gaps(runs), strict=True), lambda pair: pair[0].text == "."):
         kept = list(group)
-        for run in () if is_dot and len(kept) > 3 else kept:
-            start, size = place(run.start), run.ink.size
-            gap = (
-                1.25
-                if run.follows_space
-                else 0.9
-                if not draws_spaces
-                else 0.5
-                if id(run) in restyled
-                else 0.2
-            )
+        for run, gap in () if is_dot and len(kept) > 3 else kept:
+            start, size, text = place(run.start), run.ink.size, _tidy(run.text)
             if not run.ink.is_painted:  # OCR only estimates sizes, and puts a space after each word.
-                size, gap = (usual if 0.5 < size / usual < 1.3 else round(size)), 1.2
+                size, gap = (usual if 0.5 < size / usual < 1.3 else round(size)), _WIDE_GAP
+                text = text.strip("|")  # What is left of a rule.
             word = PageWord("", start.real, start.real + run.length, start.imag, size, run.ink.is_bold)
-            yield from ((run, each) for each in _around_leader(_tidy(run.text), word, run.follows_space, gap))
+            yield from ((run, each) for each in _around_leader(text, word, run.follows_space, gap))
+
+
+def _cell_gaps(runs: list[Run]) -> Iterator[float]:
+    """For each run, the gap before it that would part two cells, in ems."""
+    gaps = [
+        0.0,
+        *((abs(after.start - run.start) - run.length) / after.ink.size for run, after in pairwise(runs)),
+    ]
+    narrow = [run.follows_space for run, gap in zip(runs, gaps, strict=True) if 0.15 < gap < 0.6]
+    draws_spaces = 2 * sum(narrow) > len(narrow)
+    for at, (run, gap) in enumerate(zip(runs, gaps, strict=True)):
+        near = (each for each in range(max(at - 3, 0), min(at + 4, len(runs))) if each != at)
+        is_even = gap > 0.4 and any(
+            runs[each].follows_space and abs(gaps[each] - gap) < 0.04 for each in near
+        )
+        before = runs[at - 1].ink
+        if is_even and (gap < _WIDE_GAP or any(each.text[0].islower() for each in runs[at - 1 : at + 1])):
+            yield 3  # The line is stretched to the margin.
+        elif run.follows_space:
+            yield _WIDE_GAP
+        elif not draws_spaces:
+            yield 0.9
+        else:
+            # A gap with no space parts cells, however narrow. But PDFium loses a space between two styles.
+            yield 0.2 if (before.font, before.colour) == (run.ink.font, run.ink.colour) else 0.5
 
 
 def _around_leader(text: str, word: PageWord, follows_space: bool, gap: float) -> Iterator[PageWord]:
@@ -178,12 +188,13 @@ def _is_covered(run: Run, word: PageWord, shapes: list[_Box], is_artwork: bool) 
     """Whether it is clear, has the colour of all that is behind it, or has a patch laid over it."""
     if not run.ink.is_painted:
         return False
-    around = [box for box in shapes if box.holds(word) and (box.shape.fill or box.shape.is_picture)]
+    areas = (box for box in shapes if box.bottom - box.top > 0.6 * word.size)
+    around = [box for box in areas if box.holds(word) and (box.shape.fill or box.shape.is_picture)]
     behind = {box.shape.fill for box in around} or {_WHITE}
     is_patched = any(
         box.shape.is_opaque
         and box.shape.order > run.ink.order
-        and 0.6 * word.size < box.bottom - box.top < 3 * word.size
+        and box.bottom - box.top < 3 * word.size
         and box.left - 1 <= word.left < word.right <= box.right + 1
         for box in around
     )

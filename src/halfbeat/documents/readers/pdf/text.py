@@ -105,7 +105,8 @@ class _BlockWriter:
         if _marker(line) and not (is_wrapped and not _marker(paragraph[0]) and line.text[0] not in "•◦▪●"):
             return True
         if drop is None:
-            return not (is_wrapped and line.page == above.page)
+            # A paragraph is parted at a new page, so that each part has its own page's number.
+            return not (is_wrapped and (line.page == above.page or _marker(paragraph[0])))
         if drop > self._leading + 0.2:
             return True
         if _marker(paragraph[0]):
@@ -167,11 +168,9 @@ class _BlockWriter:
 
 def _marker(line: Line) -> str:
     text = line.words[0].text
-    return (
-        text
-        if len(line.words) > 1 and LIST_MARKER.fullmatch(text) and line.text.startswith(f"{text} ")
-        else ""
-    )
+    # A two-digit number may fill all the room before its item.
+    stands_alone = re.match(rf"{re.escape(text)}(?: |(?<=\d\d\.)[A-Z])", line.text)
+    return text if len(line.words) > 1 and LIST_MARKER.fullmatch(text) and stands_alone else ""
 
 
 def _is_full(above: Line, line: Line) -> bool:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from halfbeat.documents.readers.cells import Cell, Grid, is_figure
 from halfbeat.documents.readers.pdf.page import HEADING_SCALE, Line
 from halfbeat.documents.readers.pdf.ruled import cell_of_lines
+from halfbeat.values.text import is_finished
 
 Span = tuple[float, float]
 Placed = dict[tuple[int, ...], Line]  # The cells of a line, by the columns that each covers.
@@ -66,6 +67,7 @@ def _table_end(lines: Sequence[Line], start: int) -> int:
         # A last line in the first column is the rest of a cell, or else the start of the text below.
         is_tight = drop is not None and drop < min([_WIDEST_LEADING, *(each - 0.1 for each in drops)])
         is_rest = is_tight or (line.text[:1].islower() and (drop or 0) < _WIDEST_LEADING)
+        is_rest = is_rest and not (line.text[:1].isupper() and is_finished(line.text))
         if end == at and (is_rest or (line.left > columns[0][1] and (drop or 0) < _WIDEST_LEADING)):
             end = at + 1
     return end
