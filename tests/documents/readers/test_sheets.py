@@ -58,6 +58,7 @@ def test_titles_sections_notes_and_a_second_table(seen):
         ("Item,Price\n,$\nTea,3", ["Item: Tea; Price ($): 3"]),
         ("Day,Fare,\n,Adult,Child\nMonday,$9,$5", ["Day: Monday; Fare Adult: $9; Fare Child: $5"]),
         ("Trip,,Fare\nDay,Boat,Adult\nMonday,Swan,$9", ["Trip Day: Monday; Trip Boat: Swan; Fare Adult: $9"]),
+        ("Food,Price\nBun,$2\n\n,Drink,Cost\n,Tea,$3", ["Food: Bun; Price: $2", "Drink: Tea; Cost: $3"]),
         ("Brands\nAcme\nZenith", ["Brands:", "- Acme / Zenith"]),
         ("Food,Price,,Drink,Price\nBun,$2,,Tea,$3", ["Food: Bun; Price: $2", "Drink: Tea; Price: $3"]),
     ],

@@ -133,6 +133,12 @@ def _starts_table(row: list[Cell], below: list[Cell], table: Grid) -> bool:
         return len(table) > 1 and is_bold_row(row)
     if len(filled(row)) > max(len(filled(each)) for each in (table[0], *table[-5:])):
         return True
+    used = {at for each in (table[0], *table[-5:]) for at, cell in enumerate(each) if cell.text}
+    if any(
+        cell.text and under.text and at not in used
+        for at, (cell, under) in enumerate(zip(row, below, strict=False))
+    ):
+        return True
     if len(table) == 1:
         return False
     last = next(each for each in reversed(table) if len(filled(each)) > 1)

@@ -1,6 +1,5 @@
 """Saves a folder of Markdown in other formats, with the programs that a business would use."""
 
-import csv
 import re
 import shutil
 import subprocess
@@ -10,15 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from markdown_it import MarkdownIt
+from openpyxl import Workbook
 
 from halfbeat.errors import InputError
 
 _TABLE = re.compile(r"(?m)(?:^\|.*\n)+")
 _RULED = '<table border="1" cellpadding="4" cellspacing="0">'
 _UNRULED = '<table cellpadding="4">'
-# Commas, UTF-8 and US English, with prices and percentages taken as numbers that have a format.
-_CSV_FILTER = "--infilter=CSV:44,34,76,1,,1033,false,true"
-_HTML_FILTER = "--infilter=HTML (StarWriter)"
+_NUMBER = re.compile(r"([$£€]?)([1-9]\d{0,2}(?:,\d{3})*|0)(?:\.(\d+))?(%?)")
 
 
 def save_as(name: str, sources: Sequence[Path], folder: Path) -> None:
@@ -43,7 +41,7 @@ def _pages(sources: Sequence[Path], folder: Path, table: str) -> list[Path]:
 
 
 def _written(suffix: str, sources: Sequence[Path], folder: Path, scratch: Path) -> None:
-    _libreoffice(_pages(sources, scratch, _RULED), _HTML_FILTER, suffix, folder, scratch)
+    _libreoffice(_pages(sources, scratch, _RULED), "HTML (StarWriter)", suffix, folder, scratch)
 
 
 def _printed(sources: Sequence[Path], folder: Path, scratch: Path) -> None:
@@ -63,16 +61,29 @@ def _tables_apart(suffix: str, sources: Sequence[Path], folder: Path, scratch: P
                 [cell.strip(" *") for cell in line.split("|")[1:-1]] for line in table[0].splitlines()
             )
             title = ", ".join(dict.fromkeys(headings[:1] + headings[-1:]))
-            with (scratch / f"{source.stem}-{number}.csv").open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows([[title], [], names, *rows])
+            _workbook([[title], [], names, *rows]).save(scratch / f"{source.stem}-{number}.xlsx")
         (folder / source.name).write_text(_TABLE.sub("", text), "utf-8")
-    if sheets := sorted(scratch.glob("*.csv")):
-        _libreoffice(sheets, _CSV_FILTER, suffix, folder, scratch)
+    if sheets := sorted(scratch.glob("*.xlsx")):
+        _libreoffice(sheets, "Calc MS Excel 2007 XML", suffix, folder, scratch)
+
+
+def _workbook(rows: Sequence[Sequence[str]]) -> Workbook:
+    """Prices, percentages and counts are stored as numbers, with a format that shows them as written."""
+    book = Workbook()
+    for top, row in enumerate(rows, start=1):
+        for left, text in enumerate(row, start=1):
+            cell = book.worksheets[0].cell(top, left, text)
+            if number := _NUMBER.fullmatch(text):
+                sign, whole, decimals, percent = number.groups("")
+                cell.value = float(f"{whole.replace(',', '')}.{decimals}e{-2 * len(percent)}")
+                cell.number_format = f'"{sign}"#,##0.{"0" * len(decimals)}'.rstrip(".") + percent
+    return book
 
 
 def _libreoffice(files: Sequence[Path], read_as: str, suffix: str, folder: Path, scratch: Path) -> None:
     profile = f"-env:UserInstallation={(scratch / 'profile').as_uri()}"
-    _run(["soffice", profile, "--headless", read_as, "--convert-to", suffix, "--outdir", folder, *files])
+    options = ["--headless", f"--infilter={read_as}", "--convert-to", suffix]
+    _run(["soffice", profile, *options, "--outdir", folder, *files])
 
 
 def _run(command: Sequence[str | Path]) -> None:
