@@ -68,6 +68,6 @@ def _in_runs(marks: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
 
     def counts(each: NDArray[np.bool_]) -> NDArray[np.int16]:
         sums = np.pad(each, ((0, 0), (length // 2 + 1, length // 2))).cumsum(axis=1, dtype=np.int16)
-        return sums[:, length:] - sums[:, :-length]
+        return np.asarray(sums[:, length:] - sums[:, :-length])
 
     return counts(counts(marks) == length) > 0
