@@ -10,6 +10,7 @@ from halfbeat.values.text import Passage, split_sentences, with_full_stop, witho
 MAX_PASSAGE_WORDS = 160
 MAX_HEADING_WORDS = 20
 SHORT_LINE_WORDS = 25
+_HOURS = re.compile(r"closed$|by appointment|\d\d?(?::\d\d| ?[ap]\.?m\b| ?[-–] ?\d)", re.IGNORECASE)
 FIELD = re.compile(r"[^\s:.?!][^:?!]{0,39}: \S")
 
 
@@ -198,8 +199,16 @@ def row_text(names: Sequence[str], row: Sequence[str]) -> str:
     return _join_fields([f"{name}: {cell}" if name else cell for name, cell in labelled if cell])
 
 
+def is_hours_row(row: Sequence[str]) -> bool:
+    """A label and its times, or "Closed", which has no figure and yet names no column."""
+    cells = [cell for cell in row[1:] if cell]
+    return bool(cells) and all(map(_HOURS.match, cells))
+
+
 def _starts_with_column_names(rows: list[list[str]]) -> bool:
     """Two columns are often labels and values, so they need figures under a name to count."""
+    if all(map(is_hours_row, rows[:2])):
+        return False
     if len(rows[0]) > 2:
         return not re.search(r"\d", rows[0][0]) and not any(re.search(r"[$€£]\d", cell) for cell in rows[0])
     has_figures = [bool(re.search(r"\d", "".join(row))) for row in rows]

@@ -6,11 +6,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from halfbeat.documents.outline import Block, Heading, ItemList, ListItem, Paragraph, Table
+from halfbeat.documents.outline import Block, Heading, ItemList, ListItem, Paragraph, Table, is_hours_row
 from halfbeat.documents.readers.contents import MAX_CELLS, check_limit
 
 _FIGURE = re.compile(r"\W{0,3}\d")
 _AMOUNT = re.compile(r"[$€£] ?\d[\d.,]*|\d+[.,]\d\d")
+_IN_PLACE_OF_FIGURE = re.compile(
+    r"free|closed|included|varies|n/a|poa|tb[acd]|(?:price )?(?:up)?on request|by appointment(?: only)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +143,14 @@ def names_figures(rows: Grid) -> bool:
         return False
     if any(is_figure(cell.text) or re.search(r"[$€£] ?\d", cell.text) for cell in first):
         return False
+    if all(is_hours_row(_texts(row)) for row in rows[:2]):
+        return False
     columns = [
-        [bool(re.search(r"\d", row[at].text)) for row in rest if row[at].text]
+        [
+            bool(re.search(r"\d", row[at].text))
+            for row in rest
+            if row[at].text and not _IN_PLACE_OF_FIGURE.fullmatch(row[at].text)
+        ]
         for at, name in enumerate(first)
         if at and name.text and (len(first) > 2 or not re.search(r"\d", name.text))
     ]

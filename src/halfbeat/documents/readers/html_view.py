@@ -21,6 +21,7 @@ _TAGS_BY_ROLE = {
     "list": "ul",
     "listitem": "li",
 }
+_ICON = re.compile(r"(?:fa|bi|glyphicon|icon)-(?:(?P<tick>check|ok)|times|xmark|x|close|remove)(?:-.*)?")
 _OPENERS = ("aria-controls", "data-target", "data-bs-target", "popovertarget", "commandfor", "href")
 
 
@@ -119,6 +120,21 @@ def _restate(tag: Tag, styles: StyleSheet) -> None:
     elif tag.name in ("button", "label") or _stands_apart(tag, styles):
         tag.insert(0, " ")
         tag.append(" ")
+    elif tag.name == "span" and _is_figure_after_label(tag):
+        tag.insert(0, " ")
+    if tag.name == "td" and not tag.get_text().strip():
+        names = (name for each in tag.find_all(class_=True) for name in each.get_attribute_list("class"))
+        if icon := next(filter(None, map(_ICON.fullmatch, names)), None):
+            tag.string = "✓" if icon["tick"] else "✗"
+
+
+def _is_figure_after_label(tag: Tag) -> bool:
+    """Price lists leave the gap to a linked sheet. Editors also split a number, and that must stay whole."""
+    if tag.previous_sibling is None or not re.match(r"[$€£]?\d", text := tag.get_text()):
+        return False
+    label = tag.previous_sibling.get_text()[-40:]
+    is_price = text[0] in "$€£" or "price" in str(tag.get("class"))
+    return bool(re.search(r"[a-z]{2}\)?(?: \d+)?$" if is_price else r"[a-z]{2}\)?$", label))
 
 
 def _shown_in(field: Tag) -> str:

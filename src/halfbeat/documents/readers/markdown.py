@@ -28,12 +28,22 @@ _FRONT_MATTER = re.compile(
 _YAML_LINE = re.compile(r"[\w\"'][\w\"' .-]*:.*|[-#\s\]}].*|")
 _NUMBERED_LINE = re.compile(r"^([ \t]*)(\d{1,9})([.)])(?=\s)", re.MULTILINE)
 _MULTIPLICATION = re.compile(r"(?<=[^\W_]|\))\*(?=[^\W_]|\()|(?<=\d)\*\*(?=\d)")
+_TEMPLATE_TAG = re.compile(
+    r"(?P<code>^```(?s:.*?)^```|`[^`\n]+`)"
+    r"|\{%-? *comment *-?%\}(?s:.{0,5000}?)\{%-? *endcomment *-?%\}"
+    r"|\{%[^%]{0,500}%\}|\{\{[<%][^{}]{0,500}[>%]\}\}"
+    # Any other variable stays, since a sentence would be false without it.
+    r"|(?:(?<=\]\()|(?<=\]: ))\{\{[^{}\n]{0,500}\}\}",
+    re.MULTILINE,
+)
 _MOST_LEVELS = 20  # The parser drops whatever is deeper.
 
 
 def read(data: bytes, is_plain_text: bool = False) -> FileContents:
     check_limit(len(text := decode(data)), MAX_CHARACTERS, "characters")
     title, source = _without_front_matter("\n".join(text.splitlines()))
+    if not is_plain_text:
+        source = _TEMPLATE_TAG.sub(lambda match: match["code"] or "", source)
     source = re.sub(rf"^([ \t]*){BULLET.pattern}", r"\1- ", _protect_numbers(source), flags=re.MULTILINE)
 
     # Indented text is far more often a paragraph than code.

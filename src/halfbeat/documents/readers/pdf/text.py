@@ -14,6 +14,13 @@ from halfbeat.documents.readers.pdf.unruled import with_tables
 from halfbeat.values.text import is_finished, split_sentences
 
 _BROKEN_WORD = re.compile(r"([^\W\d_]+)-\n([a-z]+)")
+# Both halves are listed, because "six-teen" and "ten-ant" are only broken.
+_MEASURE = re.compile(
+    r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z]+teen"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|half|full|part)-"
+    r"(?:minute|hour|day|night|week|month|year|time|person|bedroom|course|mile|way|price"
+    r"|one|two|three|four|five|six|seven|eight|nine)s?"
+)
 _USUAL_LEADING = 1.2
 _WIDEST_LEADING = 2.4
 
@@ -160,6 +167,7 @@ class _BlockWriter:
             head, tail = match[1].lower(), match[2]
             known = len({head, tail} & self._vocabulary)
             is_compound = f"{head}-{tail}" in self._vocabulary or known > self._hyphenates or len(head) == 1
+            is_compound = is_compound or bool(_MEASURE.fullmatch(f"{head}-{tail}"))
             is_whole = head + tail in self._vocabulary
             return f"{match[1]}-{tail}" if is_compound and not is_whole else match[1] + tail
 
