@@ -41,7 +41,7 @@ def test_a_spoken_turn_from_first_event_to_last(call):
         "Answered ReplyText ReplyAudio ReplyTimed ReplyEnded"
     )
     stages = {stage.name for stage in line.seen(events.ReplyTimed)[0].stages}
-    assert stages == {"end of turn", "transcribe", "retrieve", "rank", "worker", "voice"}
+    assert stages == {"end of turn", "transcribe", "understand", "retrieve", "rank", "worker", "voice"}
 
 
 def test_a_reply_is_denoised_in_the_pause_but_held_until_the_turn_ends(call, denoised):

@@ -96,11 +96,11 @@ def test_a_missing_argument_is_asked_for(call):
     ]
 
 
-def test_a_caller_who_moves_on_to_a_question_is_not_asked_again(call):
+def test_a_caller_who_asks_a_question_is_then_asked_again(call):
     line = call(tools=[WEATHER, PIZZA])
     assert line.write("I'd like to order a mushroom pizza.") == "Which size: small, large or extra large?"
     reply = line.write("How much is a day pass?")
-    assert "$28" in reply and "size" not in reply
+    assert "$28" in reply and reply.endswith("Which size: small, large or extra large?")
     assert not line.calls
 
 

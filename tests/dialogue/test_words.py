@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from halfbeat.dialogue import intents
+from halfbeat.dialogue import turn_taking
 from halfbeat.dialogue.state import (
     MOST_CHARACTERS,
     MOST_ITEMS,
@@ -18,7 +18,7 @@ from halfbeat.dialogue.state import (
 from halfbeat.models.interface import Message
 from halfbeat.tools import choices, wording
 from halfbeat.tools.tool import AgentTool
-from halfbeat.values.days import with_whole_dates
+from halfbeat.values.days import read_day
 
 OPTIONS = {
     "tea": ["green tea", "iced green tea", "chai"],
@@ -26,24 +26,6 @@ OPTIONS = {
     "size": ["eight ounce", "twelve ounce"],
 }
 TEA = AgentTool("tea", "", {"properties": {name: {"enum": values} for name, values in OPTIONS.items()}})
-
-
-@pytest.mark.parametrize(
-    ("intent", "meant", "unmeant"),
-    [
-        (intents.agrees, ["Yes.", "Yeah, go ahead, thanks!"], ["Yes, but for five.", "Not right.", ""]),
-        (intents.disagrees, ["No.", "No, that's wrong."], ["No, six people.", "Yes."]),
-        (intents.calls_it_off, ["Actually, never mind.", "No, cancel that."], ["Cancel my order."]),
-        (intents.says_goodbye, ["That's all, bye!"], ["Can I buy a pass?", "Is that all?", "No."]),
-        (
-            intents.wants_a_person,
-            ["Operator!", "Can I talk to a real person?", "I want a human."],
-            ["Who is the manager?", "I don't want to talk to a person.", "Can someone use my desk?"],
-        ),
-    ],
-)
-def test_intents(intent, meant, unmeant):
-    assert [text for text in (*meant, *unmeant) if intent(text)] == meant
 
 
 @pytest.mark.parametrize(
@@ -57,7 +39,7 @@ def test_intents(intent, meant, unmeant):
     ],
 )
 def test_only_a_lone_last_word_joins_the_question_itself(rest, whole):
-    assert intents.joined("When does it close?", rest) == whole
+    assert turn_taking.joined("When does it close?", rest) == whole
 
 
 @pytest.mark.parametrize(
@@ -74,7 +56,7 @@ def test_only_a_lone_last_word_joins_the_question_itself(rest, whole):
     ],
 )
 def test_what_takes_the_floor(text, over_a_statement, over_a_question):
-    assert [intents.interrupts(text, asked) for asked in (False, True)] == [
+    assert [turn_taking.interrupts(text, asked) for asked in (False, True)] == [
         over_a_statement,
         over_a_question,
     ]
@@ -104,18 +86,34 @@ def test_the_ears_get_every_word_of_the_choices_in_few_phrases():
 
 
 @pytest.mark.parametrize(
-    ("said", "written"),
+    ("said", "day"),
     [
-        ("tomorrow", "January 1, 2026"),
-        ("Friday", "January 2, 2026"),
-        ("next Wednesday", "January 7, 2026"),
-        ("last Monday", "December 29, 2025"),
-        ("the 4th of June", "June 4, 2026"),
-        ("June 4, 2019", "June 4, 2019"),
+        ("tomorrow", "2026-01-01"),
+        ("the day after tomorrow", "2026-01-02"),
+        ("Friday", "2026-01-02"),
+        ("this coming Friday", "2026-01-02"),
+        ("next Wednesday", "2026-01-07"),
+        ("Friday next week", "2026-01-09"),
+        ("a week on Friday", "2026-01-09"),
+        ("in two weeks", "2026-01-14"),
+        ("last Monday", "2025-12-29"),
+        ("the 4th of June", "2026-06-04"),
+        ("January tenth", "2026-01-10"),
+        ("January twenty first", "2026-01-21"),
+        ("Saturday the tenth of January", "2026-01-10"),
+        ("Monday the 12th", "2026-01-12"),
+        ("the twenty-third", "2026-01-23"),
+        ("Sept 3rd", "2026-09-03"),
+        ("the 5th of Dec.", "2026-12-05"),
+        ("two days ago", None),
+        ("the 5th of next month", None),
+        ("Friday after next", None),
+        ("June 4, 2019", None),
+        ("Monday or Tuesday", None),
     ],
 )
-def test_days_become_whole_dates(said, written):
-    assert with_whole_dates(f"Come {said} at two.", date(2025, 12, 31)) == f"Come {written} at two."
+def test_days_become_whole_dates(said, day):
+    assert read_day(said, date(2025, 12, 31)) == (day and date.fromisoformat(day))
 
 
 @pytest.mark.parametrize(
@@ -128,7 +126,11 @@ def test_days_become_whole_dates(said, written):
         ({"success": False}, "Sorry, that didn't work."),
         ([], "I found nothing."),
         (list(range(1, 9)), "I found 1, 2, 3, 4, 5 and 3 more."),
-        ([{"room": "Elm"}, {"room": "Oak"}], "I found 2. Here is the first. The room is Elm."),
+        ([{"room": "Elm"}, {"room": "Oak"}], "I found Elm and Oak."),
+        (
+            {"free": [{"id": 7, "room": "Elm", "seats": 4}, {"id": 8, "room": "Oak", "seats": 9}]},
+            "Free: Elm, seats 4; and Oak, seats 9.",
+        ),
     ],
 )
 def test_results_in_words(result, words):

@@ -1,30 +1,109 @@
+from datetime import time
+
 import pytest
 
 from halfbeat.skeleton.slots import Kind, Slot
 from halfbeat.skeleton.values import read_value
-from halfbeat.values.dictation import with_written_codes, with_written_emails, with_written_times
-from halfbeat.values.durations import read_duration, with_durations_in
+from halfbeat.values.dictation import read_code, read_email, read_name, read_phone, with_written_emails
+from halfbeat.values.durations import read_duration
+from halfbeat.values.times import read_time, with_written_times
 
 
 @pytest.mark.parametrize(
-    ("said", "written"),
+    ("said", "code"),
     [
-        ("order zero four one seven two", "order 04172"),
-        ("It's oh seven double four nine.", "It's 07449."),
-        ("five five five, oh one four two", "5550142"),
+        ("zero four one seven two", "04172"),
+        ("oh seven double four nine", "07449"),
         ("triple 5 0 1 4 2", "5550142"),
-        ("4-1-7-2, please", "4172, please"),
-        ("That's K-E-A-R-N-E-Y.", "That's Kearney."),
-        ("Ms. H, A, double L", "Ms. Hall"),
-        ("a double two nights", None),
-        ("one or two people, at 7:30", None),
-        ("Oh, oh, oh.", None),
-        ("Can I get a B on 3-1-2027?", None),
-        ("555-0142", None),
+        ("4-1-7-2", "4172"),
+        ("forty two seventeen", "4217"),
+        ("K for kilo, zero double one", "K011"),
+        ("whiskey 2 0 alpha bravo", "W20AB"),
+        ("one hundred and four", "104"),
+        ("task underscore two", "task_2"),
+        ("a double room", None),
     ],
 )
-def test_codes_and_spellings(said, written):
-    assert with_written_codes(said, as_names=True) == (written or said)
+def test_codes(said, code):
+    assert read_code(said) == code
+
+
+@pytest.mark.parametrize(
+    ("said", "number"),
+    [
+        ("five five five, oh one four two", "5550142"),
+        ("555-0142", "555-0142"),
+        ("5-5-5-0-1-4-2", "5550142"),
+        ("plus four four, 7700 900 123", "+447700900123"),
+        ("oh eight hundred, five five five one two", "080055512"),
+        ("Oh, 555 123 4567", "5551234567"),
+        ("five five five twenty, one two three four", "555201234"),
+        ("five five five", None),
+        ("K-E-A-R-N-E-Y", None),
+    ],
+)
+def test_phone_numbers(said, number):
+    assert read_phone(said) == number
+
+
+@pytest.mark.parametrize(
+    ("said", "before", "name"),
+    [
+        ("K-E-A-R-N-E-Y", "", "Kearney"),
+        ("dana carney, that's k e a r n e y", "", "Dana Kearney"),
+        ("Peter Nuin, spelled N-G-U-Y-E-N", "", "Peter Nguyen"),
+        ("Neve Doyle, N-I-A-M-H", "", "Niamh Doyle"),
+        ("Dana, K-E-A-R-N-E-Y", "", "Dana Kearney"),
+        ("K-E-A-R-N-E-Y", "Dana Carney", "Dana Kearney"),
+        ("Kearney, K-E-A-R-N-E-Y", "Dana Carney", "Dana Kearney"),
+        ("H, A, double L", "", "Hall"),
+        ("Sam Lee", "Dana Carney", "Sam Lee"),
+        ("J. R. R. McKay", "", "J. R. R. McKay"),
+    ],
+)
+def test_names(said, before, name):
+    assert read_name(said, before) == name
+
+
+@pytest.mark.parametrize(
+    ("said", "address"),
+    [
+        ("dan o at example dot org", "dano@example.org"),
+        ("J-O-E dot lee forty two at my dash shop dot co dot uk", "joe.lee42@my-shop.co.uk"),
+        ("Peter at example.org", "peter@example.org"),
+        ("one.two@example.org", "one.two@example.org"),
+    ],
+)
+def test_a_whole_address(said, address):
+    assert read_email(said) == address
+
+
+@pytest.mark.parametrize(
+    ("said", "near", "clock"),
+    [
+        ("3:30", None, "15:30"),
+        ("nine", None, "09:00"),
+        ("seven", None, "19:00"),
+        ("eight", time(19), "20:00"),
+        ("half five", None, "17:30"),
+        ("ten to six", None, "17:50"),
+        ("quarter to 1", None, "12:45"),
+        ("three fifteen", None, "15:15"),
+        ("10.30am", None, "10:30"),
+        ("12:30", None, "12:30"),
+        ("noon", None, "12:00"),
+        ("07:30", None, "07:30"),
+        ("19:30", None, "19:30"),
+        ("eight tonight", None, "20:00"),
+        ("in the morning at 7", None, "07:00"),
+        ("07:30 in the evening", None, "19:30"),
+        ("quarter after six", None, "18:15"),
+        ("a quarter of six", None, "17:45"),
+        ("the afternoon", None, None),
+    ],
+)
+def test_a_whole_time(said, near, clock):
+    assert read_time(said, near) == (clock and time.fromisoformat(clock))
 
 
 @pytest.mark.parametrize(
@@ -79,13 +158,6 @@ def test_times(said, written):
 )
 def test_durations(said, minutes):
     assert read_duration(said, "minute") == minutes
-
-
-def test_a_duration_is_restated_in_the_slots_unit():
-    assert with_durations_in("minute", "Book 2 people for an hour and 15 minutes.") == (
-        "Book 2 people for 75 minutes."
-    )
-    assert with_durations_in("hour", "for 20 minutes") == "for 20 minutes"
 
 
 @pytest.mark.parametrize(

@@ -22,9 +22,12 @@ from halfbeat.documents.index import Index
 from halfbeat.documents.live import LiveIndex
 from halfbeat.documents.ranker import Ranker
 from halfbeat.errors import InputError, ModelError
+from halfbeat.models.interface import Message, Request
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Settings
+from halfbeat.skeleton.skeleton import Skeleton
+from halfbeat.skeleton.slots import Slot
 from halfbeat.speech.audio import Audio, read_audio
 from halfbeat.speech.hearing.recordings import heard_segments, text_of, transcribe_segments
 from halfbeat.speech.hearing.vad import RATE
@@ -82,7 +85,7 @@ class Agent:
             if wait_for_docs:
                 live.wait()
         if self.settings.replies:
-            replies = ReplyMatcher(self.settings.replies, embedder, ranker)
+            replies = ReplyMatcher(self.settings.replies, embedder, ranker, self.catalog.worker)
         self._policy = Policy(documents, self.catalog, self.tools, replies)
 
     @property
@@ -135,7 +138,7 @@ class Agent:
 
     def converse(self, on_event: Callable[[Event], None], settings: Settings | None = None) -> Conversation:
         """Start a live call. Close it when it is over."""
-        _ = self.catalog.worker  # Loaded here, or the first reply's thread would do it.
+        self.catalog.worker.understanding()  # Loaded here, or the first reply's thread would do it.
         return Conversation(
             self._policy, self.ears, self.voice_named, settings or self.settings, on_event, self._on_handoff
         )
@@ -155,4 +158,6 @@ class Agent:
         heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
         if documents := self._policy.documents:
             documents.answer(documents.search(heard, (), Job()), self.settings, Timeline(), Job())
-        self.catalog.worker.read(heard, heard, Job())
+        worker = self.catalog.worker
+        worker.understand(heard, Job())
+        list(worker.stream(Request((Message("user", heard),), Skeleton((Slot("subject"),)))))

@@ -20,7 +20,7 @@ from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Settings
 from halfbeat.values.bands import in_band
 
-MOST_SOURCES, MOST_KEPT_VECTORS = 4, 1_024
+MOST_SOURCES = 4
 WORTH_SHOWING = 0.2  # To a planner, as a cosine similarity with the question.
 REMEMBERED_WORDS = 10
 # The rest were set on the tuning splits. Scores are logits.
@@ -71,10 +71,6 @@ class SearchResult:
     index: Index  # The version that was searched. Another may be in use before the turn ends.
 
     @property
-    def likeness(self) -> float:
-        return max((hit.similarity for hit in self.hits), default=0.0)
-
-    @property
     def sources(self) -> list[Source]:
         """The passages worth showing to a planner."""
         near = (hit.source for hit in self.hits if hit.similarity >= WORTH_SHOWING)
@@ -95,14 +91,10 @@ class DocumentAnswers:
     def __init__(self, index: Index, ranker: Ranker, worker: Worker) -> None:
         self.index, self.ranker, self._worker = index, ranker, worker
         worker.answering()  # Loaded here, or the first reply's thread would do it.
-        self._vectors: dict[str, Floats] = {}
 
     def search(self, question: str, earlier: Sequence[str], job: Job) -> SearchResult:
         index = self.index
         return SearchResult(question, earlier, index.search(question, job, earlier), index)
-
-    def likeness(self, one: str, other: str, job: Job) -> float:
-        return float((self._vector(one, job) * self._vector(other, job)).sum())
 
     def answer(self, found: SearchResult, settings: Settings, timeline: Timeline, job: Job) -> Answer:
         declined = Answer("worker", settings.phrases.dont_know, declined=True)
@@ -168,14 +160,6 @@ class DocumentAnswers:
             if max(hit.score for hit in ranked) >= SURE_SCORE:
                 break
         return sorted(ranked, key=lambda hit: -hit.score)
-
-    def _vector(self, text: str, job: Job) -> Floats:
-        """Kept, since the same tools are compared with every question."""
-        if (vector := self._vectors.get(text)) is None:
-            if len(self._vectors) >= MOST_KEPT_VECTORS:
-                self._vectors.clear()
-            vector = self._vectors[text] = self.index.embedder(text, job)
-        return vector
 
 
 def _in_their_bands(found: SearchResult) -> list[Hit]:

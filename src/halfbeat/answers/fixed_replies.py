@@ -6,12 +6,14 @@ import numpy as np
 
 from halfbeat.documents.embedder import Embedder, similarities
 from halfbeat.documents.ranker import Ranker
+from halfbeat.models.worker.backend import Worker
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import FixedReply
 from halfbeat.values.text import plain_words
 
-# Set on the tuning businesses.
-MOST_RANKED, LEAST_SIMILARITY, SIMILARITY_WEIGHT, LEAST_SCORE = 4, 0.1, 8.0, 5.65
+# Set on the tuning businesses. The worker reads only the best reply, and only if it may match.
+MOST_RANKED, LEAST_SIMILARITY, SIMILARITY_WEIGHT = 4, 0.1, 8.0
+LEAST_READ_SCORE, WORKER_WEIGHT, LEAST_SCORE = 2.0, 2.0, 7.2
 
 
 def as_lines(when: Sequence[str]) -> list[str]:
@@ -20,8 +22,10 @@ def as_lines(when: Sequence[str]) -> list[str]:
 
 
 class ReplyMatcher:
-    def __init__(self, replies: Sequence[FixedReply], embedder: Embedder, ranker: Ranker) -> None:
-        self._replies, self._embedder, self._ranker = replies, embedder, ranker
+    def __init__(
+        self, replies: Sequence[FixedReply], embedder: Embedder, ranker: Ranker, worker: Worker
+    ) -> None:
+        self._replies, self._embedder, self._ranker, self._worker = replies, embedder, ranker, worker
         self._vectors = [np.array([embedder(text, Job()) for text in each.when]) for each in replies]
         self._verbatim = {plain_words(text): each for each in reversed(replies) for text in each.when}
 
@@ -38,7 +42,9 @@ class ReplyMatcher:
         ]
         scores = self._ranker.scores(text, (), [*map(as_lines, examples)], job)
         score, best = max(
-            (score + SIMILARITY_WEIGHT * nearness[at].max(), at)
-            for score, at in zip(scores, nearest, strict=True)
+            (score + SIMILARITY_WEIGHT * nearness[nearest[at]].max(), at) for at, score in enumerate(scores)
         )
-        return self._replies[best] if score >= LEAST_SCORE else None
+        if score < LEAST_READ_SCORE:
+            return None
+        score += WORKER_WEIGHT * self._worker.sameness(text, examples[best], job)
+        return self._replies[nearest[best]] if score >= LEAST_SCORE else None

@@ -11,10 +11,11 @@ from halfbeat.call import listener as heard
 from halfbeat.call.announcer import Announcer
 from halfbeat.call.events import Event, HandedOff, Parting, Refused
 from halfbeat.call.listener import Listener
+from halfbeat.call.reply import Reply
 from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.policy import Policy
-from halfbeat.dialogue.state import History, HistoryItem
+from halfbeat.dialogue.state import History, HistoryItem, ReplyContext
 from halfbeat.models.interface import Message
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.inbox import Inbox
@@ -66,7 +67,7 @@ class Conversation:
             self._listener,
             self.post,
             self._report,
-            lambda reply: self._announcer.reply_ended(reply.notes, reply.ending),
+            self._reply_ended,
         )
         self._announcer: Announcer = Announcer(
             self._listener, self._replies, self._history, self._inbox, self._report, self.hang_up, on_handoff
@@ -233,11 +234,20 @@ class Conversation:
             replies.voice = VoiceContext(voice)
         replies.options = options
         self._listener.settings = options.settings.turn_detection if detect_turns else None
-        self._transcriber.listening = self._policy.prepare(options)
+        self._policy.planner.admit(options.settings)
+        self._listen()
         self._announcer.configured()
         replies.reconsider()
         if not (replies.busy or self._listener.caller_speaking):
             replies.read_ahead()
+
+    def _reply_ended(self, reply: Reply) -> None:
+        self._listen()
+        self._announcer.reply_ended(reply.notes, reply.ending)
+
+    def _listen(self) -> None:
+        context = ReplyContext(self._history.past(), self._replies.options)
+        self._transcriber.listening = self._policy.listening(context)
 
     def _respond(self, wanted: ReplyRequest, request: str | None) -> None:
         if self._replies.has_room_for(wanted):

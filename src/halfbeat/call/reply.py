@@ -154,7 +154,7 @@ class Reply:
     def run(self, call: ToolCall, tool: AgentTool) -> str | None:
         with self._pacer.lock:  # So that the reply cannot end between the check and the start.
             self.await_turn()
-            result = self._tool_runner.start(call, tool, self.item)
+            result = self._tool_runner.start(call, tool, self.item, self.notes.agenda)
         result.add_done_callback(lambda _: self._pacer.wake())
         with self.timeline.stage("tool"):
             return result.result() if self._pacer.wait(result.done, TOOL_PATIENCE_SECONDS) else None
@@ -229,7 +229,7 @@ class Reply:
         elif isinstance(event, events.Answered):
             metrics.ANSWERS.labels("call", event.answer.model).inc()
         elif isinstance(event, events.ToolCalled):
-            notes = ReplyNotes(tells=self.notes.tells)
+            notes = ReplyNotes(tells=self.notes.tells, agenda=self.notes.agenda)
             self._history.add(HistoryItem(event.item, Message("assistant", "", (event.call,)), notes))
         self._report(event)
         sounds = isinstance(event, events.ReplyAudio) and self._answering
@@ -259,6 +259,8 @@ class Reply:
             self.notes,
             aside=self.notes.aside or (interrupted and not self._answering),
             dropped=not interrupted,
+            # A client's calls follow the words, so if those were cut off, their requests are still open.
+            agenda=None if self._calls and ending != "completed" else self.notes.agenda,
             false_start=interrupted and self.options.spoken and played < FALSE_START_SECONDS,
             failed=self.notes.failed or ending == "failed",
         )

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from halfbeat.call.events import Event, ToolRan
-from halfbeat.dialogue.state import History, HistoryItem
+from halfbeat.dialogue.agenda import Agenda
+from halfbeat.dialogue.state import History, HistoryItem, ReplyNotes
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import start_thread
@@ -18,9 +19,9 @@ class ToolRunner:
         """`done` gets a call's id once history has its result."""
         self._history, self._report, self._done = history, report, done
 
-    def start(self, call: ToolCall, tool: AgentTool, before: str) -> Future[str]:
-        """`before` is the reply that will tell the result."""
-        item = HistoryItem(new_id("item"), Message("assistant", "", (call,)))
+    def start(self, call: ToolCall, tool: AgentTool, before: str, agenda: Agenda | None) -> Future[str]:
+        """`before` is the reply that will tell the result. If that is cut off, `agenda` still stands."""
+        item = HistoryItem(new_id("item"), Message("assistant", "", (call,)), ReplyNotes(agenda=agenda))
         self._history.add(item, before=before)
         future: Future[str] = Future()
 

@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from typer import Argument, Option
 
@@ -8,13 +8,15 @@ from halfbeat.errors import InputError
 
 Recorded = Literal["coffee", "coffee-tune", "conference", "digits"]
 Simulated = Literal["simulated", "simulated-tune"]
-Scene = Literal[Recorded, Simulated, "chat", "chat-tune", "silence", "gaps", "interruptions", "instructions"]
+Written = Literal["circa", "circa-tune", "evi", "evi-tune", "sgd", "sgd-tune"]
+Scripted = Literal["chat", "chat-tune", "silence", "gaps", "interruptions", "instructions"]
+Scene = Literal[Recorded, Written, Simulated, Scripted]
 _COUNTS = {"silence": 20, "gaps": 10, "interruptions": 200, "simulated": 200, "simulated-tune": 54}
 _ALL = 1_000
 
 
 def call(
-    scene: Annotated[Scene, Argument(help="What to measure. The first four need --data.", metavar="SCENE")],
+    scene: Annotated[Scene, Argument(help="What to measure. The public sets need --data.", metavar="SCENE")],
     data: Data = None,
     count: Annotated[int | None, Option(min=1, help="At most this many turns, trials or calls.")] = None,
     caller: Annotated[str, Option(help="The Piper voice that calls.")] = "en_US-john-medium",
@@ -23,11 +25,11 @@ def call(
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:
-    """Real conversations. SCENE: coffee, coffee-tune, conference, digits, chat, chat-tune, silence, gaps,
-    interruptions, instructions, simulated or simulated-tune."""
+    """Real conversations. SCENE: coffee, conference, digits, circa, evi, sgd, chat, silence, gaps,
+    interruptions, instructions or simulated. Add -tune for the tuning split, where there is one."""
     from halfbeat.agent.agent import Agent
     from halfbeat.evaluate.machine import machine
-    from halfbeat.lab.bench.call import chat, instructions, interruptions, line, recordings
+    from halfbeat.lab.bench.call import chat, instructions, interruptions, line, recordings, turns
     from halfbeat.lab.bench.simulated.run import bench_simulated
     from halfbeat.settings import load_settings
 
@@ -46,7 +48,10 @@ def call(
     elif scene in ("simulated", "simulated-tune"):
         report = bench_simulated(count, settings, caller if spoken else None, seed, scene == "simulated-tune")
     elif not data:
-        raise InputError(f"The {scene} recordings are public data. Give their folder with --data.")
+        raise InputError(f"The {scene} scene is public data. Give its folder with --data.")
+    elif scene in get_args(Written):
+        benches = {"circa": turns.bench_circa, "evi": turns.bench_evi, "sgd": turns.bench_sgd}
+        report = benches[scene.removesuffix("-tune")](data, count, settings, scene.endswith("-tune"))
     elif scene == "conference":
         report = recordings.bench_conference(data, count, serve)
     elif scene == "digits":

@@ -100,7 +100,7 @@ def answers(
     from halfbeat.lab.training.answers.adapter import train_answers
     from halfbeat.lab.training.answers.examples import training_questions
 
-    train_answers(training_questions(data), out, steps, start)
+    train_answers(training_questions(data), out, steps, start, data)
     print(f'Wrote {out}. To use it, put answer_adapter = "{out}" under [models] in halfbeat.toml.')
 
 

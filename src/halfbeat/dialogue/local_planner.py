@@ -93,7 +93,10 @@ class LocalPlanner:
         parts = [settings.instructions[:LONGEST_INSTRUCTIONS] or PERSONA, WITH_DOCUMENTS if bound else ""]
         examples = EXAMPLE_TURNS if bound and not settings.instructions else ()
         # It would copy a read-back, and so offer to do what it cannot.
-        past = DialogueState(tuple(item for item in context.past.items if not item.notes.pending))
+        items = context.past.items
+        past = DialogueState(
+            tuple(item for item in items if not (item.notes.agenda and item.notes.agenda.tasks))
+        )
         return [Message("system", " ".join(parts).strip()), *examples, *_window(past.messages)]
 
 

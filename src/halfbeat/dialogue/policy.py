@@ -1,29 +1,37 @@
-"""Decides who takes the caller's words: a fixed reply, a tool, the documents, a planner, or a set phrase."""
+"""Has a turn understood and decided, and carries the decision out: words, documents, planners and tools."""
 
 from collections.abc import Container, Iterable, Sequence
-from functools import cache, partial
+from dataclasses import replace
 
 from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
 from halfbeat.answers.fixed_replies import ReplyMatcher
-from halfbeat.dialogue import intents
+from halfbeat.dialogue import tasks, turn_taking
+from halfbeat.dialogue.agenda import Agenda, Task
+from halfbeat.dialogue.decision import decide
 from halfbeat.dialogue.local_planner import LocalPlanner
-from halfbeat.dialogue.options import SessionOptions
+from halfbeat.dialogue.meaning import Call, Decision, GoOn, Repeat, Respond, Say, Understanding, Wait
 from halfbeat.dialogue.remote_planner import RemotePlanner
 from halfbeat.dialogue.state import Closing, ReplyContext
-from halfbeat.dialogue.tool_calls import ToolDialogue
 from halfbeat.dialogue.turn_taking import Verdict
+from halfbeat.dialogue.understanding import ToolTurn
 from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
+from halfbeat.models.interface import ToolCall
+from halfbeat.models.worker.turn_skeleton import PLACES, turn_source
+from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.hearing.whisper import Listening
-from halfbeat.tools import choices, wording
+from halfbeat.tools import choices, questions, wording
 from halfbeat.tools.tool import AgentTool
 from halfbeat.values.text import split_sentences
 
-NOBODY = "Sorry, there is nobody that I can put you through to."
 MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
-MIGHT_ASK = 0.1  # The chance of a question, from which the documents are tried first.
+# These are chances, and were set on the tuning splits.
+MIGHT_ASK, LEAST_KIND = 0.1, 0.5  # From the first, the documents are tried.
+LEAST_YES = 0.7  # A false one runs a tool.
+LEAST_QUESTION_AS_WELL = 0.85  # Beside a request or a value, which is often put as a question.
+LEAST_BESIDE_REMOTE = 0.9  # A remote planner gets any request that is less sure.
 _CLOSINGS: dict[str | None, Closing] = {"transfer": "asked", "hang_up": "goodbye"}
 
 
@@ -35,16 +43,18 @@ class Policy:
         tools: Sequence[AgentTool],
         replies: ReplyMatcher | None = None,
     ) -> None:
-        self.documents, self.tools, self._replies = documents, tools, replies
+        self.documents, self.tools, self._replies, self._catalog = documents, tools, replies, catalog
         self.planner = LocalPlanner(catalog, bool(documents))
         self._remote = RemotePlanner(catalog)
-        self._tool_calls = ToolDialogue(catalog, self._tell)
 
-    def prepare(self, options: SessionOptions) -> Listening:
-        """What recognition should listen for, under a call's new options."""
-        self.planner.admit(options.settings)
-        phrases = choices.phrases([*options.tools, *self.tools])
-        return Listening(phrases, options.settings.call.interpret_from)
+    def listening(self, context: ReplyContext) -> Listening:
+        """What recognition should listen for in the caller's next turn."""
+        tools, settings, lead_in = self._tools(context), context.settings, ""
+        for task in context.past.agenda.tasks[:1]:
+            if task.awaits == "argument" and task.tool in tools:
+                lead_in = questions.lead_in(task.asked, tools[task.tool], settings.wording_of(task.tool))
+        phrases = choices.phrases(tools.values()) if tools else ()
+        return Listening(phrases, settings.call.interpret_from, lead_in)
 
     def expected_words(self, so_far: str, job: Job) -> list[str]:
         return self.documents.index.expected_words(so_far, job) if self.documents else []
@@ -62,156 +72,199 @@ class Policy:
             writer.note(closing=_CLOSINGS.get(fixed.then))
             writer.credit(Answer("halfbeat", fixed.say))
             _say(split_sentences(fixed.say), writer)
-        elif not context.question or (past.untold and _only_waits(context)):
-            (self._tell if past.untold else self._open)(context, writer)
-        elif intents.asks_for_quiet(context.question):
-            last = past.last  # It all still stands once they are back.
-            writer.note(answer=last.answer, more=last.more, in_full=last.in_full, pending=last.pending)
-        elif not (past.untold and self._plan_remotely(context, None, writer)):
-            # A caller who cut a result short has their new words answered first.
-            _tell_plainly(context, past.untold.keys() - past.attempted, writer)
-            if not self._about_the_call(context, writer):
-                self._answer(context, writer)
-            _tell_plainly(context, past.untold.keys() & past.attempted, writer)
+        elif not (context.question or past.untold):
+            self._open(context, writer)
+        else:
+            self._answer(context, writer)
+
+    def understand(self, context: ReplyContext, job: Job) -> Understanding:
+        worker, tools, turn = self._catalog.worker, self._tools(context), Understanding()
+        if any(tool.fillable for tool in tools.values()):
+            read = ToolTurn(worker, context, tools, bool(self.documents), job)
+            turn = replace(turn, about_task=read.about_task(), requests=read.requests(), caller=read.caller)
+            turn, chances = replace(turn, confidence=read.confidence), read.reading.kinds
+        else:
+            source = turn_source(context.question, context.past.last_words, for_tools=False)
+            chances = worker.understand(source, job).kinds
+        has_more = turn.requests or (turn.about_task and turn.about_task.said)
+        least = {"agrees": LEAST_YES, "asks": LEAST_QUESTION_AS_WELL if has_more else LEAST_KIND}
+        kinds = {kind for kind, chance in chances.items() if chance >= least.get(kind, LEAST_KIND)}
+        # A question outranks the thanks that comes with it, and is what an unknown turn is taken for.
+        likeliest = max(chances.keys() - PLACES, key=chances.__getitem__)
+        is_question = "asks" in kinds or chances[likeliest] < MIGHT_ASK
+        main_kind = "person" if "person" in kinds else "asks" if is_question else likeliest
+        might_ask = is_question or chances["asks"] >= MIGHT_ASK
+        return replace(turn, kinds=frozenset(kinds), main_kind=main_kind, might_ask=might_ask)
 
     def _open(self, context: ReplyContext, writer: ReplyWriter) -> None:
         if context.settings.call.greeting and not context.past.items:
             writer.say(context.settings.call.greeting)
-        elif not self._plan_remotely(context, None, writer):
-            self._chat(context, "greeting", writer)
-
-    def _tell(self, context: ReplyContext, writer: ReplyWriter) -> None:
-        if not self._plan_remotely(context, None, writer):
-            _tell_plainly(context, context.past.untold, writer)
-
-    def _about_the_call(self, context: ReplyContext, writer: ReplyWriter) -> bool:
-        settings, last, text = context.settings, context.past.last, context.question
-        call = settings.call
-        if call.handoff and intents.wants_a_person(text):
-            writer.note(closing="asked")
-            writer.say(call.handoff)
-        elif last.in_full and intents.asks_to_repeat(text):
-            writer.note(answer=last.answer, more=last.more, pending=last.pending)
-            if not last.tells.keys() & context.past.untold.keys():
-                _say(split_sentences(last.in_full), writer)
-        elif call.hang_up_on_goodbye and intents.says_goodbye(text):
-            writer.note(closing="goodbye")
-            writer.say(call.farewell)
-        elif last.more and intents.only_listens(text):
-            writer.judge(Verdict.AWAITED)
-            _say_answer(Answer("worker", last.more[0], more=last.more[1:]), writer)
-        elif last.pending:
-            return self._tool_calls.resume(
-                context, self._tools(context), self._remote.serves(settings), writer
-            )
         else:
-            return False
-        return True
+            self._carry_out(Decision(context.past.agenda, (Respond("greeting"),)), context, writer)
 
     def _answer(self, context: ReplyContext, writer: ReplyWriter) -> None:
-        """The likelier of the tools and the documents is tried first, since each try takes a pass."""
-        tools, (kinds, found) = self._tools(context), self._search(context, writer)
-        kind, read = max(kinds, key=kinds.__getitem__), cache(partial(self._read, context, found, writer))
+        past, tools, turn = context.past, self._tools(context), Understanding()
+        writer.note(agenda=past.agenda)
+        if context.question:
+            with writer.timeline.stage("understand"):
+                turn = self.understand(context, writer.job)
+        decision = decide(context, tools, turn)
+        if Wait() in decision.steps:
+            self._carry_out(decision, context, writer)
+        elif past.untold and (not context.question or _only_waits(turn, past.agenda)):
+            self._tell(context, past.untold, writer)
+            self._carry_out(Decision(_agenda(writer)), context, writer)
+        elif self._passes_on(turn, decision, context, writer):
+            self._carry_out(Decision(_agenda(writer)), context, writer)
+        else:
+            # A caller who cut a result short has their new words answered first.
+            _tell_plainly(context, past.untold.keys() - past.attempted, writer)
+            self._carry_out(decision, context, writer, past.untold.keys() & past.attempted)
 
-        def from_documents(or_decline: bool = False) -> bool:
-            if not found or ((answer := read()).declined and not or_decline):
-                return False
-            writer.judge(_verdict_on(answer, context.question, bool(tools)))
+    def _passes_on(
+        self, turn: Understanding, decision: Decision, context: ReplyContext, writer: ReplyWriter
+    ) -> bool:
+        """Whether a remote planner has taken a turn that it does better with. An agreed call stays here."""
+        tools, agenda = self._tools(context), decision.agenda
+        if turn.requests:
+            is_lacking = any(task.lacking(tools[task.tool]) for task in agenda.tasks[:1])
+            is_unsure = turn.confidence < LEAST_BESIDE_REMOTE or is_lacking
+        else:
+            is_unsure = any(task.planned for task in agenda.tasks[:1]) and agenda.misses > 0
+        is_agreed = any(isinstance(step, Call) for step in decision.steps)
+        if is_agreed or not ((is_unsure or context.past.untold) and self._remote.serves(context.settings)):
+            return False
+        new = {each.tool for each in turn.requests}
+        writer.note(
+            agenda=replace(agenda, tasks=tuple(task for task in agenda.tasks if task.tool not in new))
+        )
+        return self._plan_remotely(context, None, writer)
+
+    def _carry_out(
+        self, decision: Decision, context: ReplyContext, writer: ReplyWriter, retold: Container[str] = ()
+    ) -> None:
+        """Its steps, then the results to be `retold`, and then whatever the agenda needs next."""
+        tools, now, is_waiting = self._tools(context), context, False
+        while True:
+            writer.note(agenda=decision.agenda)
+            if decision.verdict:
+                writer.judge(decision.verdict)
+                if not writer.notes.in_full:
+                    writer.credit(Answer("worker"))
+            for step in decision.steps:
+                if not isinstance(step, Call):
+                    self._speak(step, context, writer)
+                elif after := self._call(tools[step.tool], step, now, writer):
+                    now = after
+                else:
+                    is_waiting = True
+            _tell_plainly(context, () if Wait() in decision.steps else retold, writer)
+            if not (decision.goes_on and (waiting := _agenda(writer).tasks)):
+                return
+            if writer.notes.in_full.endswith("?") and not (
+                waiting[0].planned and waiting[0].awaits == "nothing"
+            ):
+                return  # One question at a time.
+            decision, retold = tasks.advance(_agenda(writer), now, tools), ()
+            # The next request's questions follow the result. Only a client's calls go out together.
+            calls = [
+                step for step in decision.steps if isinstance(step, Call) and not tools[step.tool].function
+            ]
+            if is_waiting and not calls:
+                return
+
+    def _speak(
+        self, step: Say | Respond | Repeat | Wait | GoOn, context: ReplyContext, writer: ReplyWriter
+    ) -> None:
+        last = context.past.last
+        match step:
+            case Say(clauses, closing):
+                writer.note(closing=closing)
+                _say(clauses, writer)
+            case Respond():
+                self._respond(step, context, writer)
+            case Wait():  # It all still stands once they are back.
+                writer.note(answer=last.answer, more=last.more, in_full=last.in_full)
+            case Repeat():
+                writer.note(answer=last.answer, more=last.more)
+                if not last.tells.keys() & context.past.untold.keys():
+                    _say(split_sentences(last.in_full), writer)
+            case GoOn():
+                _say_answer(Answer("worker", last.more[0], more=last.more[1:]), writer)
+
+    def _respond(self, step: Respond, context: ReplyContext, writer: ReplyWriter) -> None:
+        settings, has_tools = context.settings, bool(self._tools(context))
+        found = answer = None
+        if (documents := self.documents) and step.from_documents:
+            with writer.timeline.stage("retrieve"):
+                found = documents.search(context.question, context.past.earlier, writer.job)
+            answer = documents.answer(found, settings, writer.timeline, writer.job)
+        if (not answer or answer.declined) and self._plan_remotely(context, found, writer):
+            return
+        # The local planner might claim to have met an open request.
+        may_chat = self.planner.may_speak(settings) and step.phrase != "nobody" and not _agenda(writer).tasks
+        is_declined = step.phrase == "dont_know" and not (may_chat and settings.general_answers)
+        if answer and (is_declined or not answer.declined):
+            writer.judge(turn_taking.verdict_on(context.question, answer.declined, has_tools))
             _say_answer(answer, writer)
-            return True
-
-        if found and not self._is_for_tools(context, found, tools, writer.job) and from_documents():
             return
-        taken = self._tool_calls.begin(context, tools, self._remote.serves(context.settings), writer)
-        if taken or (taken is not None and from_documents()) or self._plan_remotely(context, found, writer):
-            return
-        if taken is None and self._tool_calls.begin(context, tools, False, writer):
-            return
-        if intents.wants_a_person(context.question):
-            writer.say(NOBODY)
-        elif not from_documents(or_decline=kind == "question" and not context.settings.general_answers):
-            writer.judge(Verdict.COURTESY if not tools and _is_mere_courtesy(context.question) else None)
-            self._chat(context, kind, writer)
-
-    def _chat(self, context: ReplyContext, kind: str, writer: ReplyWriter) -> None:
-        if self.planner.may_speak(context.settings):
+        is_courtesy = step.phrase in ("greeting", "thanks", "goodbye") and not step.from_documents
+        writer.judge(Verdict.COURTESY if is_courtesy and not has_tools else None)
+        if may_chat:
             self.planner.reply(context, writer)
         else:
-            writer.credit(Answer("halfbeat", phrase := getattr(context.settings.phrases, kind)))
+            writer.credit(Answer("halfbeat", phrase := getattr(settings.phrases, step.phrase)))
             writer.say(phrase)
 
-    def _tools(self, context: ReplyContext) -> list[AgentTool]:
+    def _call(
+        self, tool: AgentTool, step: Call, context: ReplyContext, writer: ReplyWriter
+    ) -> ReplyContext | None:
+        """The dialogue once its result is told. None if that is still to come."""
+        call = ToolCall(tool.name, step.arguments, new_id("call"))
+        if not tool.function:
+            writer.call(call)
+        elif (result := writer.run(call, tool)) is None:
+            writer.say(wording.STILL_WORKING)
+        else:
+            self._tell(context := replace(context, past=context.past.after(call, result)), [call.id], writer)
+            return context
+        return None
+
+    def _tell(self, context: ReplyContext, calls: Container[str], writer: ReplyWriter) -> None:
+        if not self._plan_remotely(context, None, writer):
+            _tell_plainly(context, calls, writer)
+
+    def _tools(self, context: ReplyContext) -> dict[str, AgentTool]:
         """The agent's own tool hides a client's of the same name."""
         offered = {tool.name: tool for tool in (*context.options.tools, *self.tools)}
-        return [] if context.options.tool_choice == "none" else list(offered.values())
-
-    def _search(
-        self, context: ReplyContext, writer: ReplyWriter
-    ) -> tuple[dict[str, float], SearchResult | None]:
-        """The chance of each kind of turn, and what the documents have if it might be a question."""
-        if not self.documents:
-            return {"question": 1.0}, None
-        with writer.timeline.stage("retrieve"):
-            kinds = self.documents.ranker.kinds(context.question, writer.job)
-            if kinds["question"] < min(MIGHT_ASK, max(kinds.values())):
-                return kinds, None
-            return kinds, self.documents.search(context.question, context.past.earlier, writer.job)
-
-    def _is_for_tools(
-        self, context: ReplyContext, found: SearchResult, tools: Sequence[AgentTool], job: Job
-    ) -> bool:
-        assert self.documents
-        if (
-            not tools
-            or context.options.tool_choice == "required"
-            or not intents.asks_something(context.question)
-        ):
-            return bool(tools)
-        if intents.asks_how_to(context.question):
-            return False
-        likeness = max(self.documents.likeness(found.question, tool.summary, job) for tool in tools)
-        return likeness >= found.likeness or intents.asks_for_something(context.question)
-
-    def _read(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> Answer:
-        assert self.documents and found
-        return self.documents.answer(found, context.settings, writer.timeline, writer.job)
+        return {} if context.options.tool_choice == "none" else offered
 
     def _plan_remotely(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> bool:
-        """Whether a remote planner has replied."""
+        """Whether a remote planner has replied. Its calls go on the agenda, and so meet the same guards."""
         if not self._remote.serves(context.settings):
             return False
-        tools = (
-            self._tools(context)
-            if context.past.calls_in_a_row < MOST_CALLS_IN_A_ROW or context.question
-            else []
-        )
-        if (calls := self._remote.reply(context, tools, found.sources if found else (), writer)) is None:
-            return False
-        named = {tool.name: tool for tool in tools}
-        for call in (call for call in calls if call.name in named):
-            tool = named[call.name]
-            self._tool_calls.make(tool, dict(call.arguments), context, writer)
-            if tool.function or tool.needs_a_yes(context.settings.call):
+        may_call = context.past.calls_in_a_row < MOST_CALLS_IN_A_ROW or context.question
+        tools = self._tools(context) if may_call else {}
+        calls = self._remote.reply(context, [*tools.values()], found.sources if found else (), writer)
+        planned: list[Task] = []
+        for call in (call for call in calls or () if call.name in tools):
+            planned.append(replace(Task(call.name).given_also(dict(call.arguments), "planner"), planned=True))
+            if tools[call.name].function or tools[call.name].needs_a_yes(context.settings.call):
                 break  # The planner is asked again once this one is settled.
-        return True
+        agenda, names = _agenda(writer), {task.tool for task in planned}
+        rest = (task for task in agenda.tasks if task.tool not in names)
+        writer.note(agenda=replace(agenda, tasks=(*planned, *rest)))
+        return calls is not None
 
 
-def _only_waits(context: ReplyContext) -> bool:
+def _agenda(writer: ReplyWriter) -> Agenda:
+    return writer.notes.agenda or Agenda()
+
+
+def _only_waits(turn: Understanding, agenda: Agenda) -> bool:
     """Whether the caller's words add nothing to their waiting for a result."""
-    return not context.past.last.pending and (
-        intents.agrees(context.question) or intents.asks_to_repeat(context.question)
-    )
-
-
-def _is_mere_courtesy(words: str) -> bool:
-    return intents.is_courtesy(words) and not intents.asks_something(words)
-
-
-def _verdict_on(answer: Answer, words: str, has_tools: bool) -> Verdict | None:
-    if intents.asks_something(words):
-        return Verdict.UNANSWERED if answer.declined else None
-    # "I lost my key card" leads up to something, and with tools so may any statement.
-    return None if has_tools or intents.is_personal(words) else Verdict.ON_TOPIC
+    is_asked = any(task.awaits != "nothing" for task in agenda.tasks[:1])
+    return not (is_asked or turn.requests) and turn.main_kind in ("agrees", "acknowledges", "repeat")
 
 
 def _say_answer(answer: Answer, writer: ReplyWriter) -> None:

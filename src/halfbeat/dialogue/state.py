@@ -7,29 +7,20 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from halfbeat.answers.answerer import earlier_turns
-from halfbeat.dialogue import intents
+from halfbeat.dialogue import turn_taking
+from halfbeat.dialogue.agenda import Agenda
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.models.planner.backend import Chat
 from halfbeat.runtime.ids import new_id
 from halfbeat.settings import Settings
-from halfbeat.skeleton.skeleton import Values
 
 LONGEST_QUESTION = 2_000
 MOST_ITEMS, MOST_CHARACTERS = 400, 200_000
 LATEST_ITEMS, EARLIER_TURNS = 6, 2
+TURNS_A_RESULT_STANDS = 3
 FRONT = "root"  # What the first item comes after.
 Closing = Literal["goodbye", "silence", "too_long", "asked", "failed"]
-
-
-@dataclass(frozen=True)
-class PendingCall:
-    """A tool call that waits for the caller."""
-
-    tool: str
-    values: Values
-    awaits: Literal["argument", "yes", "change"]
-    read_back: str = ""  # The words that must have been heard for a yes to count.
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,7 @@ class ReplyNotes:
     more: tuple[str, ...] = ()  # The rest of its list, which it has offered.
     answer: str = ""
     in_full: str = ""  # Its words, heard or not.
-    pending: PendingCall | None = None
+    agenda: Agenda | None = None  # None: as it was.
     tells: dict[str, str] = field(default_factory=dict)  # By a tool call's id, words that must be heard.
     failed: bool = False
     closing: Closing | None = None
@@ -64,9 +55,9 @@ class HistoryItem:
         if self.message.role != "assistant" or self.notes.aside:
             return False
         if self.notes.false_start and self.message.text:
-            return intents.asks_something(said_since)
+            return turn_taking.asks_something(said_since)
         if self.notes.false_start:
-            return bool(self.notes.answer) and intents.opens_a_question(said_since)
+            return bool(self.notes.answer) and turn_taking.opens_a_question(said_since)
         return bool(self.message.text or self.message.tool_calls or self.notes.dropped)
 
 
@@ -85,7 +76,7 @@ class DialogueState:
             if item.settles(said):
                 break
             if item.message.role == "user":
-                said = intents.joined(kept.pop(at).message.text, said)
+                said = turn_taking.joined(kept.pop(at).message.text, said)
             elif item.notes.false_start:
                 del kept[at]
         return cls(tuple(kept), said[-LONGEST_QUESTION:])
@@ -98,6 +89,30 @@ class DialogueState:
     @property
     def last(self) -> ReplyNotes:
         return next((item.notes for item in self.replies), ReplyNotes())
+
+    @property
+    def last_words(self) -> str:
+        """The agent's since the caller's previous turn, as far as they were heard."""
+        since = itertools.takewhile(lambda item: item.message.role != "user", reversed(self.items))
+        return " ".join(
+            item.message.text for item in [*since][::-1] if item.message.role == "assistant"
+        ).strip()
+
+    @property
+    def previous_turn(self) -> str:
+        return next((item.message.text for item in reversed(self.items) if item.message.role == "user"), "")
+
+    @property
+    def agenda(self) -> Agenda:
+        return next((item.notes.agenda for item in self.replies if item.notes.agenda), Agenda())
+
+    @property
+    def latest_result(self) -> tuple[ToolCall | None, str]:
+        """With its call, while the caller may still be speaking of it."""
+        turns = [at for at, item in enumerate(self.items) if item.message.role == "user"]
+        recent = DialogueState(self.items[[0, *turns][-TURNS_A_RESULT_STANDS:][0] :])
+        call = next((call for call in reversed(recent.calls) if call.id in recent.results), None)
+        return call, recent.results[call.id] if call else ""
 
     @property
     def earlier(self) -> list[str]:

@@ -1,14 +1,14 @@
 """What the caller's words mean for turn-taking: whether they are a turn, and what silence ends it."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from rapidfuzz import fuzz
 
-from halfbeat.dialogue import intents
 from halfbeat.settings import Turns
 from halfbeat.speech.reading import spoken
-from halfbeat.values.text import plain_words
+from halfbeat.values.text import plain_words, split_sentences
 
 AFTER_QUESTION_MS = 320  # The benchmark's caller pauses this long inside 3% of its questions.
 AFTER_STATEMENT_MS = 700
@@ -19,6 +19,39 @@ PAUSE_HABIT, LONGEST_HABIT_MS = 1.2, 450
 PATIENCE = {"low": 2.0, "medium": 1.0, "auto": 1.0, "high": 0.75}
 LEAST_WORD_MS = 130  # More words than a sound has time for are Whisper's invention.
 LEAST_ECHO_WORDS, LEAST_ECHO_LIKENESS = 3, 90
+
+_MURMUR = r"m+h*m*|h+m+|u+h*|u+m+|h+u+h*|a+h*|o+h*|e+r+|e+h+|(?:h+a+h*)+|a+h[ae]m*|mh+m*|hum+|ugh|pf+t*|sh+"
+_YES = (
+    r"yes|yeah|yep|yup|yea|ya|sure|ok|okay|alright|all right|right|correct|exactly|absolutely|definitely"
+    r"|certainly|of course|perfect|great|good|fine|confirm|confirmed|i confirm|go ahead|do it|do that|do"
+    r"|proceed|(?:that's|that is|it's|it is|sounds|that sounds|looks) (?:all )?"
+    r"(?:right|correct|good|great|fine|perfect|it)|that works|mm hmm|mm hm|mhm|uh huh"
+)
+_POLITE = r"please|thanks|thank you|very much|so much|a lot|well|and|so|then|just|now|sorry"
+_LISTENING = r"i see|got it|gotcha|cool|nice|wow|really|true|interesting|go on|makes sense|excuse me"
+# What Whisper makes of a cough or a breath.
+_NOISE = r"you|bye|the|i|coughs?|coughing|laughs?|sighs?|thanks for watching"
+_NO = (
+    r"no|nope|nah|not quite|not really|wrong|incorrect"
+    r"|(?:that's|that is|it's) (?:wrong|not right|not correct)"
+)
+_DROP = (
+    r"cancel(?: it| that)?|never ?mind|forget (?:it|that|about it)|don't(?: do (?:it|that))?"
+    r"|no thanks|no thank you"
+)
+_HUSH = (
+    r"stop(?: it| talking)?|wait|hold on|hang on|one (?:moment|second|sec)"
+    r"|be quiet|quiet|shut up|enough|pause"
+)
+_PERSON = r"human|person|agent|representative|operator|manager|supervisor|someone|somebody|staff"
+_DIGIT = r"\d+|zero|one|two|three|four|five|six|seven|eight|nine|ten"
+_OPEN = r"what|which|who|whom|whose|when|where|why|how"
+_CLOSED = (
+    r"is|are|was|were|am|do|does|did|can|could|may|must|will|would|should|has|have|isn't|aren't|don't|doesn't"
+)
+_REQUEST = r"tell|name|list|give|describe|explain|define|find|show|remind"
+_LEAD_IN = r"(?:(?:so|and|but|well|ok|okay|yes|no|hi|hey|hello|also|oh|um|uh|please)\b\W*)*"
+_DANGLING = r"a|an|the|and|or|but|because|my|your|our|their|than|um|uh|er"
 
 
 class Verdict(Enum):
@@ -58,13 +91,21 @@ def is_turn(text: str, sound_ms: int, agent: AgentState, whole: bool, goes_on: b
     if not agent.replying:
         return bool(plain_words(text))
     # A draft of one word may be half of "mm-hm", or a cough.
-    sure = whole or " " in plain_words(text) or intents.asks_for_quiet(text)
-    return sure and intents.interrupts(text, agent.said.endswith("?"), goes_on)
+    sure = whole or " " in plain_words(text) or asks_for_quiet(text)
+    return sure and interrupts(text, agent.said.endswith("?"), goes_on)
+
+
+def verdict_on(words: str, declined: bool, has_tools: bool) -> Verdict | None:
+    """Once the documents have been read."""
+    if asks_something(words):
+        return Verdict.UNANSWERED if declined else None
+    # "I lost my key card" leads up to something, and with tools so may any statement.
+    return None if has_tools or is_personal(words) else Verdict.ON_TOPIC
 
 
 def murmur_end_ms(text: str) -> int:
     """The silence after which a reply goes on. A word like "actually" is seldom all that the caller has."""
-    return AFTER_MURMUR_MS if intents.only_listens(text) else AFTER_LEAD_IN_MS
+    return AFTER_MURMUR_MS if only_listens(text) else AFTER_LEAD_IN_MS
 
 
 def silence_needed_ms(
@@ -77,13 +118,13 @@ def silence_needed_ms(
 
 def _usual_silence_ms(text: str, verdict: Verdict | None) -> int:
     # A list of choices in Whisper's prompt makes it end a whole order with a comma.
-    if verdict is Verdict.CALLED and not intents.sounds_unfinished(text.removesuffix(",")):
+    if verdict is Verdict.CALLED and not sounds_unfinished(text.removesuffix(",")):
         return AFTER_STATEMENT_MS if text.endswith(",") else _SILENCE_MS[verdict]
-    if intents.sounds_unfinished(text):
+    if sounds_unfinished(text):
         return AFTER_UNFINISHED_MS
-    if intents.only_opens(text):
+    if only_opens(text):
         return AFTER_STATEMENT_MS
-    return _SILENCE_MS.get(verdict, AFTER_QUESTION_MS if intents.asks_something(text) else AFTER_STATEMENT_MS)
+    return _SILENCE_MS.get(verdict, AFTER_QUESTION_MS if asks_something(text) else AFTER_STATEMENT_MS)
 
 
 def _is_echo(text: str, reply: str) -> bool:
@@ -92,3 +133,79 @@ def _is_echo(text: str, reply: str) -> bool:
         return False
     said = plain_words(spoken(reply[-1_000:]))
     return len(heard) <= len(said) and fuzz.partial_ratio(heard, said) >= LEAST_ECHO_LIKENESS
+
+
+def last_sentence(text: str) -> str:
+    return (split_sentences(text) or [""])[-1].lower()
+
+
+def asks_something(text: str) -> bool:
+    opening = rf"{_LEAD_IN}(?:(?:in|on|at|to|for|by|from|of) )?(?:{_OPEN}|{_CLOSED}|{_REQUEST})\b"
+    last = last_sentence(text)
+    if re.search(r"\bwhat\b", last) and not is_personal(last):  # "The river ends in what sea."
+        return True
+    wonders = re.search(r"\b(?:(?<!good )(?<!nice )(?<!useful )(?<!great )to know|wondering)\b", last)
+    return last.endswith("?") or bool(re.match(opening, last) or wonders)
+
+
+def opens_a_question(text: str) -> bool:
+    """By its word order, which the second half of one lacks: "when does it open", not "when it is open"."""
+    noun = r"(?: (?!(?:it|he|she|they|i|we|you|there)\b)\w+)?"
+    return bool(
+        re.match(rf"{_LEAD_IN}(?:what|when|where|why|how){noun}(?:'s| (?:{_CLOSED}))\b", text.lower())
+    )
+
+
+def is_personal(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(i|my|we|our|you|your|yourself|thanks)\b", text))
+
+
+def sounds_unfinished(text: str) -> bool:
+    return bool(re.search(rf"(?:\b(?:{_DANGLING})\W*|,|\.\.\.|-)$", text))
+
+
+def only_opens(text: str) -> bool:
+    """Whisper writes "What?" for a caller who hesitates after a question's first word."""
+    return bool(re.fullmatch(rf"{_LEAD_IN}(?:{_OPEN})(?:'s| (?:{_CLOSED}))?\W*", text.lower()))
+
+
+def joined(first: str, rest: str) -> str:
+    """Two halves of a turn. A last word that means nothing alone belongs before the question mark."""
+    if first.endswith("?") and interrupts(rest, False, True) and not interrupts(rest, False):
+        return f"{first[:-1]} {rest.rstrip('.,!?')}?"
+    return f"{first} {rest}".strip()
+
+
+def _only(text: str, meant: str, *beside: str) -> bool:
+    """Whether the text says one of `meant`, and otherwise nothing but phrases of `beside`."""
+    words = plain_words(text)
+    if len(words) > 100 or not re.search(rf"\b(?:{meant})\b", words):
+        return False
+    return bool(re.fullmatch(rf"(?:(?:{'|'.join([meant, *beside])})(?: |$))+", words))
+
+
+def asks_for_quiet(text: str) -> bool:
+    return _only(last_sentence(text), _HUSH, _POLITE, _MURMUR, "ok|okay|no|hey|a (?:moment|second|minute)")
+
+
+def only_listens(text: str) -> bool:
+    return not plain_words(text) or _only(text, f"{_MURMUR}|{_LISTENING}|{_NOISE}|{_YES}|thanks|thank you")
+
+
+def interrupts(text: str, answer_awaited: bool, goes_on: bool = False) -> bool:
+    """Whether words said over the agent are meant to stop it, as a cough or "mm-hm" is not."""
+    if not (words := plain_words(text)):
+        return False
+    if _only(text, "sorry|pardon", _MURMUR):
+        return True
+    if _only(text, _YES, _POLITE, _MURMUR):
+        # A murmur is no consent to interrupt with, whatever it may mean once the question is over.
+        return answer_awaited and not _only(text, _MURMUR)
+    if _only(text, f"{_MURMUR}|{_LISTENING}|{_NOISE}|{_POLITE}", _YES):
+        return False
+    return (
+        " " in words
+        or answer_awaited
+        or goes_on  # The last word of a question whose turn was ended too soon.
+        or _only(text, f"{_HUSH}|{_NO}|{_DROP}|{_PERSON}|{_DIGIT}|what|hello|hey")
+    )

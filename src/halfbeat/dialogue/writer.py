@@ -46,7 +46,6 @@ class TextWriter:
     def __init__(self) -> None:
         self.job, self.timeline, self.notes = Job(), Timeline(), ReplyNotes()
         self.answer = Answer("halfbeat")
-        self._clauses: list[str] = []
 
     def judge(self, verdict: Verdict | None) -> None:
         """A written question is whole."""
@@ -55,13 +54,13 @@ class TextWriter:
         """It is over already."""
 
     def credit(self, answer: Answer) -> None:
-        self.answer = replace(answer, reply=" ".join(self._clauses))
+        self.answer = replace(answer, reply=self.notes.in_full)
 
     def note(self, **notes: Any) -> None:
         self.notes = replace(self.notes, **notes)
 
     def say(self, clause: str) -> None:
-        self._clauses.append(clause)
+        self.note(in_full=f"{self.notes.in_full} {clause}".strip())
         self.credit(self.answer)
 
     def call(self, call: ToolCall) -> None:

@@ -19,7 +19,7 @@ from halfbeat.settings import CROSS_ENCODER
 from halfbeat.values.text import terms
 
 SHIPPED_ADAPTER = hub.SHIPPED_WEIGHTS / "ranker.safetensors"
-LAYOUT = 1
+LAYOUT, COLUMN_KINDS = 1, "column_kinds"
 QUESTION_TOKENS, EARLIER_TOKENS, OPENING_TOKENS, PIECE_TOKENS = 48, 36, 36, 104
 # A token's segment says which text it is in, and whether the other side of the pair has its word too.
 QUESTION, PIECE, EARLIER, QUESTION_MATCHED, PIECE_MATCHED, EARLIER_MATCHED, PIECE_MATCHED_EARLIER = range(7)
@@ -87,14 +87,11 @@ class Ranker:
         files = (hub.model_file(model, name) for name in ("config.json", "model.safetensors"))
         self._network = cached_network(piece_ranker, *files, adapter, threads=1)
 
-    def kinds(self, text: str, job: Job) -> dict[str, float]:
-        """The chance of each kind of turn: a question, a greeting, thanks and so on."""
-        return self._classified("turn_kinds", text, job)
-
     def column_kind(self, name: str, job: Job) -> str:
         """How a column's name stands in a sentence: as a noun, a plural, a verb or a case."""
-        chances = self._classified("column_kinds", name, job)
-        return max(chances, key=chances.__getitem__)
+        [(_, heads)] = self._run([pair := self._tokens.pair(name)], job)
+        logits = heads[0, pair.question, head_rows(self._labels)[COLUMN_KINDS]].mean(axis=0)
+        return self._labels[COLUMN_KINDS][int(logits.argmax())]
 
     def scores(
         self, question: str, earlier: Sequence[str], pieces: Sequence[Sequence[str]], job: Job
@@ -102,12 +99,6 @@ class Ranker:
         """Logits, against 0 for no answer. Each piece is its lines, and is read on a core of its own."""
         pairs = [self._tokens.pair(question, earlier, lines) for lines in pieces]
         return [score.item() for score, _ in self._run(pairs, job)]
-
-    def _classified(self, head: str, text: str, job: Job) -> dict[str, float]:
-        [(_, heads)] = self._run([pair := self._tokens.pair(text)], job)
-        logits = heads[0, pair.question, head_rows(self._labels)[head]].mean(axis=0)
-        chances = np.exp(logits - np.logaddexp.reduce(logits))
-        return dict(zip(self._labels[head], chances.tolist(), strict=True))
 
     def _run(self, pairs: Sequence[RankerInput], job: Job) -> list[list[Floats]]:
         inputs = [

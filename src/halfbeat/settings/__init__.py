@@ -92,6 +92,10 @@ class Phrases(Section):
     are_you_there: Phrase = "Yes, I can hear you. How can I help?"
     acknowledges: Phrase = "Is there anything else I can help with?"
     chat: Phrase = "I can only answer questions about us. What would you like to know?"
+    go_ahead: Phrase = "What can I help with?"
+    not_understood: Phrase = "Sorry, I didn't catch that."
+    offer_person: Phrase = "Would you like to speak to a person?"
+    nobody: Phrase = "Sorry, there is nobody that I can put you through to."
 
 
 class FixedReply(Section):
@@ -322,6 +326,11 @@ class Settings(Section):
 
     def now(self) -> datetime:
         return datetime.now(ZoneInfo(self.time_zone) if self.time_zone else None)
+
+    @property
+    def day_first(self) -> bool:
+        """How a caller means 4/5/58."""
+        return bool(self.time_zone) and not str(self.time_zone).startswith(("America/", "US/"))
 
     def wording_of(self, tool: str) -> ToolWording:
         return self.wording.get(tool) or ToolWording()

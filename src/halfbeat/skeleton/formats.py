@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from ipaddress import ip_address
 
-from halfbeat.values.dictation import with_written_emails, with_written_times
+from halfbeat.values.dictation import with_written_emails
+from halfbeat.values.times import with_written_times
 
 _LONGEST = 2100
 _TIME = re.compile(

@@ -27,7 +27,7 @@ def _reply(task: WorkerTask) -> Iterator[Event]:
     """The call that the conversation asks for, or the question that must be answered before it."""
     request, messages = task.request, task.request.messages
     tool, _ = yield from choose_tool(task, messages)
-    values = (yield from fill_arguments(task, messages, tool, tool.skeleton.slots))[0] if tool else {}
+    values = (yield from fill_arguments(task, messages, tool, tool.skeleton.slots)) if tool else {}
     absent = missing(tool.skeleton.slots, values) if tool else ["tool"]
     call = ToolCall(tool.name, json.loads(tool.skeleton.render(values))) if tool and not absent else None
     if tool and call and (request.tool_required or not (yield from _is_done(task, call, tool))):
@@ -56,4 +56,4 @@ def _is_done(task: WorkerTask, call: ToolCall, tool: Tool) -> Generator[Draft, N
     if (yield from choose_tool(task, newer := [Message("user", since)]))[0] == tool:
         return False
     added = [slot for slot in tool.skeleton.slots if slot.name in call.arguments.keys() - done.arguments]
-    return not (yield from fill_arguments(task, newer, tool, added))[0]
+    return not (yield from fill_arguments(task, newer, tool, added))

@@ -9,6 +9,7 @@ from halfbeat.models.worker.canvas import in_words
 from halfbeat.settings.tools import ToolWording
 from halfbeat.skeleton.slots import Kind, Slot, words_of
 from halfbeat.tools import wording
+from halfbeat.tools.spoken_values import detail_of, form_of
 from halfbeat.tools.tool import AgentTool
 from halfbeat.tools.wording import (
     GO_AHEAD,
@@ -22,20 +23,16 @@ from halfbeat.tools.wording import (
 from halfbeat.values.text import split_sentences, with_full_stop
 
 MOST_TITLE_WORDS = 8
-_OWNER = r"(?:(?:full|customer|client|user|caller|guest|member|patient|contact) )?"
-_PERSON = re.compile(f"{_OWNER}name")
 _QUESTIONS = {
-    _PERSON: "What name shall I put that under?",
-    re.compile(f"{_OWNER}(?:tele)?phone(?: number)?"): "What's your phone number?",
-    re.compile(f"{_OWNER}e ?mail(?: address)?"): "What's your email address?",
-    re.compile("date of birth|birth ?date|dob"): "What's the date of birth?",
-    re.compile("day|date"): "For which day?",
-    re.compile("time"): "For what time?",
+    "name": "What name shall I put that under?",
+    "phone": "What's your phone number?",
+    "email": "What's your email address?",
+    "birth": "What's the date of birth?",
+    "day": "For which day?",
+    "date": "For which day?",
+    "time": "For what time?",
 }
-
-
-def plain_question(path: str) -> str:
-    return f"What {is_or_are(name_of(path))} the {name_of(path)}?"
+_EXAMPLES = {"name": "It's spelled A-B-C.", "code": "It's A 0 1 2.", "phone": "It's 0 1 2."}
 
 
 def question_for(path: str, tool: AgentTool, own: ToolWording) -> str:
@@ -48,8 +45,16 @@ def question_for(path: str, tool: AgentTool, own: ToolWording) -> str:
     if slot and slot.kind is Kind.INTEGER and counted(name):
         return f"How many {counted(name)}?"
     # A tool that only looks something up may want anybody's name or number.
-    usual = (question for names, question in _QUESTIONS.items() if tool.confirm and names.fullmatch(name))
-    return next(usual, plain_question(path))
+    usual = tool.confirm and _QUESTIONS.get(detail_of(name) or name)
+    return usual or f"What {is_or_are(name)} the {name}?"
+
+
+def lead_in(argument: str, tool: AgentTool, own: ToolWording) -> str:
+    """For recognition. An example shows the form, and is nothing that could pass for a caller's value."""
+    forms = [form_of(slot) for slot in tool.skeleton.slots if slot.name == argument]
+    return " ".join(
+        [*(_EXAMPLES[form] for form in forms if form in _EXAMPLES), question_for(argument, tool, own)]
+    )
 
 
 def read_back(
@@ -84,7 +89,7 @@ def _phrases(values: Mapping[str, Any], slots: Sequence[Slot], today: date) -> I
         name, words, slot = name_of(key), value_in_words(value, today), named.get(key)
         if slot and _says_what_it_is(slot, value, [each for each in slots if each is not slot]):
             yield in_words(words) if slot.options else f"{'at ' * (slot.format == 'time')}{words}"
-        elif _PERSON.fullmatch(name):
+        elif detail_of(name) == "name":
             yield f"under the name {words}"
         elif isinstance(value, int | float) and counted(name) and value != 1:
             yield f"{words} {counted(name)}"

@@ -15,7 +15,6 @@ from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import to_json
 
 from halfbeat.errors import SettingError, SkeletonError
-from halfbeat.models.worker.canvas import in_words
 from halfbeat.settings import Calls
 from halfbeat.skeleton.tools import Tool
 from halfbeat.tools.failures import OutcomeUnknownError, ToolFailedError, ToolRefusedError
@@ -60,8 +59,9 @@ class AgentTool(Tool):
         return tool
 
     @property
-    def summary(self) -> str:
-        return f"{in_words(self.name)}: {self.description}"
+    def is_look_up(self) -> bool:
+        """Of a client's tool, nothing says so."""
+        return bool(self.function) and not self.confirm
 
     def needs_a_yes(self, call: Calls) -> bool:
         return self.confirm or self.name in call.confirm_tools

@@ -16,24 +16,26 @@ from halfbeat.values.text import split_sentences
 GO_AHEAD = "Shall I go ahead?"
 WHAT_TO_CHANGE = "What should I change?"
 CALLED_OFF = "Okay, I won't."
+NOT_DONE = "I haven't gone ahead with your request."
+LEFT = "I'll leave your earlier request for now."
+GIVEN_UP = "Sorry, I couldn't get that, so I haven't gone ahead."
 DONE_BEFORE = "I have already done that once."
 STILL_WORKING = "I'm still working on that."
 DONE, FAILED, NOTHING = "That's done.", "Sorry, that didn't work.", "I found nothing."
-MOST_FACTS, MOST_LISTED, MOST_WORDS = 6, 5, 60
-_STATES = {"status", "success", "ok", "result"}
-_SENTENCES = {"message", "summary", "text", "reply", "answer", "result"}
+MOST_FACTS, MOST_LISTED, MOST_LABELS, MOST_WORDS = 6, 5, 3, 60
+STATES = {"status", "success", "ok", "result"}
+SENTENCES = {"message", "summary", "text", "reply", "answer", "result"}
 _FINE = {"success", "successful", "ok", "done", "true", "none", "null", ""}
 _NOT_FINE = {"error", "failed", "failure", "false"}
 
 
 def told(result: str, today: date | None = None) -> list[str]:
     """The sentences that tell a result. A long one is cut to its first facts."""
-    if isinstance(value := _parsed(result), dict):
+    if isinstance(value := parsed(result), dict):
         return _record(value, today)
     if isinstance(value, list):
-        if value and isinstance(value[0], dict):
-            count = [f"I found {len(value)}. Here is the first."] if len(value) > 1 else []
-            return [*count, *_record(value[0], today)]
+        if len(value) == 1 and isinstance(value[0], dict):
+            return _record(value[0], today)
         return [_sentence(f"I found {_listed(value, MOST_LISTED, today)}")] if value else [NOTHING]
     if isinstance(value, bool):
         return ["Yes." if value else "No."]
@@ -42,7 +44,7 @@ def told(result: str, today: date | None = None) -> list[str]:
 
 def told_as(template: str | None, arguments: Mapping[str, Any], result: str, today: date) -> list[str]:
     """In the operator's words, which are for a success that has every value that they name."""
-    value, plainly = _parsed(result), told(result, today)
+    value, plainly = parsed(result), told(result, today)
     if not template or plainly[:1] in ([FAILED], [NOTHING], ["No."]) or " ".join(plainly) == UNKNOWN:
         return plainly
     text = filled_in(
@@ -68,7 +70,7 @@ def value_in_words(value: Any, today: date | None) -> str:
     return (today and moment_in_words(str(value), today)) or str(value)
 
 
-def _parsed(result: str) -> Any:
+def parsed(result: str) -> Any:
     try:
         return json.loads(result)
     except (ValueError, RecursionError):
@@ -76,7 +78,7 @@ def _parsed(result: str) -> Any:
 
 
 def _record(record: dict[str, Any], today: date | None) -> list[str]:
-    states = {key: str(value).lower() for key, value in record.items() if key in _STATES}
+    states = {key: str(value).lower() for key, value in record.items() if key in STATES}
     error = record.get("error")
     if error or _NOT_FINE & set(states.values()):
         reason = error.get("message") if isinstance(error, dict) else error
@@ -84,7 +86,7 @@ def _record(record: dict[str, Any], today: date | None) -> list[str]:
         return [FAILED, *(_prose(reason) if isinstance(reason, str) else [])]
     rest = {key: value for key, value in record.items() if key != "error" and states.get(key) not in _FINE}
     for key, value in rest.items():
-        if key in _SENTENCES and isinstance(value, str) and " " in value:
+        if key in SENTENCES and isinstance(value, str) and " " in value:
             return _prose(value)
     first = list(islice(facts(rest, MOST_LISTED, today), MOST_FACTS))
     return [*([DONE] if len(rest) < len(record) or not first else []), *first]
@@ -94,7 +96,12 @@ def facts(values: Mapping[str, Any], most_listed: int | None, today: date | None
     for key, value in values.items():
         if isinstance(value, dict):
             yield from facts(value, most_listed, today)
-        elif isinstance(value, list) and value and isinstance(value[0], dict):
+        elif (
+            isinstance(value, list)
+            and value
+            and isinstance(value[0], dict)
+            and not (most_listed and value[1:])
+        ):
             yield f"{name_of(key).capitalize()}: {len(value)}."
             for part in value[:most_listed]:
                 yield from facts(part if isinstance(part, dict) else {key: part}, most_listed, today)
@@ -110,10 +117,25 @@ def facts(values: Mapping[str, Any], most_listed: int | None, today: date | None
             yield _sentence(f"The {name_of(key)} {is_or_are(name_of(key))} {said}")
 
 
+def labels_of(item: Any, today: date | None) -> list[str]:
+    """What tells an item of a list from the others. An id is for the next tool, unless there is no more."""
+    if not isinstance(item, dict):
+        return [value_in_words(item, today)]
+    simple = {
+        key: value for key, value in item.items() if isinstance(value, str | int | float) and value != ""
+    }
+    told = {key: value for key, value in simple.items() if words_of(key)[-1:] != ["id"]} or simple
+    return [
+        f"{name_of(key)} " * (not isinstance(value, str)) + value_in_words(value, today)
+        for key, value in islice(told.items(), MOST_LABELS)
+    ]
+
+
 def _listed(values: Sequence[Any], most: int | None, today: date | None) -> str:
-    words = [_clipped(value_in_words(value, today)) for value in values[:most]]
+    words = [_clipped(", ".join(labels_of(value, today))) for value in values[:most]]
     words += [f"{len(values) - len(words)} more"] if len(values) > len(words) else []
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    comma, last = ("; ", "; and ") if any(", " in each for each in words) else (", ", " and ")
+    return last.join(filter(None, [comma.join(words[:-1]), *words[-1:]]))
 
 
 def _prose(text: str) -> list[str]:

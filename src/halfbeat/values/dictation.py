@@ -1,47 +1,104 @@
-"""Codes, spellings, addresses and times as people dictate them, written as they would type them."""
+"""Codes, names, phone numbers and email addresses as people dictate them, written as they would type them."""
 
 import re
 
+from rapidfuzz import fuzz
+
 from halfbeat.values.number_words import CARDINALS, whole_number
 
-_DIGITS = {word: str(value) for word, value in CARDINALS.items() if value < 10} | {"oh": "0", "nought": "0"}
-_DIGIT, _TIMES = "|".join(_DIGITS), {"double": 2, "triple": 3, "treble": 3}
-_REPEATED = re.compile(rf"(?i)\b({'|'.join(_TIMES)})[ -]({_DIGIT}|\d|(?-i:[A-Z]))\b(?!['’.,:]\w)")
-_DIGIT_RUN = re.compile(
-    rf"(?i)(?<![\w.:/$])(?:(?:{_DIGIT}|\d)(?:, |[ -])){{2,}}(?:{_DIGIT}|\d)\b(?![.:/,]?\d)"
-)
-_SPELLED = re.compile(r"(?i)(?<![\w'’.])(?:[a-z](?:[.,] |[ .-])){2,}[a-z](?![\w'’])")
+PHONE_DIGITS = range(7, 16)  # From a local number to the most that E.164 allows.
+LEAST_LIKENESS = 50  # Of a word to its spelling, in percent.
+_DIGITS = {word: str(value) for word, value in CARDINALS.items()} | {"oh": "0", "nought": "0"}
+_TIMES = {"double": 2, "triple": 3, "treble": 3}
+_ZEROS = {"hundred": "00", "thousand": "000"}
+_NATO = """alpha alfa bravo charlie delta echo foxtrot golf hotel india juliet juliett kilo lima mike
+    november oscar papa quebec romeo sierra tango uniform victor whiskey whisky xray yankee zulu"""
+_ALPHABET = set(_NATO.split())
 _MARKS = {"dot": ".", "underscore": "_", "dash": "-", "hyphen": "-", "plus": "+"}
+_BY_EXAMPLE = re.compile(r"(?i)\b([a-z]),? (?:as in|for|like) \1[a-z]+")
+_SPELLED = re.compile(
+    r"(?i)(?<![\w'’.])(?:(?:double[ -])?[a-z](?:[.,] |[ .-])){2,}(?:double[ -])?[a-z](?![\w'’])"
+)
 _MARK = f" (?:{'|'.join(_MARKS)}) "
 _EMAIL = re.compile(
     rf"(?i)(?<![\w.+-])(\w[\w.+-]*(?:{_MARK}\w[\w.+-]*){{0,5}}(?: \d+)?)(?: at | ?@ ?)"
     rf"((?:[\w-]+(?:{_MARK}|\.)){{1,5}}[a-z]{{2,}})\b"
 )
-_HOUR = "|".join(word for word, value in CARDINALS.items() if 1 <= value <= 12)
-_UNIT = "|".join(word for word, value in CARDINALS.items() if 1 <= value <= 9)
-_TEEN = "|".join(word for word, value in CARDINALS.items() if 10 <= value <= 19)
-_MINUTE = rf"oh[ -](?:{_UNIT})|(?:twenty|thirty|forty|fifty)(?:[ -](?:{_UNIT}))?|{_TEEN}"
-_TIME = re.compile(
-    rf"""(?<![\w:.$/-])
-    (?:(?:a\ )?(?P<part>half|quarter|(?:{_MINUTE}|five|\d\d?)(?=(?:\ minutes)?\ past))  # Not "ten to six".
-      (?:\ minutes)?\ (?P<way>past|to)\ )?
-    (?P<hour>{_HOUR}|1[0-2]|0?[1-9])(?:[:.\ -]?(?P<minute>[0-5]\d|{_MINUTE}))?\b
-    (?P<sharp>\ o['’]?\ ?clock)?
-    (?:\ ?(?P<half>[ap])\.?\ ?m\b
-      |\ (?:in\ the\ |at\ (?=night))(?P<period>morning|afternoon|evening|night)\b
-      |(?=\ (?:tonight|(?:this|tomorrow|\w+day)\ (?P<later>morning|afternoon|evening|night))\b)
-       (?P<dated>))?""",
-    re.I | re.X,
-)
-_BEFORE_A_TIME = re.compile(r"(?i)\b(?:at|by|around|until|from) $")
 
 
-def with_written_codes(text: str, as_names: bool) -> str:
-    """`zero four double one` gives `0411`, and `K-E-A-N` gives `KEAN`, or `Kean` as a name."""
-    text = _REPEATED.sub(_repeated, text)
-    text = _DIGIT_RUN.sub(_digits, text)
-    cased = str.capitalize if as_names else str.upper
-    return _SPELLED.sub(lambda run: cased(re.sub(r"\W", "", run[0])), text)
+def read_code(text: str) -> str | None:
+    """`K for kilo, zero double one` gives `K011`. None if there is a word that spells nothing."""
+    text = _BY_EXAMPLE.sub(r"\1", re.sub(r"(?i)\bx-ray\b", "x", text))
+    words, code = re.findall(r"[^\W_]+|\+", text), ""
+    if {*map(str.lower, words)} & {"underscore", "dot"}:  # Its words are part of it, as in "user_1".
+        return read_email(text)
+    if {*map(str.lower, words)} & _ZEROS.keys() and (number := whole_number([*map(str.lower, words)])):
+        return str(number)
+    for before, word in zip(["", *map(str.lower, words)], words, strict=False):
+        lower = word.lower()
+        if lower in _TIMES:
+            continue
+        if lower in _DIGITS:
+            is_unit = CARDINALS.get(before, 0) >= 20 and 0 < CARDINALS.get(lower, 0) < 10  # "Forty two."
+            is_unit = is_unit and not re.search(rf"(?i){before}, {lower}", text)
+            code, part = code[: -1 if is_unit else None], _DIGITS[lower]
+        elif len(word) == 1 or word.isupper() or not word.isalpha() or lower in _ALPHABET:
+            part = word[0] if lower in _ALPHABET else word
+        elif not (part := (_MARKS | _ZEROS).get(lower, "")):
+            return None
+        code += part[0] * (_TIMES.get(before, 1) - 1) + part
+    return code.upper() or None
+
+
+def read_phone(text: str) -> str | None:
+    """One that is written as phone numbers are keeps its form."""
+    code = read_code(re.sub(r"(?i)\bo\b", "0", re.sub(r"(?i)^oh, (?=\d\d)", "", text))) or ""
+    if not re.fullmatch(r"\+?\d+", code) or len(code.lstrip("+")) not in PHONE_DIGITS:
+        return None
+    return text if re.fullmatch(r"[\d+() -]*\d\d[\d() -]*", text) else code
+
+
+def read_name(text: str, before: str = "") -> str:
+    """A spelling replaces the word that it is most like, here or in the name that was heard `before`."""
+    first = _SPELLED.split(text := _BY_EXAMPLE.sub(r"\1", text))[0]
+    spelled = [(read_code(run) or "").capitalize() for run in _SPELLED.findall(text)]
+    # After the name come only words such as "spelled" and "that's".
+    words = [word.strip(",") for word in re.split(r"(?i)[,.] |\bspel\w+|\bthat'?s\b", first)[0].split()]
+    if not spelled or re.fullmatch(r"(?:[A-Z]\. )+\w\w+", text):  # Those are initials.
+        return _capitalised(text.split())
+    old = before.split()
+    words = old if len(words) < len(old) and _nearest(spelled[0], old) is not None else words
+    for word in spelled:
+        if (at := _nearest(word, words)) is None:
+            words.append(word)
+        elif fuzz.ratio(word.lower(), "".join(words).lower()) > fuzz.ratio(word.lower(), words[at].lower()):
+            words = words if word.lower() == "".join(words).lower() else [word]
+        else:
+            words[at] = word
+    return _capitalised(words)
+
+
+def _nearest(spelled: str, words: list[str]) -> int | None:
+    """A name may sound unlike its spelling, as Niamh does, but it starts the same."""
+    scores = [
+        fuzz.ratio(spelled.lower(), word.lower()) + 30 * (word[0].upper() == spelled[0]) for word in words
+    ]
+    return scores.index(max(scores)) if max(scores, default=0) >= LEAST_LIKENESS else None
+
+
+def _capitalised(words: list[str]) -> str:
+    """`van` keeps its small letter in a name that was written with care."""
+    is_careless = bool(words) and words[0].islower()
+    return " ".join(word.title() if is_careless and word.islower() else word for word in words)
+
+
+def read_email(text: str) -> str:
+    """Of words that are all one address."""
+    text = _SPELLED.sub(lambda run: read_code(run[0]) or "", _BY_EXAMPLE.sub(r"\1", text)).lower()
+    marks = _MARKS | ({} if "@" in text else {"at": "@"})
+    digits = rf"(?:(?<!\S)(?:{'|'.join([*_DIGITS, *_TIMES])})(?: |$))+"
+    text = re.sub(digits, lambda run: f"{read_code(run[0]) or run[0]} ", text)
+    return "".join(marks.get(word, word) for word in re.split("[, ]", text))
 
 
 def with_written_emails(text: str) -> str:
@@ -53,50 +110,3 @@ def with_written_emails(text: str) -> str:
         return f"{joined(found[1])}@{joined(found[2])}"
 
     return re.sub(rf"{_EMAIL.pattern}(?![\w.+-]*(?:{_MARK}\w+)*(?:@| at \S+(?:\.| dot )\w))", written, text)
-
-
-def with_written_times(text: str) -> str:
-    """`half past seven in the evening` gives `7:30 pm`. No half of the day is made up."""
-    return _TIME.sub(_time, text)
-
-
-def _repeated(found: re.Match[str]) -> str:
-    """Only inside a code, since "a double two nights" repeats nothing."""
-    neighbour = (
-        rf"(?i)(?:{_DIGIT}|{'|'.join(_TIMES)}|\d+|[b-z]{'|a' * (len(found[2]) == 1 and found[2].isalpha())})"
-    )
-    before, after = found.string[: found.start()].split()[-1:], found.string[found.end() :].split()[:1]
-    if not any(re.fullmatch(neighbour, re.split(r"-", word.strip(".,-"))[-1]) for word in (*before, *after)):
-        return found[0]
-    return " ".join([found[2]] * _TIMES[found[1].lower()])
-
-
-def _digits(run: re.Match[str]) -> str:
-    words = re.split(r"\W+", run[0].lower())
-    return run[0] if set(words) == {"oh"} else "".join(_DIGITS.get(word, word) for word in words)
-
-
-def _time(found: re.Match[str]) -> str:
-    is_clock = found["way"] or found["minute"] or found["sharp"]
-    # "For two tonight" counts people.
-    is_dated = found["dated"] is not None and (
-        is_clock or _BEFORE_A_TIME.search(found.string[: found.start()])
-    )
-    if not (found["way"] or found["half"] or found["period"] or is_dated):
-        return found[0]
-    hour, period = (
-        _number(found["hour"]),
-        (found["period"] or found["later"] or "night" * bool(is_dated)).lower(),
-    )
-    is_small_hours = period == "night" and not 5 < hour < 12
-    is_pm = found["half"].lower() == "p" if found["half"] else period != "morning" and not is_small_hours
-    offset = {"half": 30, "quarter": 15}.get(part := (found["part"] or "0").lower()) or _number(part)
-    offset *= -1 if (found["way"] or "").lower() == "to" else 1
-    hour, minute = divmod((hour % 12 + 12 * is_pm) * 60 + _number(found["minute"] or "0") + offset, 60)
-    half = f" {'ap'[hour % 24 // 12]}m" if found["half"] or period else ""
-    return f"{hour % 12 or 12}:{minute:02}{half}"
-
-
-def _number(words: str) -> int:
-    named = [word for word in re.split("[ -]", words.lower()) if word != "oh"]
-    return int(words) if words.isdecimal() else whole_number(named) or 0

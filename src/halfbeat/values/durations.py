@@ -24,13 +24,11 @@ def read_duration(text: str, unit: str) -> Fraction | None:
     return _length(found[0][0], unit) if len(found) == 1 else None
 
 
-def with_durations_in(unit: str, text: str) -> str:
-    def written(found: re.Match[str]) -> str:
-        length = _length(found[0], unit)
-        is_round = length is not None and (length * 100).denominator == 1
-        return f"{float(length or 0):.10g} {unit}s" if is_round else found[0]
-
-    return _DURATION.sub(written, text)
+def duration_at(text: str, start: int, end: int) -> str | None:
+    """The whole of the one that those characters are part of."""
+    return next(
+        (each[0] for each in _DURATION.finditer(text) if each.start() < end and start < each.end()), None
+    )
 
 
 def _length(text: str, unit: str) -> Fraction | None:

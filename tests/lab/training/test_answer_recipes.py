@@ -7,12 +7,17 @@ import torch
 from halfbeat.documents.ranker import SHIPPED_ADAPTER, PairTokens, Ranker
 from halfbeat.lab.questions.cases import CallerQuestion, Collection
 from halfbeat.lab.training.answers import adapter, canvases
-from halfbeat.lab.training.answers.examples import evidence_in, labelled_lines, searched
+from halfbeat.lab.training.answers.examples import evidence_in, searched
 from halfbeat.lab.training.answers.ranker import train_ranker
 from halfbeat.lab.training.answers.ranker_model import RankerModule
+from halfbeat.lab.training.examples import Span
+from halfbeat.lab.training.labelled_lines import labelled_lines
+from halfbeat.lab.training.turns.canvases import TurnRow
+from halfbeat.lab.training.turns.examples import TURN_KINDS, written_turns
 from halfbeat.models.worker import answer_skeleton as gaps
 from halfbeat.models.worker.answer_skeleton import Reading
-from halfbeat.models.worker.backend import SHIPPED_ANSWERS
+from halfbeat.models.worker.backend import SHIPPED_ANSWERS, Worker
+from halfbeat.models.worker.turn_skeleton import SMALL_TALK
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.weights_file import TrainedWeights
@@ -20,6 +25,14 @@ from halfbeat.settings import CROSS_ENCODER, Phrases
 
 PAGE = "# Boats\n\nDogs may come. Cats may not come along.\n\n| Boat | Hour | Day |\n|---|---|---|\n"
 PAGE += "| Kayak | $12 | $42 |\n| Canoe | $16 | $55 |\n"
+CALL = """tool hire: Hire a boat.
+  boat (kayak|canoe)
+  day (date)
+
+C: Hi, a kayak for Friday => greeting; hire; boat=kayak; day=Friday
+A(hire): That's kayak, Sunday. Shall I hire it?
+C: Wrong day => refuses; day=?
+"""
 CASES = [
     CallerQuestion(
         kind="table_cell", question="Canoe for a day?", short="$55", evidence=["| Canoe | Day | $55 |"]
@@ -81,10 +94,41 @@ def test_a_canvas_is_labelled_with_its_spans_and_its_form(labelled):
     assert tuple(forms.split()) == gaps.FORMS
 
 
-def test_every_kind_of_turn_but_a_question_has_a_phrase():
-    kinds = TrainedWeights.load(SHIPPED_ADAPTER, "ranker").details["labels"]["turn_kinds"]
-    assert kinds == [*labelled_lines("turn_kinds")]
-    assert {*kinds} ^ {*Phrases.model_fields} == {"question", "dont_know"}
+def test_every_kind_of_small_talk_has_a_phrase_and_examples():
+    assert {*SMALL_TALK} <= {*Phrases.model_fields}
+    assert {*labelled_lines(TURN_KINDS)} == {*SMALL_TALK, "asks"}
+
+
+def test_a_written_call_is_labelled_as_the_worker_is_asked(tmp_path):
+    (file := tmp_path / "calls.txt").write_text(CALL, encoding="utf-8")
+    request, values, correction = written_turns(file)
+    assert request.requested == ["hire"] and request.kinds["greeting"] and not request.kinds["asks"]
+    assert values.tools is None and values.example.values == {"boat": "kayak", "day": Span(22, 28)}
+    assert values.example.source[22:28] == "Friday" and correction.wrong == {"day"}
+
+
+def test_the_graph_understands_a_turn_as_it_was_trained(tmp_path, agent):
+    (file := tmp_path / "calls.txt").write_text(CALL, encoding="utf-8")
+    graph = agent.catalog.worker.understanding()
+    row = TurnRow.of(graph.vocabulary, next(written_turns(file)), random.Random(0))
+    with torch.no_grad():
+        [(pointers, classes)] = adapter.scores_of(
+            adapter.answer_model("cpu", torch.float32, SHIPPED_ANSWERS), [row], "cpu"
+        )
+    [look] = graph.reader(row.canvas, Job()).looks(())
+    assert np.allclose(torch.tensor(look.classes[0]).sigmoid(), classes[0].sigmoid(), atol=0.25)
+    assert look.pointers[1][:2].mean(0).argmax() == pointers[1, :2, row.targets[1]].mean(0).argmax() == 1
+
+
+def test_an_answer_adapter_that_never_learned_turns_still_answers(tmp_path):
+    weights = TrainedWeights.load(SHIPPED_ANSWERS, "answers")
+    tensors = {name: each for name, each in weights.tensors.items() if not name.startswith("classes")}
+    TrainedWeights("answers", tensors, weights.details | {"layout": 1}).save(
+        old := tmp_path / "old.safetensors"
+    )
+    worker = Worker(answer_adapter=old)
+    assert worker.read("How much is a canoe?", "A canoe is $55.", Job()).answer == "$55"
+    assert worker.understand("User: Thank you!", Job()).kinds["thanks"] > 0.5
 
 
 def test_the_rankers_graph_computes_what_was_trained(questions):
@@ -106,7 +150,7 @@ def test_the_rankers_graph_computes_what_was_trained(questions):
 def test_the_answer_adapters_graph_computes_what_was_trained(labelled, agent):
     model = adapter.answer_model("cpu", torch.float32, SHIPPED_ANSWERS)
     with torch.no_grad():
-        trained = list(adapter.pointers_of(model, labelled, "cpu"))
+        trained = [pointers for pointers, _ in adapter.scores_of(model, labelled, "cpu")]
     for each, pointers in zip(labelled, trained, strict=True):
         [look] = agent.catalog.worker.answering().reader(each.canvas, Job()).looks(())
         wanted, got = Reading(each.canvas, pointers.numpy()), Reading(each.canvas, look.pointers)
@@ -118,15 +162,16 @@ def test_a_trained_ranker_opens_and_a_finished_run_is_not_trained_again(question
     train_ranker(questions, out := tmp_path / "ranker.safetensors", steps=3)
     first = TrainedWeights.load(out, "ranker").tensors
     assert first["heads.weight"].any()
-    assert sum(Ranker(adapter=out).kinds("Hello.", Job()).values()) == pytest.approx(1)
+    assert Ranker(adapter=out).column_kind("Price", Job()) in ("noun", "plural", "verb", "case")
     train_ranker(questions, out, steps=3)
     again = TrainedWeights.load(out, "ranker").tensors
     assert all(np.array_equal(first[name], again[name]) for name in first)
 
 
 def test_an_answer_adapter_goes_on_from_the_shipped_one(questions, tmp_path, monkeypatch):
-    monkeypatch.setattr(adapter, "QUESTIONS", adapter.TOGETHER)
+    monkeypatch.setattr(adapter, "TURNS", adapter.TURNS_TOGETHER)
     adapter.train_answers(questions, out := tmp_path / "answers.safetensors", 1, SHIPPED_ANSWERS)
     before, after = (TrainedWeights.load(each, "answers") for each in (SHIPPED_ANSWERS, out))
-    assert after.details == before.details and after.tensors.keys() == before.tensors.keys()
+    assert after.details == before.details | {"steps": before.details["steps"] + 1}
+    assert after.tensors.keys() == before.tensors.keys()
     assert all(0 < abs(after.tensors[name] - tensor).max() < 0.01 for name, tensor in before.tensors.items())

@@ -7,6 +7,7 @@ from halfbeat.documents.squad import Split
 from halfbeat.lab.bench.measures import Report
 from halfbeat.lab.questions.replies import labelled_replies
 from halfbeat.lab.questions.sets import businesses
+from halfbeat.models.worker.backend import Worker
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import FixedReply, Models
 
@@ -14,12 +15,13 @@ from halfbeat.settings import FixedReply, Models
 def bench_replies(split: Split, models: Models) -> Report:
     """Each business has all of its replies set at once."""
     embedder, ranker = Embedder(models.embedder), Ranker(models.ranker, models.ranker_adapter)
+    worker = Worker(models.worker, answer_adapter=models.answer_adapter)
     matched: dict[str, list[bool]] = {"paraphrases": [], "near neighbours": [], "other questions": []}
     for business in businesses(split):
         if not (labelled := [each for each in labelled_replies(split) if each.business == business.name]):
             continue
         replies = [FixedReply(when=each.when, say=each.when[0]) for each in labelled]
-        match = ReplyMatcher(replies, embedder, ranker).match
+        match = ReplyMatcher(replies, embedder, ranker, worker).match
         for each, reply in zip(labelled, replies, strict=True):
             matched["paraphrases"] += [match(text, Job()) == reply for text in each.same]
             matched["near neighbours"] += [bool(match(text, Job())) for text in each.other]

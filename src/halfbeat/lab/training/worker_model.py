@@ -105,7 +105,9 @@ class AdaptedModernBert:
             initial[f"{name}.key.weight"] = torch.randn(2 * COPY_WIDTH, width) * 0.01
         self.parameters = {name: nn.Parameter(tensor.to(device)) for name, tensor in initial.items()}
 
-    def stack_on(self, adapter: Mapping[str, Floats], rank: int, first_layer: int, head_rows: int) -> None:
+    def stack_on(
+        self, adapter: Mapping[str, Floats], rank: int, first_layer: int, head_rows: int, classes: int
+    ) -> None:
         """Freeze `adapter` into the weights, and start a smaller one from there, with only the last head."""
         initial = {}
         for name in (each.removesuffix(".up") for each in adapter if each.endswith(".up")):
@@ -124,6 +126,11 @@ class AdaptedModernBert:
         ):
             head = f"copy{EXITS[-1]}.{name}"
             initial[head] = torch.cat([torch.tensor(adapter[head]), rows])
+        # Each class is rare.
+        initial |= {
+            "classes.weight": torch.zeros(classes, width),
+            "classes.bias": torch.full([classes], -3.5),
+        }
         self.parameters = {name: nn.Parameter(tensor.to(weight.device)) for name, tensor in initial.items()}
 
     def compile_in_8_bits(self) -> None:
@@ -194,6 +201,12 @@ class AdaptedModernBert:
                     torch.unflatten(keys, -1, (-1, COPY_WIDTH)),
                 )
                 / COPY_WIDTH
+            )
+
+    def classes(self, states: Tensor) -> Tensor:
+        with torch.autocast(states.device.type, enabled=False):
+            return functional.linear(
+                states, self.parameters["classes.weight"], self.parameters["classes.bias"]
             )
 
     def logits(self, states: Tensor) -> Tensor:

@@ -70,7 +70,7 @@ def spans_of(value: str, source: str) -> list[Span]:
     return [Span(*each.span()) for each in found]
 
 
-def _stretches(canvas: Canvas, gap: Gap, values: Sequence[Any]) -> list[tuple[int, int]]:
+def stretches_of(canvas: Canvas, gap: Gap, values: Sequence[Any]) -> list[tuple[int, int]]:
     """The first and last of the gap's targets that each value covers."""
     if options := [option.value for option in gap.field.options]:
         if any(value not in options for value in values):
@@ -96,7 +96,7 @@ def make_row(vocabulary: Vocabulary, example: Example, rng: random.Random) -> Ca
     for slot in example.slots:
         for address, value in leaves(slot, example.values.get(slot.name), (slot.name,)):
             values[address].append(value)
-    stretches = [_stretches(canvas, gap, values[gap.field.address]) for gap in canvas.gaps]
+    stretches = [stretches_of(canvas, gap, values[gap.field.address]) for gap in canvas.gaps]
     fillings = [
         [
             gap.option_tokens[first - 1] if gap.option_tokens else canvas.head[first : last + 1]

@@ -14,13 +14,16 @@ from halfbeat.models.worker.answer_skeleton import AnswerCanvas, Excerpt, Readin
 from halfbeat.models.worker.canvas import in_words
 from halfbeat.models.worker.denoise import MOST_PASSES
 from halfbeat.models.worker.filling import Filling
+from halfbeat.models.worker.guesses import ReadValue
 from halfbeat.models.worker.modernbert import ModernBert
+from halfbeat.models.worker.turn_skeleton import TurnCanvas, TurnReading, same_meaning, turn_source
 from halfbeat.models.worker.windows import tidy
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import MODERNBERT, Compute
 from halfbeat.skeleton.slots import Slot
-from halfbeat.skeleton.values import conform_all
+from halfbeat.skeleton.tools import Tool
+from halfbeat.skeleton.values import conform_all, read_value
 from halfbeat.values.text import split_sentences
 
 SHIPPED_ADAPTER = hub.SHIPPED_WEIGHTS / "worker.safetensors"
@@ -49,15 +52,48 @@ class Worker:
         self._base, self._answer_adapter = model, answer_adapter or SHIPPED_ANSWERS
         self._exact = (compute or Compute()).in_force().precision == "fp32"
         self._model = ModernBert(model, adapter or SHIPPED_ADAPTER, self._exact)
-        self._answering: ModernBert | None = None
+        self._adapted: dict[Path, ModernBert] = {}
         self._loading = threading.Lock()
 
     def answering(self) -> ModernBert:
-        """Loaded when first needed. The answer adapter changes the shipped one, so it fits no user's."""
+        return self._with(self._answer_adapter)
+
+    def understanding(self) -> ModernBert:
+        """The shipped answer adapter stands in for a user's that never learned turns."""
+        model = self.answering()
+        return model if model.understands_turns else self._with(SHIPPED_ANSWERS)
+
+    def _with(self, answers: Path) -> ModernBert:
+        """Loaded when first needed. An answer adapter changes the shipped adapter, so it fits no user's."""
         with self._loading:
-            if not self._answering:
-                self._answering = ModernBert(self._base, SHIPPED_ADAPTER, self._exact, self._answer_adapter)
-            return self._answering
+            if answers not in self._adapted:
+                self._adapted[answers] = ModernBert(self._base, SHIPPED_ADAPTER, self._exact, answers)
+            return self._adapted[answers]
+
+    def understand(
+        self,
+        source: str,
+        job: Job,
+        tools: Sequence[Tool] | None = (),
+        slots: Sequence[Slot] = (),
+        instructions: str = "",
+        read: ReadValue = read_value,
+    ) -> TurnReading:
+        """Fill a turn's skeleton, in one pass."""
+        model = self.understanding()
+        canvas = TurnCanvas(model.vocabulary, source, slots, instructions, tools)
+        if len(canvas.head) + len(canvas.tail()[0]) > model.window:
+            raise WindowError(f"The tools pass the worker's {model.window} tokens. Offer fewer.")
+        [look] = model.reader(canvas, job).looks(())
+        return TurnReading.of(canvas, look, read)
+
+    def sameness(self, said: str, examples: Sequence[str], job: Job) -> float:
+        """The logit that a turn means what the examples do."""
+        model = self.understanding()
+        canvas = TurnCanvas(model.vocabulary, turn_source(said), [same_meaning(examples)])
+        [look] = model.reader(canvas, job).looks(())
+        none, same = look.pointers[0][:2].mean(axis=0).tolist()
+        return float(same - none)
 
     def read(
         self,

@@ -17,6 +17,7 @@ class PassOutput:
 
     pointers: Sequence[Scores]  # A row for the first and one for the last, a column for each target.
     logits: Sequence[Scores] | None  # A row for each place, a column for each candidate token.
+    classes: Scores | None = None  # A row of logits for each gap, if the adapter has a head for them.
 
 
 class Reader(Protocol):

@@ -19,7 +19,7 @@ from halfbeat.runtime.scheduler import Batchable, Job, in_batch
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import MODERNBERT
 
-ADAPTER_LAYOUT, ANSWER_LAYOUT = 2, 1
+ADAPTER_LAYOUT, ANSWER_LAYOUT = 2, 2
 EXITS = (13, 16, 22)  # The layers after which the adapter has a copy head.
 COPY_WIDTH = 64
 BATCH_TOKENS = 192  # A longer pass keeps the cores busy by itself, and a batch would only delay its first.
@@ -104,6 +104,9 @@ def worker_encoder(
     keys = graph.linear(states, adapter[f"copy{exit_}.key.weight"])
     masked = graph.op("Gather", states, graph.input("masked", 1, np.int64), axis=1)
     queries = graph.linear(masked, adapter[f"copy{exit_}.query.weight"], adapter[f"copy{exit_}.query.bias"])
+    if "classes.weight" in adapter:
+        classes = graph.linear(masked, adapter["classes.weight"], adapter["classes.bias"])
+        queries = graph.op("Concat", queries, classes, axis=2)
     if answer_file or not is_last:
         return graph.finish(hidden, queries, keys, *memory)
     masked = norm(graph.op("Gelu", graph.linear(masked, merged("head.dense"))), "head.norm")
@@ -122,8 +125,10 @@ class ModernBert:
         if config.get("model_type") != "modernbert" or config["num_hidden_layers"] != EXITS[-1]:
             raise ModelError(f"The worker cannot run {model}. It needs a model shaped like {MODERNBERT}.")
         load_adapter(adapter)  # A wrong file is refused before the weights are downloaded.
-        if answers and (layout := TrainedWeights.load(answers, "answers").details["layout"]) > ANSWER_LAYOUT:
+        layout = TrainedWeights.load(answers, "answers").details["layout"] if answers else 0
+        if layout > ANSWER_LAYOUT:
             raise ModelError(f"{answers} has answer layout {layout}. Upgrade halfbeat.")
+        self.understands_turns: bool = layout > 1
         self.vocabulary = Vocabulary(hub.model_file(model, "tokenizer.json"))
         self.window: int = config["max_position_embeddings"]
         self._reach = config["local_attention"] // 2
@@ -173,11 +178,11 @@ class _ModernBertReader:
                 self._memory[stage] = [part[:, :head] for part in made]
                 self._head_keys.append(keys[0, :head])
             keys = np.concatenate([self._head_keys[stage][:skipped], keys[0]])
-            keys, queries = (
-                each.reshape(len(each), -1, COPY_WIDTH) for each in (keys, queries[0, rows[:-1]])
-            )
+            queries, classes = np.split(queries[0, rows[:-1]], [keys.shape[1]], axis=1)
+            keys, queries = (each.reshape(len(each), -1, COPY_WIDTH) for each in (keys, queries))
             pointers = [
                 np.einsum("pew,ew->ep", keys[canvas.targets(gap, place)], query) / COPY_WIDTH
                 for gap, place, query in zip(canvas.gaps, places, queries, strict=True)
             ]
-            yield PassOutput(pointers, np.split(inputs["stream"][0], rows[1:-1]) if is_last else None)
+            logits = np.split(inputs["stream"][0], rows[1:-1]) if is_last else None
+            yield PassOutput(pointers, logits, classes if classes.size else None)

@@ -39,10 +39,11 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Listening:
-    """What to listen for, throughout a call."""
+    """What to listen for in a turn."""
 
     choices: tuple[str, ...] = ()  # Phrases that the caller may well say, most important first.
     translate_from: str | None = None  # A language's code, or "auto". The transcript is then a translation.
+    lead_in: str = ""  # Words after which a value of the kind that was asked for is likely.
 
 
 NO_HINTS = Listening()
@@ -89,7 +90,7 @@ class Whisper:
             if listening.translate_from:
                 prompt = self._translation_prompt(listening.translate_from, heard, job)
             else:
-                prompt = self._earlier_text(expected, listening.choices) + self._prompt
+                prompt = self._earlier_text(expected, listening) + self._prompt
             tokens, ended = self._decode(heard, prompt, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
             text = self._tokens.tokenizer.decode(tokens).strip()
             if (ended and not _repeated_tail(tokens, 2) and not _says_it_again(text)) or not matters():
@@ -112,17 +113,19 @@ class Whisper:
         _, chances, *_ = self._pass(heard, self._no_past, [start], 0, job)
         return [start, self._languages[int(chances.argmax())], *rest]
 
-    def _earlier_text(self, expected: Iterable[str], choices: Sequence[str]) -> list[int]:
+    def _earlier_text(self, expected: Iterable[str], listening: Listening) -> list[int]:
         """Whisper takes it for what was said before, and is the readier to hear its words."""
         tokens = self._glossary(expected)
         room = len(tokens) + CHOICE_TOKENS
-        for choice in choices:
+        for choice in listening.choices:
             spelling = self._tokens.encode(f", {choice}" if tokens else f" {choice}")
             if len(tokens) + len(spelling) > room:
                 break
             tokens += spelling
         opening, stop = map(self._tokens.id_of, ("<|startofprev|>", "."))
-        return [opening, *tokens, stop] if tokens else []
+        tokens += [stop] * bool(tokens)
+        tokens += self._tokens.encode(f" {listening.lead_in}")[-GLOSSARY_TOKENS:] if listening.lead_in else []
+        return [opening, *tokens] if tokens else []
 
     def _likely_end(self, tokens: Sequence[int]) -> list[int]:
         """Guessing that the question ends here costs next to nothing, and saves a pass when it does."""

@@ -31,9 +31,11 @@ def state_cases(data: Path, split: Split) -> list[Case]:
     """The dialogue up to each of the user's turns, and a service's state after it."""
     cases = []
     with public_data(data / "sgd"):
-        services, dialogues = _read(data, split)
+        services, dialogues = read_dialogues(data, split)
         skeletons = {
-            name: from_schema(_schema(service, service["intents"]) | {"description": service["description"]})
+            name: from_schema(
+                service_schema(service, service["intents"]) | {"description": service["description"]}
+            )
             for name, service in services.items()
         }
         for dialogue in dialogues:
@@ -55,7 +57,7 @@ def call_cases(data: Path, split: Split) -> list[CallCase]:
     """
     cases = []
     with public_data(data / "sgd"):
-        services, dialogues = _read(data, split)
+        services, dialogues = read_dialogues(data, split)
         tools = {name: _tools(service) for name, service in services.items()}
         for dialogue in dialogues:
             messages: list[Message] = []
@@ -71,7 +73,7 @@ def call_cases(data: Path, split: Split) -> list[CallCase]:
     return cases
 
 
-def _read(data: Path, split: Split) -> tuple[dict[str, Json], list[Json]]:
+def read_dialogues(data: Path, split: Split) -> tuple[dict[str, Json], list[Json]]:
     part = "test" if split == "test" else "train"
     services = json.loads(gzip.decompress((data / "sgd" / f"{part}-schema.json.gz").read_bytes()))
     dialogues = json_lines(data / "sgd" / f"{part}.jsonl.gz")
@@ -86,13 +88,13 @@ def _tools(service: Json) -> dict[str, Tool]:
         intent["name"]: Tool(
             intent["name"],
             intent["description"],
-            _schema(service, [intent]) | {"required": intent["required_slots"]},
+            service_schema(service, [intent]) | {"required": intent["required_slots"]},
         )
         for intent in service["intents"]
     }
 
 
-def _schema(service: Json, intents: Iterable[Json]) -> dict[str, Any]:
+def service_schema(service: Json, intents: Iterable[Json]) -> dict[str, Any]:
     taken = taken_slots(intents)
     properties = {
         slot["name"]: {"type": "string", "description": slot["description"]}

@@ -54,7 +54,7 @@ def _answer_for(business: SimulatedBusiness, agent: Agent) -> None:
     """Only the index changes, since an agent for each business would load every model again."""
     documents = agent._policy.documents
     assert documents
-    agent.index = documents.index = Index(business.document, documents.index.embedder)
+    documents.index = Index(business.document, documents.index.embedder)
 
 
 def _call(

@@ -1,10 +1,11 @@
-"""The answer adapter's recipe: a second low-rank adapter, over the worker's own."""
+"""The answer adapter's recipe: a second low-rank adapter over the worker's own, for answers and turns."""
 
 import random
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -13,36 +14,45 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from halfbeat.lab.training.answers.canvases import LabelledCanvas, labelled_canvas
 from halfbeat.lab.training.answers.examples import SearchedQuestion
 from halfbeat.lab.training.checkpoints import train_resumably
+from halfbeat.lab.training.turns.canvases import TurnRow
+from halfbeat.lab.training.turns.draws import turn_order
 from halfbeat.lab.training.worker_model import AdaptedModernBert
 from halfbeat.models.worker import answer_skeleton as gaps
 from halfbeat.models.worker.backend import SHIPPED_ADAPTER
 from halfbeat.models.worker.canvas import Vocabulary
 from halfbeat.models.worker.modernbert import ANSWER_LAYOUT, EXITS, load_adapter
+from halfbeat.models.worker.turn_skeleton import WRONG
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import processor_flags, thread_count
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import MODERNBERT
 
 RANK, FIRST_LAYER = 14, 7  # The layers below need no backward pass.
-QUESTIONS, TOGETHER = 12, 4  # In a step, and in a pass.
+QUESTIONS, TURNS, TURNS_TOGETHER = 4, 18, 6  # In a step, and in a pass.
+ANSWER_WEIGHT, TURN_WEIGHT = 1 / 10, 1 / 24
 STEPS_SORTED_TOGETHER, PADDED_TO, STEPS_WORTH_COMPILING = 16, 8, 100
-RATES: dict[str | tuple[str, ...], float] = {"down": 4e-4, "up": 8e-4, ("weight", "bias"): 4e-4}
+RATES = {".down": 4e-4, ".up": 8e-4, "copy": 4e-4, "classes": 4e-3}  # By a part of the name.
 SAID_WEIGHT, FORM_WEIGHT = 0.4, 1.2
 TIMES_A_COMPUTED = 4  # There are few of them.
+Row = TypeVar("Row", LabelledCanvas, TurnRow)
 
 
 def answer_model(device: str, precision: torch.dtype, start: Path | None) -> AdaptedModernBert:
     model = AdaptedModernBert(MODERNBERT, device, precision)
-    model.stack_on(load_adapter(SHIPPED_ADAPTER).tensors, RANK, FIRST_LAYER, gaps.CHOICE + 1)
+    model.stack_on(load_adapter(SHIPPED_ADAPTER).tensors, RANK, FIRST_LAYER, gaps.CHOICE + 1, WRONG + 1)
     for name, tensor in (TrainedWeights.load(start, "answers").tensors if start else {}).items():
         model.parameters[name].data.copy_(torch.tensor(tensor))
     return model
 
 
 def train_answers(
-    questions: Sequence[SearchedQuestion], out: Path, steps: int, start: Path | None = None
+    questions: Sequence[SearchedQuestion],
+    out: Path,
+    steps: int,
+    start: Path | None = None,
+    data: Path | None = None,
 ) -> None:
-    """`start` is an answer adapter to go on from."""
+    """`start` is an answer adapter to go on from. `data` may have public sets of turns."""
     torch.manual_seed(0)
     torch.set_num_threads(thread_count())
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -52,54 +62,71 @@ def train_answers(
     if is_fast_in_8_bits and steps >= STEPS_WORTH_COMPILING and shutil.which("g++"):
         model.compile_in_8_bits()
     vocabulary = Vocabulary(hub.model_file(MODERNBERT, "tokenizer.json"))
+    turn_at = turn_order([each.case for each in questions], data)
     questions = [*questions, *[each for each in questions if each.case.computed] * (TIMES_A_COMPUTED - 1)]
+    # A run that goes on from another meets what that one did not.
+    done = TrainedWeights.load(start, "answers").details.get("steps", 0) if start else 0
 
     @lru_cache(maxsize=1)
-    def batches(number: int) -> list[list[list[LabelledCanvas]]]:
-        """Those of several steps. Canvases of like length go together, so that little is padding."""
+    def batches(number: int) -> tuple[list[list[LabelledCanvas]], list[list[TurnRow]]]:
+        """Those of several steps."""
         rng, count = random.Random(number), QUESTIONS * STEPS_SORTED_TOGETHER
         epoch, first = divmod(number * count, len(questions))
         order = random.Random(epoch).sample(questions, len(questions))
-        drawn = [labelled_canvas(vocabulary, order[(first + at) % len(order)], rng) for at in range(count)]
-        drawn.sort(key=lambda each: len(each.canvas.tokens))
-        groups = [drawn[at : at + TOGETHER] for at in range(0, count, TOGETHER)]
-        rng.shuffle(groups)
-        return [groups[at::STEPS_SORTED_TOGETHER] for at in range(STEPS_SORTED_TOGETHER)]
+        asked = [labelled_canvas(vocabulary, order[(first + at) % len(order)], rng) for at in range(count)]
+        count = TURNS * STEPS_SORTED_TOGETHER
+        turns = [TurnRow.of(vocabulary, turn_at(number * count + at), rng) for at in range(count)]
+        return _grouped(asked, QUESTIONS, rng), _grouped(turns, TURNS_TOGETHER, rng)
 
     def backward(step: int) -> float:
-        total = 0.0
-        for group in batches(step // STEPS_SORTED_TOGETHER)[step % STEPS_SORTED_TOGETHER]:
+        number, at = divmod(done + step, STEPS_SORTED_TOGETHER)
+        total, (asked, turns) = 0.0, batches(number)
+        groups: list[Sequence[LabelledCanvas | TurnRow]] = [asked[at], *turns[at::STEPS_SORTED_TOGETHER]]
+        for group in groups:
             with torch.autocast(device, torch.bfloat16, enabled=in_bf16):
-                pointers = list(pointers_of(model, group, device))
-            loss = torch.stack(list(map(_loss, group, pointers))).sum() / QUESTIONS
-            torch.autograd.backward(loss)
+                scores = list(scores_of(model, group, device))
+            losses = [
+                TURN_WEIGHT * row.loss(*own)
+                if isinstance(row, TurnRow)
+                else ANSWER_WEIGHT * _loss(row, own[0])
+                for row, own in zip(group, scores, strict=True)
+            ]
+            torch.autograd.backward(loss := torch.stack(losses).sum())
             total += loss.item()
         return total
 
     def export() -> None:
         tensors = {name: value.detach().cpu().numpy() for name, value in model.parameters.items()}
-        TrainedWeights("answers", tensors, {"base": MODERNBERT, "layout": ANSWER_LAYOUT}).save(out)
+        details = {"base": MODERNBERT, "layout": ANSWER_LAYOUT, "steps": done + steps}
+        TrainedWeights("answers", tensors, details).save(out)
 
     groups = [
-        {"params": [value for name, value in model.parameters.items() if name.endswith(end)], "lr": rate}
-        for end, rate in RATES.items()
+        {"params": [value for name, value in model.parameters.items() if part in name], "lr": rate}
+        for part, rate in RATES.items()
     ]
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
     out.parent.mkdir(parents=True, exist_ok=True)
     train_resumably(model.parameters, [optimizer], backward, steps, out.with_suffix(".checkpoint"), export)
 
 
-def pointers_of(model: AdaptedModernBert, group: Sequence[LabelledCanvas], device: str) -> Iterator[Tensor]:
-    """For each canvas, its gaps' scores: (gaps, rows, places)."""
-    canvases = [each.canvas for each in group]
-    length = -(-max(len(each.tokens) for each in canvases) // PADDED_TO) * PADDED_TO
-    tokens = torch.tensor(
-        [each.tokens + [-1] * (length - len(each.tokens)) for each in canvases], device=device
-    )
+def _grouped(rows: list[Row], size: int, rng: random.Random) -> list[list[Row]]:
+    """Canvases of like length go together, so that little is padding."""
+    rows.sort(key=lambda each: len(each.tokens))
+    groups = [rows[at : at + size] for at in range(0, len(rows), size)]
+    return rng.sample(groups, len(groups))
+
+
+def scores_of(
+    model: AdaptedModernBert, group: Sequence[LabelledCanvas | TurnRow], device: str
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each canvas, its gaps' scores for places, as (gaps, rows, places), and for classes."""
+    length = -(-max(len(each.tokens) for each in group) // PADDED_TO) * PADDED_TO
+    tokens = torch.tensor([each.tokens + [-1] * (length - len(each.tokens)) for each in group], device=device)
     positions = torch.arange(length, device=device).expand_as(tokens)
     batch = {"tokens": tokens, "positions": positions, "rows": tokens < 0, "parts": torch.zeros_like(tokens)}
-    for canvas, states in zip(canvases, model.states(batch, None)[EXITS[-1]], strict=True):
-        yield model.pointers(states[None], torch.tensor([canvas.masks], device=device), EXITS[-1])[0]
+    for row, states in zip(group, model.states(batch, None)[EXITS[-1]], strict=True):
+        masks = torch.tensor(row.masks, device=device)
+        yield model.pointers(states[None], masks[None], EXITS[-1])[0], model.classes(states[masks])
 
 
 def _loss(labelled: LabelledCanvas, pointers: Tensor) -> Tensor:

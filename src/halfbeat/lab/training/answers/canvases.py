@@ -27,6 +27,14 @@ class LabelledCanvas:
     said: list[bool] | None  # For each part. None if it does not matter.
     forms: list[int]  # The right ones.
 
+    @property
+    def tokens(self) -> list[int]:
+        return self.canvas.tokens
+
+    @property
+    def masks(self) -> list[int]:
+        return self.canvas.masks
+
 
 def labelled_canvas(vocabulary: Vocabulary, asked: SearchedQuestion, rng: random.Random) -> LabelledCanvas:
     case, others = asked.case, asked.others

@@ -1,7 +1,6 @@
 """Questions with the pieces that search finds for them, and where in those their evidence stands."""
 
 import random
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +16,8 @@ from halfbeat.documents.pieces import Piece
 from halfbeat.lab.questions import sets
 from halfbeat.lab.questions.cases import CallerQuestion, Collection
 from halfbeat.lab.training.generated.requests.hearing import heard
+from halfbeat.lab.training.labelled_lines import labelled_lines
+from halfbeat.lab.training.turns.examples import TURN_KINDS
 from halfbeat.runtime.scheduler import Job
 from halfbeat.values.text import is_finished, plain_words
 
@@ -61,12 +62,6 @@ class SearchedQuestion:
         return [each for each in self.candidates if not each.units]
 
 
-def labelled_lines(name: str) -> dict[str, list[str]]:
-    """The model-written texts of each label, from a file beside this one."""
-    written = tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
-    return {label: lines.strip().splitlines() for label, lines in written.items()}
-
-
 def training_questions(data: Path | None) -> list[SearchedQuestion]:
     collections = list(sets.businesses("train", data))
     if data:
@@ -84,7 +79,7 @@ def _searched(
     index: Index, cases: Sequence[CallerQuestion], rng: random.Random
 ) -> Iterator[SearchedQuestion]:
     replies = {case.question: " ".join(case.evidence).replace("| ", "").replace(" |", "") for case in cases}
-    chatter = [line for kind, lines in labelled_lines("turn_kinds").items() for line in lines]
+    chatter = [line for kind, lines in labelled_lines(TURN_KINDS).items() for line in lines]
     for case in cases:
         asked = case.earlier[-2:]
         if not asked and rng.random() < UNRELATED_EARLIER_SHARE:

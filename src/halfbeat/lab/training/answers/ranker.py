@@ -14,19 +14,19 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from halfbeat.answers.fixed_replies import as_lines
 from halfbeat.documents.index import FEATURE_WEIGHTS
-from halfbeat.documents.ranker import LAYOUT, PairTokens, RankerInput, head_rows
+from halfbeat.documents.ranker import COLUMN_KINDS, LAYOUT, PairTokens, RankerInput
 from halfbeat.lab.questions.replies import LabelledReply, labelled_replies
-from halfbeat.lab.training.answers.examples import Candidate, SearchedQuestion, as_recognised, labelled_lines
+from halfbeat.lab.training.answers.examples import Candidate, SearchedQuestion, as_recognised
 from halfbeat.lab.training.answers.ranker_model import RankerModule
 from halfbeat.lab.training.checkpoints import train_resumably
+from halfbeat.lab.training.labelled_lines import labelled_lines
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import processor_flags, thread_count
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import CROSS_ENCODER
 
 log = logging.getLogger(__name__)
-QUESTIONS, LINES = 10, {"turn_kinds": 12, "column_kinds": 6}  # In a step.
-REPLIES = 5
+QUESTIONS, COLUMNS, REPLIES = 10, 6, 5  # In a step.
 RIGHT_PIECES, HARDEST, OTHERS, MOST_DRAWN_FROM = 2, 1, 2, 6
 PAIRS_TOGETHER = 16  # Sorted by length, so that little is padding.
 ADAPTER_RATE, HEAD_RATE = 8e-4, 2e-3
@@ -61,9 +61,9 @@ def train_ranker(
     log.info("The weights that fit search to these questions: %s", fitted_feature_weights(questions))
     tokens = PairTokens(hub.model_file(CROSS_ENCODER, "tokenizer.json"))
     replies = labelled_replies("train")
-    lines = {head: labelled_lines(head) for head in LINES}
-    labels = {head: [*each] for head, each in lines.items()}
-    model = RankerModule(CROSS_ENCODER, sum(map(len, labels.values())))
+    kinds = labelled_lines(Path(__file__).with_name("column_kinds.toml"))
+    columns = [(name, number) for number, names in enumerate(kinds.values()) for name in names]
+    model, labels = RankerModule(CROSS_ENCODER, len(kinds)), {COLUMN_KINDS: [*kinds]}
     if "avx2" in processor_flags():
         model.use_8_bits()
     parameters = model.trained()
@@ -86,11 +86,8 @@ def train_ranker(
         pairs = [
             tokens.pair(text, earlier, one.piece.lines) for text, earlier, drawn in asked for one in drawn
         ]
-        said = [(text, "turn_kinds", "question") for text, _, _ in asked[:4]]
-        for head, count in LINES.items():
-            every = [(text, head, label) for label, texts in lines[head].items() for text in texts]
-            said += rng.sample(every, count)
-        alone = [tokens.pair(text) for text, _, _ in said]
+        named = rng.sample(columns, COLUMNS)
+        alone = [tokens.pair(name) for name, _ in named]
         matches = _matches(replies, [text for text, _, _ in asked], rng)
         pairs += [tokens.pair(text, (), as_lines(when)) for text, when, _ in matches]
         outputs = iter(_outputs(model, [*pairs, *alone]))
@@ -100,11 +97,8 @@ def train_ranker(
             torch.tensor([float(same) for *_, same in matches]),
         )
         naming = [
-            cross_entropy(
-                logits[pair.question, head_rows(labels)[head]].mean(0),
-                torch.tensor(labels[head].index(label)),
-            )
-            for (_, head, label), pair, (_, logits) in zip(said, alone, outputs, strict=True)
+            cross_entropy(logits[pair.question].mean(0), torch.tensor(kind))
+            for (_, kind), pair, (_, logits) in zip(named, alone, outputs, strict=True)
         ]
         torch.autograd.backward(
             total := torch.stack(ranking).mean() + matching + torch.stack(naming).mean() / 2

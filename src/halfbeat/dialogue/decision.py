@@ -1,0 +1,104 @@
+"""What to do about a turn, as a pure function of the dialogue so far and of what the turn means."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from halfbeat.dialogue import tasks
+from halfbeat.dialogue.agenda import Agenda
+from halfbeat.dialogue.meaning import Decision, GoOn, Repeat, Respond, Say, Step, Understanding, Wait
+from halfbeat.dialogue.state import ReplyContext
+from halfbeat.dialogue.turn_taking import Verdict
+from halfbeat.models.worker.turn_skeleton import SMALL_TALK
+from halfbeat.tools import wording
+from halfbeat.tools.tool import AgentTool
+from halfbeat.values.text import split_sentences
+
+MISSES_BEFORE_A_PERSON, MOST_MISSES, MOST_DIGRESSIONS = 2, 4, 4
+_PHRASES = {"asks": "dont_know", "person": "nobody", "agrees": "go_ahead", "nothing": "not_understood"}
+
+
+def decide(context: ReplyContext, tools: Mapping[str, AgentTool], turn: Understanding) -> Decision:
+    before = context.past.agenda
+    agenda = Agenda(
+        tuple(task for task in before.tasks if task.tool in tools),
+        {**before.known, "name": turn.caller} if turn.caller else before.known,
+    )
+    if about_the_call := _about_the_call(context, turn, replace(before, known=agenda.known)):
+        return about_the_call
+    if not (agenda.tasks or turn.requests):
+        # A reply that may use no tools leaves the requests for the next.
+        kept = before.tasks if context.options.tool_choice == "none" else ()
+        return Decision(replace(agenda, tasks=kept), (_response(context, turn),), goes_on=not kept)
+    steps: list[Step] = []
+    # A yes to the offer of a person, or to more of a list, is none to the task.
+    kinds = (
+        turn.kinds - {"agrees", "refuses"} if before.offered_person or context.past.last.more else turn.kinds
+    )
+    answered = agenda.tasks and tasks.answered(agenda, replace(turn, kinds=kinds), context, tools)
+    if answered:
+        agenda, steps = answered.agenda, [*answered.steps]
+    if turn.requests:
+        agenda = tasks.requested(agenda, turn.requests, context, tools)
+    elif not answered:
+        return _beside_the_task(context, turn, agenda)
+    if "asks" in turn.kinds and turn.main_kind == "asks":
+        steps.append(Respond("dont_know", from_documents=True))
+    return replace(answered or Decision(agenda), agenda=agenda, steps=tuple(steps))
+
+
+def _about_the_call(context: ReplyContext, turn: Understanding, agenda: Agenda) -> Decision | None:
+    kinds, call, last = turn.kinds, context.settings.call, context.past.last
+    if call.handoff and ("person" in kinds or (agenda.offered_person and "agrees" in kinds)):
+        return Decision(Agenda(known=agenda.known), (Say((call.handoff,), "asked"),), goes_on=False)
+    has_news = turn.about_task and (turn.about_task.said or turn.about_task.wrong)
+    if turn.requests or has_news or "asks" in kinds:
+        return None
+    if "hold" in kinds and not kinds & {"agrees", "refuses", "abandons"}:
+        return Decision(agenda, (Wait(),), goes_on=False)
+    if "repeat" in kinds and last.in_full:
+        return Decision(agenda, (Repeat(),), goes_on=False)
+    if "goodbye" in kinds and not (
+        "agrees" in kinds and any(task.awaits == "yes" for task in agenda.tasks[:1])
+    ):
+        undone = [Say((wording.NOT_DONE,))] if agenda.tasks else []
+        parting = Say((call.farewell,), "goodbye") if call.hang_up_on_goodbye else Respond("goodbye")
+        return Decision(Agenda(known=agenda.known), (*undone, parting))
+    if last.more and kinds & {"agrees", "acknowledges"}:
+        return Decision(agenda, (GoOn(),), Verdict.AWAITED)
+    return None
+
+
+def _response(context: ReplyContext, turn: Understanding) -> Respond:
+    kind, last = turn.main_kind, context.past.last.in_full
+    phrases = context.settings.phrases
+    if kind == "refuses" and last in (phrases.thanks, phrases.acknowledges):  # They need nothing else.
+        kind = "goodbye"
+    elif kind == "agrees" and not last.endswith("?"):
+        kind = "acknowledges"
+    phrase = kind if kind in SMALL_TALK else _PHRASES.get(kind, "acknowledges")
+    return Respond(phrase, turn.might_ask and kind != "person")
+
+
+def _beside_the_task(context: ReplyContext, turn: Understanding, agenda: Agenda) -> Decision:
+    """The turn did nothing for the task in hand, whose question comes again after any reply."""
+    before, settings, kind = context.past.agenda, context.settings, turn.main_kind
+    if kind in ("agrees", "refuses", "acknowledges") and (not before.misses or before.offered_person):
+        return Decision(replace(agenda, misses=before.misses or 1))
+    if kind in turn.kinds & {"asks", "person", *SMALL_TALK} - {"acknowledges"}:
+        response = _response(context, turn)
+        # A set phrase's own question would be one too many.
+        told = [
+            each for each in split_sentences(getattr(settings.phrases, response.phrase)) if each[-1] != "?"
+        ]
+        step = response if kind in ("asks", "person") else Say(tuple(told))
+        if before.digressions + 1 >= MOST_DIGRESSIONS:
+            return Decision(agenda.with_first(None), (step, Say((wording.LEFT,))))
+        return Decision(replace(agenda, digressions=before.digressions + 1), (step,))
+    agenda = replace(agenda, misses=before.misses + 1)
+    if agenda.misses >= MOST_MISSES:
+        return Decision(replace(agenda.with_first(None), misses=0), (Say((wording.GIVEN_UP,)),))
+    if agenda.misses == MISSES_BEFORE_A_PERSON and settings.call.handoff:
+        offer = Say((settings.phrases.offer_person,))
+        return Decision(replace(agenda, offered_person=True), (offer,), goes_on=False)
+    is_unheard = not turn.kinds & {"unsure", "refuses", "agrees"}
+    return Decision(agenda, (Say((settings.phrases.not_understood,)),) * is_unheard)

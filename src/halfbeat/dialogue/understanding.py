@@ -1,0 +1,174 @@
+"""Has the worker read a turn for the tools: which it asks for, and the values that it gives or picks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from halfbeat.dialogue.agenda import Task
+from halfbeat.dialogue.meaning import Mention
+from halfbeat.dialogue.state import ReplyContext
+from halfbeat.models.worker.backend import Worker
+from halfbeat.models.worker.turn_skeleton import CALLER, PLACES, TurnReading, turn_source
+from halfbeat.runtime.scheduler import Job
+from halfbeat.skeleton.skeleton import Values
+from halfbeat.skeleton.slots import Kind, Scalar, Slot
+from halfbeat.skeleton.values import conform, unit_of_time
+from halfbeat.tools import results
+from halfbeat.tools.choices import Said, said_in
+from halfbeat.tools.spoken_values import detail_of, form_of, spoken_value
+from halfbeat.tools.tool import AgentTool
+from halfbeat.tools.wording import value_in_words
+from halfbeat.values.durations import duration_at
+
+# These are chances, and were set on the tuning businesses.
+LEAST_REQUEST, LEAST_REQUEST_IN_A_QUESTION, LEAST_NAME = 0.5, 0.8, 0.7
+LEAST_UNSAID_CHOICE = 0.9  # For an optional one, beside others that were said in their own words.
+
+
+class ToolTurn:
+    """The first pass has the slots of the task in hand. Each new request takes one more, for its own."""
+
+    def __init__(
+        self,
+        worker: Worker,
+        context: ReplyContext,
+        tools: Mapping[str, AgentTool],
+        has_documents: bool,
+        job: Job,
+    ) -> None:
+        self._worker, self._context, self._has_documents, self._job = worker, context, has_documents, job
+        self._tools = {name: tool for name, tool in tools.items() if tool.fillable}
+        past, self._today = context.past, context.settings.now().date()
+        self._task = next((task for task in past.agenda.tasks[:1] if task.tool in self._tools), None)
+        self._source = turn_source(past.question, past.last_words, "" if self._task else past.previous_turn)
+        self._own_words = self._source.rfind("User: ")
+        self._items = results.items_of(past.latest_result[1])
+        self._before = self._task.values if self._task else {}
+        task, self.confidence = self._task, 1.0
+        slots = self._tools[task.tool].skeleton.slots if task else ()
+        asked = task.asked if task and task.awaits == "argument" else ""
+        self.reading = self._read([*self._tools.values()], [CALLER, *slots], task.tool if task else "", asked)
+
+    @property
+    def caller(self) -> str:
+        is_sure = self.reading.values.confidences[CALLER.name] >= LEAST_NAME
+        is_theirs = self.reading.spans.get(CALLER.name, (0,))[0] >= self._own_words
+        return (is_sure and is_theirs and self.reading.values.values[CALLER.name]) or ""
+
+    def about_task(self) -> Mention | None:
+        if not self._task:
+            return None
+        tool = self._tools[self._task.tool]
+        # A choice that is only asked about, or is another request's, is not chosen.
+        is_elsewhere = self.reading.kinds["asks"] >= 0.5 or {*self._requested()} - {tool.name}
+        said = said_in("" if is_elsewhere else self._context.question, tool.skeleton.slots)
+        return self._mention(tool, self.reading, said, self._task)
+
+    def requests(self) -> tuple[Mention, ...]:
+        self._before = {}
+        names = [name for name in self._requested() if not (self._task and name == self._task.tool)]
+        return tuple(self._request(self._tools[name], len(names) == 1) for name in names)
+
+    def _requested(self) -> list[str]:
+        is_required = self._context.options.tool_choice == "required" and not self._task
+        is_for_documents = self._has_documents and self.reading.kinds["asks"] >= 0.5
+        least = LEAST_REQUEST_IN_A_QUESTION if is_for_documents else LEAST_REQUEST
+        names: list[str] = []
+        for chances in self.reading.requests:
+            name = max(chances, key=chances.__getitem__)
+            if sum(chances.values()) < (0 if is_required and not names else least) or name in names:
+                break
+            self.confidence = min(self.confidence, chances[name])
+            names.append(name)
+        return names
+
+    def _request(self, tool: AgentTool, is_alone: bool) -> Mention:
+        said = said_in(self._context.question if is_alone else "", tool.skeleton.slots)
+        unsaid = [slot for slot in tool.skeleton.slots if slot.name not in {*said.values, *said.ruled_out}]
+        if not unsaid or (said.is_all and said.values and all(slot.options for slot in unsaid)):
+            unsaid = []
+        reading = self._read(None, unsaid, tool.instructions) if unsaid else None
+        return self._mention(tool, reading, said, Task(tool.name))
+
+    def _read(
+        self, tools: Sequence[AgentTool] | None, slots: Sequence[Slot], instructions: str, asked: str = ""
+    ) -> TurnReading:
+        """Any value may be absent, but the one that was asked for is expected."""
+        slots = [
+            replace(slot, required=slot.name == asked and slot.kind is not Kind.BOOLEAN) for slot in slots
+        ]
+        return self._worker.understand(self._source, self._job, tools, slots, instructions, self._value)
+
+    def _value(self, slot: Slot, text: str) -> Scalar | None:
+        before = (
+            self._context.past.agenda.known.get("name") if slot == CALLER else self._before.get(slot.name)
+        )
+        return spoken_value(slot, text, self._today, self._context.settings.day_first, before)
+
+    def _mention(self, tool: AgentTool, reading: TurnReading | None, said: Said, task: Task) -> Mention:
+        values: Values = {}
+        spans = reading.spans if reading else {}
+        for slot in tool.skeleton.slots if reading else ():
+            assert reading
+            value = conform(replace(slot, required=False), reading.values.values.get(slot.name))
+            if value and unit_of_time(slot) and (whole := duration_at(self._source, *spans[slot.name])):
+                value = self._value(slot, whole)  # The worker may point at the minutes alone.
+            confidence = reading.values.confidences.get(slot.name, 1.0)
+            is_doubted = (
+                slot.options and said.values and not slot.required and confidence < LEAST_UNSAID_CHOICE
+            )
+            if value in (None, [], {}) or is_doubted or slot.name in {*said.ruled_out, *said.values}:
+                continue
+            if slot.name not in spans or self._is_accepted(spans[slot.name][0], task):
+                values[slot.name], self.confidence = value, min(self.confidence, confidence)
+        values |= said.values
+        texts = {
+            name: self._source[slice(*spans[name])] if name in spans else str(values[name]) for name in values
+        }
+        wrong = reading.wrong - values.keys() if reading and task.given else frozenset()
+        return Mention(tool.name, values, self._picked(tool, texts, task), wrong)
+
+    def _is_accepted(self, start: int, task: Task) -> bool:
+        """The agent's own question or read-back gives no value, and nor does an offer that is turned down."""
+        if start >= self._own_words:
+            return True
+        last = self._context.past.last
+        if task.awaits != "nothing" and not (last.tells or last.answer):
+            return False
+        is_read_back = task.awaits == "yes" and start >= self._source.rfind(task.read_back[:20])
+        return not is_read_back and self.reading.kinds["refuses"] < 0.5
+
+    def _picked(self, tool: AgentTool, texts: Mapping[str, str], task: Task) -> Values:
+        """From the item of the last result that the turn names, or gives the place of."""
+        items, slots, kinds = self._items, tool.skeleton.slots, self.reading.kinds
+        last, _ = self._context.past.latest_result
+        if not (items and last) or last.name == tool.name:
+            return {}
+        is_new = not self._task or self._task.tool != tool.name
+        item = results.item_named(items, [*texts.values(), self._context.question * is_new], self._today)
+        place = max(PLACES, key=kinds.__getitem__)
+        at = len(items) - 1 if place == "last" else PLACES.index(place)
+        if is_by_place := sum(kinds[each] for each in PLACES) >= 0.5 and at < len(items):
+            item = items[at]
+        if item is None or isinstance(item, dict):
+            # "The 3:30, but on Saturday" keeps its own day.
+            own = [
+                name for name, text in texts.items() if results.item_named(items, [text], self._today) is None
+            ]
+            free = (slot for slot in slots if slot.name not in own or form_of(slot) == "code")
+            return results.fields_for(free, item or {})
+        names = [
+            name for name, text in texts.items() if results.item_named(items, [text], self._today) is not None
+        ]
+        if is_by_place:
+            lacking = (path.partition(".")[0] for path in task.given_also(dict(texts), "said").lacking(tool))
+            names += [name for name in lacking if not detail_of(name) and name not in last.arguments]
+        fitting = (
+            (name, self._as_value(slot, item)) for name in names for slot in slots if slot.name == name
+        )
+        return dict([*((name, value) for name, value in fitting if value is not None)][:1])
+
+    def _as_value(self, slot: Slot, item: Any) -> Any:
+        """As the tool wrote it, if the slot takes that."""
+        value = conform(slot, item)
+        return self._value(slot, value_in_words(item, self._today)) if value is None else value
