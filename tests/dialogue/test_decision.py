@@ -9,7 +9,7 @@ import pytest
 from halfbeat import read_only
 from halfbeat.dialogue import tasks
 from halfbeat.dialogue.decision import decide
-from halfbeat.dialogue.meaning import Call, Mention, Say, Understanding
+from halfbeat.dialogue.meaning import Call, Say, ToolMention, Understanding
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.state import DialogueState, HistoryItem, ReplyContext, ReplyNotes
 from halfbeat.models.interface import Message, ToolCall
@@ -38,7 +38,7 @@ def free(day: date):
 
 TOOLS = {each.__name__: AgentTool.of(each) for each in (book, cancel, free)}
 TOOLS["erase"] = AgentTool("erase", "", {"properties": {"day": {"type": "string"}}, "required": ["day"]})
-BOOKING = Mention("book", {"room": "Spoke", "day": DAY, "member_name": "Dana"})
+BOOKING = ToolMention("book", {"room": "Spoke", "day": DAY, "member_name": "Dana"})
 READ_BACK = f"That's Spoke, {SPOKEN_DAY}, under the name Dana. Shall I book it?"
 BOOKED = f"<book Spoke {DAY} Dana>"
 NAME = "What name shall I put that under?"
@@ -51,8 +51,8 @@ def turn(*parts, **said):
         frozenset(kinds),
         (*kinds, "nothing")[0],
         "asks" in kinds,
-        Mention("", said, wrong=wrong),
-        tuple(each for each in parts if isinstance(each, Mention)),
+        ToolMention("", said, wrong=wrong),
+        tuple(each for each in parts if isinstance(each, ToolMention)),
         said.pop("caller", ""),
     )
 
@@ -95,7 +95,7 @@ def play(turns, heard=True, **call):
         ),
         pytest.param(
             [
-                (turn(Mention("book")), "Which room: Spoke or Saddle?"),
+                (turn(ToolMention("book")), "Which room: Spoke or Saddle?"),
                 (turn(member_name="Dana", day=DAY), "Which room: Spoke or Saddle?"),
                 (turn(room="Spoke"), READ_BACK),
             ],
@@ -145,26 +145,35 @@ def play(turns, heard=True, **call):
             id="a change of mind",
         ),
         pytest.param(
-            [(turn(BOOKING), READ_BACK), (turn("abandons", Mention("free", {"day": DAY})), f"<free {DAY}>")],
+            [
+                (turn(BOOKING), READ_BACK),
+                (turn("abandons", ToolMention("free", {"day": DAY})), f"<free {DAY}>"),
+            ],
             id="another request in its place",
         ),
         pytest.param(
-            [(turn(BOOKING), READ_BACK), (turn(Mention("free", {"day": DAY})), f"<free {DAY}> {READ_BACK}")],
+            [
+                (turn(BOOKING), READ_BACK),
+                (turn(ToolMention("free", {"day": DAY})), f"<free {DAY}> {READ_BACK}"),
+            ],
             id="a request on the side",
         ),
         pytest.param(
             [
-                (turn(Mention("cancel", {"booking_number": 12}), Mention("free", {"day": DAY})), None),
+                (
+                    turn(ToolMention("cancel", {"booking_number": 12}), ToolMention("free", {"day": DAY})),
+                    None,
+                ),
                 (turn("agrees"), f"<cancel 12> <free {DAY}>"),
             ],
             id="two requests",
         ),
         pytest.param(
             [
-                (turn(Mention("free", {"day": DAY}), caller="Dana"), f"<free {DAY}>"),
-                (turn(Mention("book", picked={"room": "Spoke"})), READ_BACK),
+                (turn(ToolMention("free", {"day": DAY}), caller="Dana"), f"<free {DAY}>"),
+                (turn(ToolMention("book", picked={"room": "Spoke"})), READ_BACK),
                 (turn("agrees"), BOOKED),
-                (turn(Mention("cancel")), "That's booking number 7. Shall I cancel it?"),
+                (turn(ToolMention("cancel")), "That's booking number 7. Shall I cancel it?"),
             ],
             id="results feed calls",
         ),
@@ -172,7 +181,7 @@ def play(turns, heard=True, **call):
             [
                 (turn(BOOKING), READ_BACK),
                 (turn("agrees"), BOOKED),
-                (turn(Mention("book", {"room": "Spoke"})), "For which day?"),
+                (turn(ToolMention("book", {"room": "Spoke"})), "For which day?"),
                 (turn(day=DAY), f"{wording.DONE_BEFORE} {READ_BACK}"),
                 (turn("refuses", wrong=["member_name"]), NAME),
             ],
@@ -180,8 +189,8 @@ def play(turns, heard=True, **call):
         ),
         pytest.param(
             [
-                (turn(Mention("free", {"day": DAY})), f"<free {DAY}>"),
-                (turn(Mention("erase")), "What is the day?"),
+                (turn(ToolMention("free", {"day": DAY})), f"<free {DAY}>"),
+                (turn(ToolMention("erase")), "What is the day?"),
             ],
             id="nothing is assumed for a tool with no read-back",
         ),
@@ -219,7 +228,7 @@ def test_a_yes_with_a_doubt_runs_nothing():
 
 
 def test_a_caller_who_only_ever_agrees_is_not_asked_for_ever():
-    assert play([turn(Mention("cancel")), *[turn("agrees")] * 4])[-1] == wording.GIVEN_UP
+    assert play([turn(ToolMention("cancel")), *[turn("agrees")] * 4])[-1] == wording.GIVEN_UP
 
 
 def test_a_yes_counts_only_for_a_read_back_that_was_heard():

@@ -50,10 +50,11 @@ def rag(
     from halfbeat.settings import load_settings
 
     settings, files, tokens = load_settings(config), Files.at(out), parse_lengths(lengths or [], long)
+    own = [files.page, files.answers, *filter(None, [questions])]
     files.check_free(questions, fresh)
     asked = material(docs, questions, data, split, count, seed)
     with pool_for(settings, replicas, cluster) as pool:
         run = RagBenchmark(
-            settings, asked, models or [], tokens, files.journal, seed, timeout_s, fresh, files.page, pool
+            settings, asked, models or [], tokens, files.journal, seed, timeout_s, fresh, own, pool
         )
         show(run_in_terminal(run, files, budget_ms, settings.routing.prefer, yes), as_json)

@@ -9,7 +9,7 @@ from halfbeat.skeleton.skeleton import Values
 
 
 @dataclass(frozen=True)
-class Mention:
+class ToolMention:
     """What a turn says of one tool's arguments."""
 
     tool: str
@@ -23,8 +23,8 @@ class Understanding:
     kinds: frozenset[str] = frozenset()  # Of `turn_skeleton.KINDS`.
     main_kind: str = "asks"
     might_ask: bool = False
-    about_task: Mention | None = None  # The one in hand.
-    requests: tuple[Mention, ...] = ()
+    about_task: ToolMention | None = None  # The one in hand.
+    requests: tuple[ToolMention, ...] = ()
     caller: str = ""  # Their name, if they gave it.
     confidence: float = 1.0  # In the requests and their values.
 

@@ -17,7 +17,7 @@ from halfbeat.dialogue.understanding import ToolTurn
 from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import ToolCall
-from halfbeat.models.worker.turn_skeleton import PLACES, turn_source
+from halfbeat.models.worker.turn_skeleton import PLACES, SMALL_TALK, turn_source
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.hearing.whisper import Listening
@@ -28,8 +28,8 @@ from halfbeat.values.text import split_sentences
 MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
 # These are chances, and were set on the tuning splits.
-MIGHT_ASK, LEAST_KIND = 0.1, 0.5  # From the first, the documents are tried.
-LEAST_YES = 0.7  # A false one runs a tool.
+MIGHT_ASK, LEAST_MAIN_KIND, LEAST_KIND = 0.1, 0.2, 0.5  # From the first, the documents are tried.
+LEAST_YES, LEAST_PERSON = 0.6, 0.8  # A false one runs a tool, or ends our part in the call.
 LEAST_QUESTION_AS_WELL = 0.85  # Beside a request or a value, which is often put as a question.
 LEAST_BESIDE_REMOTE = 0.9  # A remote planner gets any request that is less sure.
 _CLOSINGS: dict[str | None, Closing] = {"transfer": "asked", "hang_up": "goodbye"}
@@ -87,14 +87,17 @@ class Policy:
             source = turn_source(context.question, context.past.last_words, for_tools=False)
             chances = worker.understand(source, job).kinds
         has_more = turn.requests or (turn.about_task and turn.about_task.said)
-        least = {"agrees": LEAST_YES, "asks": LEAST_QUESTION_AS_WELL if has_more else LEAST_KIND}
-        kinds = {kind for kind, chance in chances.items() if chance >= least.get(kind, LEAST_KIND)}
-        # A question outranks the thanks that comes with it, and is what an unknown turn is taken for.
-        likeliest = max(chances.keys() - PLACES, key=chances.__getitem__)
-        is_question = "asks" in kinds or chances[likeliest] < MIGHT_ASK
-        main_kind = "person" if "person" in kinds else "asks" if is_question else likeliest
-        might_ask = is_question or chances["asks"] >= MIGHT_ASK
-        return replace(turn, kinds=frozenset(kinds), main_kind=main_kind, might_ask=might_ask)
+        least = {
+            "agrees": LEAST_YES,
+            "asks": LEAST_QUESTION_AS_WELL if has_more else LEAST_KIND,
+            "person": max(LEAST_PERSON, chances["asks"]),  # "Who is the manager?"
+        }
+        if turn.requests and not self.documents:  # Only the tool can answer.
+            chances = chances | {"asks": 0.0}
+        kinds = frozenset(kind for kind, chance in chances.items() if chance >= least.get(kind, LEAST_KIND))
+        main_kind = _main_kind(kinds, chances)
+        might_ask = main_kind == "asks" or chances["asks"] >= MIGHT_ASK
+        return replace(turn, kinds=kinds, main_kind=main_kind, might_ask=might_ask)
 
     def _open(self, context: ReplyContext, writer: ReplyWriter) -> None:
         if context.settings.call.greeting and not context.past.items:
@@ -202,15 +205,15 @@ class Policy:
         if (not answer or answer.declined) and self._plan_remotely(context, found, writer):
             return
         # The local planner might claim to have met an open request.
-        may_chat = self.planner.may_speak(settings) and step.phrase != "nobody" and not _agenda(writer).tasks
-        is_declined = step.phrase == "dont_know" and not (may_chat and settings.general_answers)
+        is_free = step.phrase != "nobody" and not _agenda(writer).tasks
+        is_declined = step.phrase == "dont_know" and not (is_free and settings.general_answers)
         if answer and (is_declined or not answer.declined):
             writer.judge(turn_taking.verdict_on(context.question, answer.declined, has_tools))
             _say_answer(answer, writer)
             return
         is_courtesy = step.phrase in ("greeting", "thanks", "goodbye") and not step.from_documents
         writer.judge(Verdict.COURTESY if is_courtesy and not has_tools else None)
-        if may_chat:
+        if is_free and self.planner.may_speak(settings):
             self.planner.reply(context, writer)
         else:
             writer.credit(Answer("halfbeat", phrase := getattr(settings.phrases, step.phrase)))
@@ -255,6 +258,19 @@ class Policy:
         rest = (task for task in agenda.tasks if task.tool not in names)
         writer.note(agenda=replace(agenda, tasks=(*planned, *rest)))
         return calls is not None
+
+
+def _main_kind(kinds: frozenset[str], chances: dict[str, float]) -> str:
+    """Of several, the one to reply to. An unknown turn is taken for a question."""
+    if "person" in kinds:
+        return "person"
+    likeliest = max(chances.keys() - {*PLACES, "person"}, key=chances.__getitem__)
+    if chances[likeliest] < LEAST_MAIN_KIND or ("asks" in kinds and likeliest != "bad_news"):
+        return "asks"
+    if likeliest in ("greeting", "thanks"):  # These come with other small talk, which says more.
+        other = max({*SMALL_TALK} - {"greeting", "thanks", "acknowledges"}, key=chances.__getitem__)
+        return other if chances[other] >= LEAST_MAIN_KIND else likeliest
+    return likeliest
 
 
 def _agenda(writer: ReplyWriter) -> Agenda:

@@ -55,9 +55,10 @@ class HistoryItem:
         if self.message.role != "assistant" or self.notes.aside:
             return False
         if self.notes.false_start and self.message.text:
-            return turn_taking.asks_something(said_since)
+            return turn_taking.asks_something(said_since) or turn_taking.asks_for_quiet(said_since)
         if self.notes.false_start:
-            return bool(self.notes.answer) and turn_taking.opens_a_question(said_since)
+            is_new = bool(self.notes.answer) and turn_taking.opens_a_question(said_since)
+            return is_new or turn_taking.asks_for_quiet(said_since)
         return bool(self.message.text or self.message.tool_calls or self.notes.dropped)
 
 

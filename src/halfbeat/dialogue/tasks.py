@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from halfbeat.dialogue.agenda import Agenda, Task
-from halfbeat.dialogue.meaning import Call, Decision, Mention, Say, Understanding
+from halfbeat.dialogue.meaning import Call, Decision, Say, ToolMention, Understanding
 from halfbeat.dialogue.state import DialogueState, ReplyContext
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.skeleton.skeleton import Values
@@ -26,7 +26,7 @@ Tools = Mapping[str, AgentTool]
 def answered(agenda: Agenda, turn: Understanding, context: ReplyContext, tools: Tools) -> Decision | None:
     """What the turn does to the task in hand, if anything."""
     task, kinds = agenda.tasks[0], turn.kinds
-    tool, mention = tools[task.tool], turn.about_task or Mention(task.tool)
+    tool, mention = tools[task.tool], turn.about_task or ToolMention(task.tool)
     changed = _with(task, mention)
     has_news = changed.values != task.values or changed.disowned != task.disowned
     is_turned_down = "refuses" in kinds and turn.requests and task.awaits != "argument" and not has_news
@@ -53,7 +53,7 @@ def answered(agenda: Agenda, turn: Understanding, context: ReplyContext, tools: 
     return Decision(agenda) if mention.said or mention.picked else None
 
 
-def requested(agenda: Agenda, mentions: Sequence[Mention], context: ReplyContext, tools: Tools) -> Agenda:
+def requested(agenda: Agenda, mentions: Sequence[ToolMention], context: ReplyContext, tools: Tools) -> Agenda:
     """New requests come first. One for a tool that is open already adds to that task."""
     still_open = {task.tool: task for task in agenda.tasks}
     new = []
@@ -83,7 +83,7 @@ def advance(agenda: Agenda, context: ReplyContext, tools: Tools) -> Decision:
     return Decision(agenda.with_first(task), (Say(clauses),), Verdict.CALLED, False)
 
 
-def _with(task: Task, mention: Mention) -> Task:
+def _with(task: Task, mention: ToolMention) -> Task:
     wrong = mention.wrong & task.given.keys()
     kept = {name: each for name, each in task.given.items() if name not in wrong}
     task = replace(task, given=kept, disowned=task.disowned | wrong, planned=task.planned and not wrong)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from halfbeat.dialogue.agenda import Task
-from halfbeat.dialogue.meaning import Mention
+from halfbeat.dialogue.meaning import ToolMention
 from halfbeat.dialogue.state import ReplyContext
 from halfbeat.models.worker.backend import Worker
 from halfbeat.models.worker.turn_skeleton import CALLER, PLACES, TurnReading, turn_source
@@ -21,7 +21,8 @@ from halfbeat.tools.wording import value_in_words
 from halfbeat.values.durations import duration_at
 
 # These are chances, and were set on the tuning businesses.
-LEAST_REQUEST, LEAST_REQUEST_IN_A_QUESTION, LEAST_NAME = 0.5, 0.8, 0.7
+LEAST_REQUEST, LEAST_NAME = 0.5, 0.7
+LEAST_BESIDE_DOCUMENTS, LEAST_WITH_NO_OTHER_WAY = 0.8, 0.1
 LEAST_UNSAID_CHOICE = 0.9  # For an optional one, beside others that were said in their own words.
 
 
@@ -55,7 +56,7 @@ class ToolTurn:
         is_theirs = self.reading.spans.get(CALLER.name, (0,))[0] >= self._own_words
         return (is_sure and is_theirs and self.reading.values.values[CALLER.name]) or ""
 
-    def about_task(self) -> Mention | None:
+    def about_task(self) -> ToolMention | None:
         if not self._task:
             return None
         tool = self._tools[self._task.tool]
@@ -64,25 +65,33 @@ class ToolTurn:
         said = said_in("" if is_elsewhere else self._context.question, tool.skeleton.slots)
         return self._mention(tool, self.reading, said, self._task)
 
-    def requests(self) -> tuple[Mention, ...]:
+    def requests(self) -> tuple[ToolMention, ...]:
         self._before = {}
         names = [name for name in self._requested() if not (self._task and name == self._task.tool)]
         return tuple(self._request(self._tools[name], len(names) == 1) for name in names)
 
     def _requested(self) -> list[str]:
-        is_required = self._context.options.tool_choice == "required" and not self._task
-        is_for_documents = self._has_documents and self.reading.kinds["asks"] >= 0.5
-        least = LEAST_REQUEST_IN_A_QUESTION if is_for_documents else LEAST_REQUEST
         names: list[str] = []
         for chances in self.reading.requests:
             name = max(chances, key=chances.__getitem__)
-            if sum(chances.values()) < (0 if is_required and not names else least) or name in names:
+            if sum(chances.values()) < (LEAST_REQUEST if names else self._least(name)) or name in names:
                 break
             self.confidence = min(self.confidence, chances[name])
             names.append(name)
         return names
 
-    def _request(self, tool: AgentTool, is_alone: bool) -> Mention:
+    def _least(self, tool: str) -> float:
+        """The chance that a first request needs, which depends on what else could meet the turn."""
+        kinds = self.reading.kinds
+        if self._context.options.tool_choice == "required" and not self._task:
+            return 0
+        if kinds["asks"] < 0.5:
+            return LEAST_WITH_NO_OTHER_WAY if kinds["person"] >= 0.9 else LEAST_REQUEST
+        if self._has_documents:
+            return LEAST_BESIDE_DOCUMENTS
+        return LEAST_WITH_NO_OTHER_WAY if self._tools[tool].is_look_up else LEAST_REQUEST
+
+    def _request(self, tool: AgentTool, is_alone: bool) -> ToolMention:
         said = said_in(self._context.question if is_alone else "", tool.skeleton.slots)
         unsaid = [slot for slot in tool.skeleton.slots if slot.name not in {*said.values, *said.ruled_out}]
         if not unsaid or (said.is_all and said.values and all(slot.options for slot in unsaid)):
@@ -105,7 +114,7 @@ class ToolTurn:
         )
         return spoken_value(slot, text, self._today, self._context.settings.day_first, before)
 
-    def _mention(self, tool: AgentTool, reading: TurnReading | None, said: Said, task: Task) -> Mention:
+    def _mention(self, tool: AgentTool, reading: TurnReading | None, said: Said, task: Task) -> ToolMention:
         values: Values = {}
         spans = reading.spans if reading else {}
         for slot in tool.skeleton.slots if reading else ():
@@ -126,7 +135,7 @@ class ToolTurn:
             name: self._source[slice(*spans[name])] if name in spans else str(values[name]) for name in values
         }
         wrong = reading.wrong - values.keys() if reading and task.given else frozenset()
-        return Mention(tool.name, values, self._picked(tool, texts, task), wrong)
+        return ToolMention(tool.name, values, self._picked(tool, texts, task), wrong)
 
     def _is_accepted(self, start: int, task: Task) -> bool:
         """The agent's own question or read-back gives no value, and nor does an offer that is turned down."""
@@ -160,7 +169,7 @@ class ToolTurn:
         names = [
             name for name, text in texts.items() if results.item_named(items, [text], self._today) is not None
         ]
-        if is_by_place:
+        if is_by_place or (is_new and kinds["refuses"] < 0.5):  # The worker may have given it to no argument.
             lacking = (path.partition(".")[0] for path in task.given_also(dict(texts), "said").lacking(tool))
             names += [name for name in lacking if not detail_of(name) and name not in last.arguments]
         fitting = (

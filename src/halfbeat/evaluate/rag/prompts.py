@@ -1,6 +1,7 @@
 """A question's prompt, filled to a length with the passages that the retriever ranks first."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, cycle
 from pathlib import Path
@@ -26,10 +27,12 @@ def messages(passages: str, question: str) -> tuple[Message, Message]:
 
 
 class Retriever(Index):
-    def __init__(self, path: Path, embedder: Embedder, page: Path | None = None) -> None:
-        """`page` is the run's own report, which is no document even if it is written among them."""
-        contents, page = read_whole(path, embedder), page and page.resolve()
-        entries = {name: each for name, each in contents.entries.items() if (path / name).resolve() != page}
+    def __init__(self, path: Path, embedder: Embedder, left_out: Iterable[Path] = ()) -> None:
+        """The run's questions and results are `left_out`, since they may lie among the documents."""
+        contents, own = read_whole(path, embedder), {file.resolve() for file in left_out}
+        entries = {
+            name: each for name, each in contents.entries.items() if (path / name).resolve() not in own
+        }
         super().__init__(path, embedder, replace(contents, entries=entries))
         self.texts = [_written(source.passage) for source in self.sources]
         self.tokens = sum(map(rough_tokens, self.texts))

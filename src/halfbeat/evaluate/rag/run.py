@@ -69,7 +69,7 @@ class RagBenchmark:
         seed: int = 0,
         timeout_s: float = 120,
         fresh: bool = False,
-        page: Path | None = None,
+        left_out: Sequence[Path] = (),
         pool: Processes | None = None,
     ) -> None:
         """Indexes the documents and reads the journal. No model is asked yet."""
@@ -77,7 +77,7 @@ class RagBenchmark:
         self._pool = pool
         self._machine = pool.machine() if pool else machine()
         self._models = {one.name: one for one in measured_models(Catalog(settings), models)}
-        self._retriever = Retriever(material.docs, Embedder(settings.models.embedder), page)
+        self._retriever = Retriever(material.docs, Embedder(settings.models.embedder), left_out)
         self.calls: list[TrialKey] = []
         order = random.Random(seed)
         for number in range(len(material.questions)):
