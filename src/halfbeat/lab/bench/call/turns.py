@@ -73,6 +73,7 @@ def bench_evi(data: Path, count: int, settings: Settings, tune: bool) -> Report:
     with public_data(data / "evi"):
         people = {row["scenario_id"]: row for row in _table(data / "evi" / "records.en.csv", ",")}
         rows = _table(data / "evi" / "dialogues.en.tsv", "\t")
+    rows = [row for row in rows if row["scenario_id"] in people]  # A few name no record.
     rows = [row for row in rows if (zlib.crc32(row["speaker_id"].encode()) % 5 == 0) == tune]
     tool = AgentTool("verify_caller", "Verify the caller.", {"type": "object", "properties": _EVI_SCHEMA})
     listener, summary, details = TurnListener(settings.updated({"time_zone": "Europe/London"})), [], []
