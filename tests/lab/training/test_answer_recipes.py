@@ -154,7 +154,9 @@ def test_the_answer_adapters_graph_computes_what_was_trained(labelled, agent):
     for each, pointers in zip(labelled, trained, strict=True):
         [look] = agent.catalog.worker.answering().reader(each.canvas, Job()).looks(())
         wanted, got = Reading(each.canvas, pointers.numpy()), Reading(each.canvas, look.pointers)
-        assert got.answer == wanted.answer and np.allclose(got.holds, wanted.holds, atol=0.25)
+        assert np.allclose(got.holds, wanted.holds, atol=0.25)
+        if got.answer or wanted.answer:  # Rounding can put one of them just under the threshold.
+            assert got.short(parts := range(len(each.canvas.parts))) == wanted.short(parts)
     assert Reading(labelled[0].canvas, trained[0].numpy()).answer == "$55"
 
 
