@@ -27,7 +27,7 @@ from halfbeat.values.text import split_sentences
 
 MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
-# These are chances, and were set on the tuning splits.
+# These are chances. They were chosen from a few examples, and not tuned on a split.
 MIGHT_ASK, LEAST_MAIN_KIND, LEAST_KIND = 0.1, 0.2, 0.5  # From the first, the documents are tried.
 LEAST_YES, LEAST_PERSON = 0.6, 0.8  # A false one runs a tool, or ends our part in the call.
 LEAST_QUESTION_AS_WELL = 0.85  # Beside a request or a value, which is often put as a question.

@@ -20,7 +20,7 @@ from halfbeat.tools.tool import AgentTool
 from halfbeat.tools.wording import value_in_words
 from halfbeat.values.durations import duration_at
 
-# These are chances, and were set on the tuning businesses.
+# These are chances. They were chosen from a few examples, and not tuned on a split.
 LEAST_REQUEST, LEAST_NAME = 0.5, 0.7
 LEAST_BESIDE_DOCUMENTS, LEAST_WITH_NO_OTHER_WAY = 0.8, 0.1
 LEAST_UNSAID_CHOICE = 0.9  # For an optional one, beside others that were said in their own words.
