@@ -15,10 +15,10 @@ RATE = 16_000
 
 
 class Line:
-    def __init__(self, agent, caller, settings, tools):
+    def __init__(self, agent, caller, settings, tools, origin):
         self._caller, self._events, self.log = caller, queue.Queue(), []
         self.options = SessionOptions(agent.settings.updated(settings), tools=tuple(tools))
-        self.conversation = agent.converse(self._events.put, self.options.settings)
+        self.conversation = agent.converse(self._events.put, self.options.settings, origin)
         self.conversation.configure(self.options)
 
     def say(self, text):
@@ -72,8 +72,8 @@ def call(agent, caller, monkeypatch):
     monkeypatch.setattr("halfbeat.call.conversation.STALLED_SECONDS", 60)
     lines = []
 
-    def open_line(to=agent, tools=(), **settings):
-        lines.append(Line(to, caller, settings, tools))
+    def open_line(to=agent, tools=(), origin=None, **settings):
+        lines.append(Line(to, caller, settings, tools, origin))
         return lines[-1]
 
     yield open_line

@@ -12,7 +12,7 @@ from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event, HandedOff
 from halfbeat.call.listener import LONGEST_TURN_MS
-from halfbeat.dialogue.options import SessionOptions
+from halfbeat.dialogue.options import CallOrigin, SessionOptions
 from halfbeat.dialogue.policy import Policy
 from halfbeat.dialogue.state import LONGEST_QUESTION, DialogueState, ReplyContext
 from halfbeat.dialogue.writer import TextWriter
@@ -21,7 +21,7 @@ from halfbeat.documents.files import HANDBOOK, folder_to_read
 from halfbeat.documents.index import Index
 from halfbeat.documents.live import LiveIndex
 from halfbeat.documents.ranker import Ranker
-from halfbeat.errors import InputError, ModelError
+from halfbeat.errors import InputError, ModelError, SettingError
 from halfbeat.models.interface import Message, Request
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
@@ -37,6 +37,7 @@ from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
 from halfbeat.tools.backend import ToolCatalog
 from halfbeat.tools.configured import agent_tools
+from halfbeat.values.hours import states_hours
 
 log = logging.getLogger(__name__)
 HANDOFF = "Let me get a person to help you."
@@ -66,6 +67,11 @@ class Agent:
         self.settings = settings if isinstance(settings, Settings) else Settings().updated(settings or {})
         if on_handoff and not self.settings.call.handoff:
             self.settings = self.settings.updated({"call": {"handoff": HANDOFF}})
+        for hours in (hours for transfer in self.settings.transfers for hours in transfer.hours):
+            if not states_hours(hours):
+                raise SettingError(
+                    f"Setting transfers.hours cannot be {hours!r:.60}: write it like Mon-Fri 9:00-17:00."
+                )
         self.tools = agent_tools(tools, self.settings)
         self._on_handoff = on_handoff
         self._voices: dict[str, Voice | ModelError] = {}
@@ -136,11 +142,22 @@ class Agent:
         target = self.settings.latency_optimization.target_ttfa_ms
         return Speech.of(self.voice, text, self.settings.generation_params, target)
 
-    def converse(self, on_event: Callable[[Event], None], settings: Settings | None = None) -> Conversation:
+    def converse(
+        self,
+        on_event: Callable[[Event], None],
+        settings: Settings | None = None,
+        origin: CallOrigin | None = None,
+    ) -> Conversation:
         """Start a live call. Close it when it is over."""
         self.catalog.worker.understanding()  # Loaded here, or the first reply's thread would do it.
         return Conversation(
-            self._policy, self.ears, self.voice_named, settings or self.settings, on_event, self._on_handoff
+            self._policy,
+            self.ears,
+            self.voice_named,
+            settings or self.settings,
+            on_event,
+            self._on_handoff,
+            origin,
         )
 
     def warm(self) -> None:

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from halfbeat.call.events import Ending, Event, HandedOff, Parting, SilenceNoticed
 from halfbeat.call.listener import Listener
 from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
+from halfbeat.dialogue.messages import offer_message
 from halfbeat.dialogue.state import Closing, History, ReplyNotes
 from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.runtime.inbox import Inbox
@@ -36,7 +38,7 @@ class Announcer:
         self._listener, self._replies, self._history, self._inbox = listener, replies, history, inbox
         self._report, self._hang_up, self._on_handoff = report, hang_up, on_handoff
         self._failures = self._prompts = 0
-        self._begun = False
+        self._begun = self.transferring = False
 
     @property
     def _call(self) -> Calls:
@@ -44,7 +46,8 @@ class Announcer:
 
     @property
     def _is_quiet(self) -> bool:
-        return not (self._replies.busy or self._listener.caller_speaking or self._listener.transcribing)
+        is_heard = self._listener.caller_speaking or self._listener.transcribing
+        return not (self._replies.busy or is_heard or self.transferring)
 
     def open(self) -> None:
         """The call's length is fixed now, so that no client can extend it."""
@@ -74,9 +77,22 @@ class Announcer:
             self._hang_up(notes.closing)
         elif not notes.aside and ending in ("completed", "failed"):
             self._failures, self._prompts = self._failures + 1 if notes.failed else 0, 0
-            if self._failures >= MOST_FAILURES and self._call.handoff:
+            if self._failures >= MOST_FAILURES and self._replies.options.has_person:
                 self._say(self._call.handoff, "failed")
             self._inbox.later("wait", self._call.announce_after_ms / 1000, self._announce)
+
+    def transfer_failed(self) -> None:
+        options = self._replies.options
+
+        def apology(writer: ReplyWriter) -> None:
+            writer.note(agenda=self._history.past().agenda)
+            writer.say(options.settings.phrases.no_answer)
+            offer_message(options, writer)
+            if not writer.notes.in_full.endswith("?"):
+                writer.say(options.settings.phrases.acknowledges)
+
+        self.transferring = False
+        self._replies.add(ReplyRequest(aside=apology))
 
     def _greet(self) -> None:
         if self._call.greeting and self._is_quiet and not self._begun:
@@ -112,7 +128,13 @@ class Announcer:
         self._replies.add(ReplyRequest(aside=aside))
 
     def _hand_off(self, event: HandedOff) -> None:
-        self._failures = 0
+        self._failures, options = 0, self._replies.options
+        if transfer := options.transfer_at(options.settings.now()):
+            event = replace(event, to=transfer.to, ring_seconds=transfer.ring_seconds)
+            self.transferring = True
+            self._listener.clear()
+        elif options.transfers:  # The operator's own reply has promised one, out of hours.
+            self.transfer_failed()
         self._report(event)
         if callback := self._on_handoff:
             start_thread("handoff", partial(_call_back, callback, event))

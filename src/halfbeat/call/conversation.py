@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,17 +11,20 @@ from halfbeat.call import events
 from halfbeat.call import listener as heard
 from halfbeat.call.announcer import Announcer
 from halfbeat.call.events import Event, HandedOff, Parting, Refused
+from halfbeat.call.keypad import KEYS, Keypad
 from halfbeat.call.listener import Listener
 from halfbeat.call.reply import Reply
 from halfbeat.call.reply_queue import ReplyQueue, ReplyRequest
-from halfbeat.dialogue.options import SessionOptions
+from halfbeat.dialogue.options import CallOrigin, SessionOptions
 from halfbeat.dialogue.policy import Policy
 from halfbeat.dialogue.state import History, HistoryItem, ReplyContext
+from halfbeat.errors import InputError
 from halfbeat.models.interface import Message
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.inbox import Inbox
 from halfbeat.runtime.scheduler import pressure
 from halfbeat.settings import Settings
+from halfbeat.settings.tools import MESSAGE_TOOL
 from halfbeat.speech.audio import Audio, Samples, StreamResampler
 from halfbeat.speech.hearing.transcriber import Transcriber
 from halfbeat.speech.hearing.vad import RATE
@@ -47,12 +51,15 @@ class Conversation:
         settings: Settings,
         on_event: Callable[[Event], None],
         on_handoff: Callable[[HandedOff], object] | None = None,
+        origin: CallOrigin | None = None,
     ) -> None:
+        self.origin, self._has_callback = origin or CallOrigin(), bool(on_handoff)
         self._policy, self._whisper, self._voices, self._on_event = policy, whisper, voices, on_event
         self._over = False
         self._caller_at_16k, self._agent_at_16k = StreamResampler(RATE), StreamResampler(RATE)
         self._history = History(threading.Lock())
         self._inbox = Inbox(self._failed, self._closed)
+        self._keypad = Keypad(self._inbox, self._keyed)
         self._transcriber = Transcriber(
             whisper,
             policy.expected_words,
@@ -79,6 +86,16 @@ class Conversation:
     def hear(self, samples: Samples, rate: int) -> None:
         """Take the next piece of the caller's audio."""
         self.post(partial(self._hear, samples, rate, time.monotonic()))
+
+    def press(self, key: str) -> None:
+        """Take a key of the caller's keypad. # ends a number, and * starts it again."""
+        if len(key) != 1 or key not in KEYS:
+            raise InputError(f"{key!r:.20} is no key. Give one of {KEYS}.")
+        self.post(partial(self._press, key))
+
+    def transfer_failed(self) -> None:
+        """Nobody answered where `HandedOff` pointed. The agent says so, and goes on."""
+        self.post(self._announcer.transfer_failed)
 
     def add(self, message: Message, item: str | None = None, after: str | None = None) -> None:
         """Put a message into history: at the end, or after the item of that id."""
@@ -114,7 +131,8 @@ class Conversation:
     ) -> None:
         """`brief` is for this reply only, `apart` keeps it out of history, and `given` stands for history."""
         messages = None if given is None else tuple(given)
-        wanted = ReplyRequest(asked=True, options=brief, metadata=metadata, apart=apart, given=messages)
+        options = brief and self._of_this_call(brief)
+        wanted = ReplyRequest(asked=True, options=options, metadata=metadata, apart=apart, given=messages)
         self.post(partial(self._respond, wanted, request))
 
     def cancel(self, request: str | None = None) -> None:
@@ -124,7 +142,8 @@ class Conversation:
         """A voice that `Agent.warm` has not loaded is loaded here, so that the call's thread never waits."""
         if language := brief.settings.call.interpret_from:
             self._whisper.check_language(language)
-        self.post(partial(self._configure, brief, self._voices(brief.settings.models.voice), detect_turns))
+        voice = self._voices(brief.settings.models.voice)
+        self.post(partial(self._configure, self._of_this_call(brief), voice, detect_turns))
 
     def transcript(self) -> list[Message]:
         """What has been said and done so far. A reply that was cut off has only the words that were heard."""
@@ -156,7 +175,25 @@ class Conversation:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _of_this_call(self, options: SessionOptions) -> SessionOptions:
+        settings = self.origin.with_defaults(options.settings, self._has_callback)
+        return replace(options, settings=settings, origin=self.origin)
+
+    def _press(self, key: str) -> None:
+        if not self._announcer.transferring:
+            self._replies.stop("interrupted")
+            self._announcer.caller_began()
+            self._announcer.await_caller()
+            self._keypad.press(key, bool(self._history.past().agenda.asking))
+
+    def _keyed(self, digits: str) -> None:
+        self._history.add(HistoryItem(item := new_id("item"), Message("user", digits), keyed=True))
+        self._report(events.TranscriptCommitted(item, digits, 0))
+        self._replies.add(ReplyRequest())
+
     def _hear(self, samples: Samples, rate: int, arrived: float) -> None:
+        if self._announcer.transferring:
+            return
         if self._listener.buffered_ms + 1000 * len(samples) / rate > LONGEST_BUFFER_MS:
             limit = f"The audio buffer holds {LONGEST_BUFFER_MS // 1000} seconds at most. Commit or clear it."
             self._report(Refused("input_audio_buffer_full", limit))
@@ -204,6 +241,10 @@ class Conversation:
     def _report(self, event: Event) -> None:
         if not self._over:
             self._on_event(event)
+        if isinstance(event, events.ToolRan) and event.call.name == MESSAGE_TOOL:
+            self._report(
+                events.MessageTaken(*map(event.call.arguments.__getitem__, ("name", "phone", "message")))
+            )
         if isinstance(event, events.ReplyAudio):
             samples, rate = event.chunk.samples, event.chunk.sample_rate
             self.post(lambda: self._listener.echo.played(self._agent_at_16k(samples, rate)))
@@ -243,6 +284,8 @@ class Conversation:
 
     def _reply_ended(self, reply: Reply) -> None:
         self._listen()
+        if reply.notes.rejected:
+            self._report(events.AnswerRejected(reply.notes.rejected))
         self._announcer.reply_ended(reply.notes, reply.ending)
 
     def _listen(self) -> None:

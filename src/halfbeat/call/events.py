@@ -9,7 +9,7 @@ from halfbeat.runtime.timeline import Stage
 from halfbeat.speech.synthesis.stream import Chunk
 
 Ending = Literal["completed", "interrupted", "cancelled", "failed"]
-Parting = Literal["hang_up", "goodbye", "silence", "too_long"]
+Parting = Literal["hang_up", "goodbye", "silence", "too_long", "transferred"]
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,22 @@ class SilenceNoticed:
 class HandedOff:
     reason: Literal["asked", "failed"]
     transcript: list[Message]
+    to: str = ""  # A phone call is to be transferred there, once its audio has been played.
+    ring_seconds: int = 0
+
+
+@dataclass(frozen=True)
+class MessageTaken:
+    name: str
+    number: str
+    words: str
+
+
+@dataclass(frozen=True)
+class AnswerRejected:
+    """The caller has said that an earlier reply was wrong, or of no use."""
+
+    item: str
 
 
 @dataclass(frozen=True)
@@ -168,6 +184,8 @@ Event = (
     | ReplyCut
     | SilenceNoticed
     | HandedOff
+    | MessageTaken
+    | AnswerRejected
     | CallEnded
     | Refused
 )

@@ -27,6 +27,7 @@ class Task:
     asked: str = ""  # The argument that it awaits.
     read_back: str = ""  # The words that must have been heard for a yes to count.
     disowned: frozenset[str] = frozenset()  # The caller called these wrong, so only they can give them.
+    offered: str = ""  # The number that they are calling from, which a yes gives for that argument.
     planned: bool = False  # A remote planner made it, and nothing has changed since.
 
     @property
@@ -54,6 +55,12 @@ class Agenda:
     misses: int = 0  # Turns in a row that were not understood.
     digressions: int = 0  # Turns in a row that were about something else.
     offered_person: bool = False
+    offered_message: bool = False
+
+    @property
+    def asking(self) -> Task | None:
+        """The task in hand, if one of its arguments has been asked for."""
+        return next((task for task in self.tasks[:1] if task.awaits == "argument"), None)
 
     def with_first(self, task: Task | None) -> "Agenda":
         """With the task in hand replaced, or gone."""

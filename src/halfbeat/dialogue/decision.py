@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from halfbeat.dialogue import tasks
-from halfbeat.dialogue.agenda import Agenda
+from halfbeat.dialogue.agenda import Agenda, Task
 from halfbeat.dialogue.meaning import Decision, GoOn, Repeat, Respond, Say, Step, Understanding, Wait
 from halfbeat.dialogue.state import ReplyContext
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.models.worker.turn_skeleton import SMALL_TALK
+from halfbeat.settings.tools import MESSAGE_TOOL
 from halfbeat.tools import wording
 from halfbeat.tools.tool import AgentTool
 from halfbeat.values.text import split_sentences
@@ -28,7 +29,8 @@ def decide(context: ReplyContext, tools: Mapping[str, AgentTool], turn: Understa
     if not (agenda.tasks or turn.requests):
         # A reply that may use no tools leaves the requests for the next.
         kept = before.tasks if context.options.tool_choice == "none" else ()
-        return Decision(replace(agenda, tasks=kept), (_response(context, turn),), goes_on=not kept)
+        step = _parting(context) if _needs_nothing_else(context, turn) else _response(context, turn)
+        return Decision(replace(agenda, tasks=kept), (step,), goes_on=not kept)
     steps: list[Step] = []
     # A yes to the offer of a person, or to more of a list, is none to the task.
     kinds = (
@@ -48,11 +50,15 @@ def decide(context: ReplyContext, tools: Mapping[str, AgentTool], turn: Understa
 
 def _about_the_call(context: ReplyContext, turn: Understanding, agenda: Agenda) -> Decision | None:
     kinds, call, last = turn.kinds, context.settings.call, context.past.last
-    if call.handoff and ("person" in kinds or (agenda.offered_person and "agrees" in kinds)):
+    if context.options.has_person and ("person" in kinds or (agenda.offered_person and "agrees" in kinds)):
         return Decision(Agenda(known=agenda.known), (Say((call.handoff,), "asked"),), goes_on=False)
     has_news = turn.about_task and (turn.about_task.said or turn.about_task.wrong)
     if turn.requests or has_news or "asks" in kinds:
         return None
+    if agenda.offered_message and "agrees" in kinds and not kinds & tasks.DOUBTS:
+        return Decision(Agenda((Task(MESSAGE_TOOL), *agenda.tasks), agenda.known))
+    if agenda.offered_message and turn.main_kind == "refuses" and "goodbye" not in kinds:
+        return Decision(Agenda(agenda.tasks, agenda.known), (Respond("acknowledges"),))
     if "hold" in kinds and not kinds & {"agrees", "refuses", "abandons"}:
         return Decision(agenda, (Wait(),), goes_on=False)
     if "repeat" in kinds and last.in_full:
@@ -61,19 +67,31 @@ def _about_the_call(context: ReplyContext, turn: Understanding, agenda: Agenda) 
         "agrees" in kinds and any(task.awaits == "yes" for task in agenda.tasks[:1])
     ):
         undone = [Say((wording.NOT_DONE,))] if agenda.tasks else []
-        parting = Say((call.farewell,), "goodbye") if call.hang_up_on_goodbye else Respond("goodbye")
-        return Decision(Agenda(known=agenda.known), (*undone, parting))
+        return Decision(Agenda(known=agenda.known), (*undone, _parting(context)))
     if last.more and kinds & {"agrees", "acknowledges"}:
         return Decision(agenda, (GoOn(),), Verdict.AWAITED)
     return None
 
 
+def _parting(context: ReplyContext) -> Step:
+    call = context.settings.call
+    return Say((call.farewell,), "goodbye") if call.hang_up_on_goodbye else Respond("goodbye")
+
+
+def _needs_nothing_else(context: ReplyContext, turn: Understanding) -> bool:
+    settings = context.settings
+    offers = (
+        settings.phrases.thanks,
+        settings.phrases.acknowledges,
+        settings.wording_of(MESSAGE_TOOL).result,
+    )
+    is_asked = context.past.last.in_full.endswith(tuple(filter(None, offers)))
+    return turn.main_kind == "refuses" and is_asked and not turn.might_ask
+
+
 def _response(context: ReplyContext, turn: Understanding) -> Respond:
     kind, last = turn.main_kind, context.past.last.in_full
-    phrases = context.settings.phrases
-    if kind == "refuses" and last in (phrases.thanks, phrases.acknowledges):  # They need nothing else.
-        kind = "goodbye"
-    elif kind == "agrees" and not last.endswith("?"):
+    if kind == "agrees" and not last.endswith("?"):
         kind = "acknowledges"
     phrase = kind if kind in SMALL_TALK else _PHRASES.get(kind, "acknowledges")
     return Respond(phrase, turn.might_ask and kind != "person")
@@ -97,7 +115,7 @@ def _beside_the_task(context: ReplyContext, turn: Understanding, agenda: Agenda)
     agenda = replace(agenda, misses=before.misses + 1)
     if agenda.misses >= MOST_MISSES:
         return Decision(replace(agenda.with_first(None), misses=0), (Say((wording.GIVEN_UP,)),))
-    if agenda.misses == MISSES_BEFORE_A_PERSON and settings.call.handoff:
+    if agenda.misses == MISSES_BEFORE_A_PERSON and context.options.has_person:
         offer = Say((settings.phrases.offer_person,))
         return Decision(replace(agenda, offered_person=True), (offer,), goes_on=False)
     is_unheard = not turn.kinds & {"unsure", "refuses", "agrees"}

@@ -8,10 +8,12 @@ from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.dialogue import tasks, turn_taking
 from halfbeat.dialogue.agenda import Agenda, Task
 from halfbeat.dialogue.decision import decide
+from halfbeat.dialogue.keys import understand_keys
 from halfbeat.dialogue.local_planner import LocalPlanner
 from halfbeat.dialogue.meaning import Call, Decision, GoOn, Repeat, Respond, Say, Understanding, Wait
+from halfbeat.dialogue.messages import TAKE_MESSAGE, offer_message, with_whole_message
 from halfbeat.dialogue.remote_planner import RemotePlanner
-from halfbeat.dialogue.state import Closing, ReplyContext
+from halfbeat.dialogue.state import Closing, ReplyContext, ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.dialogue.understanding import ToolTurn
 from halfbeat.dialogue.writer import ReplyWriter
@@ -50,9 +52,8 @@ class Policy:
     def listening(self, context: ReplyContext) -> Listening:
         """What recognition should listen for in the caller's next turn."""
         tools, settings, lead_in = self._tools(context), context.settings, ""
-        for task in context.past.agenda.tasks[:1]:
-            if task.awaits == "argument" and task.tool in tools:
-                lead_in = questions.lead_in(task.asked, tools[task.tool], settings.wording_of(task.tool))
+        if (task := context.past.agenda.asking) and task.tool in tools:
+            lead_in = questions.lead_in(task.asked, tools[task.tool], settings.wording_of(task.tool))
         phrases = choices.phrases(tools.values()) if tools else ()
         return Listening(phrases, settings.call.interpret_from, lead_in)
 
@@ -67,6 +68,7 @@ class Policy:
         elif (
             self._replies
             and context.question
+            and not past.keys
             and (fixed := self._replies.match(context.question, writer.job))
         ):
             writer.note(closing=_CLOSINGS.get(fixed.then))
@@ -79,6 +81,8 @@ class Policy:
 
     def understand(self, context: ReplyContext, job: Job) -> Understanding:
         worker, tools, turn = self._catalog.worker, self._tools(context), Understanding()
+        if context.past.keys:
+            return understand_keys(context, tools)
         if any(tool.fillable for tool in tools.values()):
             read = ToolTurn(worker, context, tools, bool(self.documents), job)
             turn = replace(turn, about_task=read.about_task(), requests=read.requests(), caller=read.caller)
@@ -97,7 +101,12 @@ class Policy:
         kinds = frozenset(kind for kind, chance in chances.items() if chance >= least.get(kind, LEAST_KIND))
         main_kind = _main_kind(kinds, chances)
         might_ask = main_kind == "asks" or chances["asks"] >= MIGHT_ASK
-        return replace(turn, kinds=kinds, main_kind=main_kind, might_ask=might_ask)
+        turn = replace(turn, kinds=kinds, main_kind=main_kind, might_ask=might_ask)
+        for task in context.past.agenda.tasks[:1]:
+            if task.tool == TAKE_MESSAGE.name:
+                is_asked_for = (task.awaits, task.asked) == ("argument", "message")
+                return with_whole_message(turn, context.question, is_asked_for)
+        return turn
 
     def _open(self, context: ReplyContext, writer: ReplyWriter) -> None:
         if context.settings.call.greeting and not context.past.items:
@@ -111,6 +120,8 @@ class Policy:
         if context.question:
             with writer.timeline.stage("understand"):
                 turn = self.understand(context, writer.job)
+        if past.last.answer and not past.agenda.tasks and _rejects(turn, past.last):
+            writer.note(rejected=past.replies[0].id)
         decision = decide(context, tools, turn)
         if Wait() in decision.steps:
             self._carry_out(decision, context, writer)
@@ -147,7 +158,7 @@ class Policy:
         self, decision: Decision, context: ReplyContext, writer: ReplyWriter, retold: Container[str] = ()
     ) -> None:
         """Its steps, then the results to be `retold`, and then whatever the agenda needs next."""
-        tools, now, is_waiting = self._tools(context), context, False
+        tools, now, is_waiting = self._tools(context, decision.agenda), context, False
         while True:
             writer.note(agenda=decision.agenda)
             if decision.verdict:
@@ -210,6 +221,8 @@ class Policy:
         if answer and (is_declined or not answer.declined):
             writer.judge(turn_taking.verdict_on(context.question, answer.declined, has_tools))
             _say_answer(answer, writer)
+            if answer.declined:
+                offer_message(context.options, writer)
             return
         is_courtesy = step.phrase in ("greeting", "thanks", "goodbye") and not step.from_documents
         writer.judge(Verdict.COURTESY if is_courtesy and not has_tools else None)
@@ -218,6 +231,8 @@ class Policy:
         else:
             writer.credit(Answer("halfbeat", phrase := getattr(settings.phrases, step.phrase)))
             writer.say(phrase)
+            if step.phrase in ("nobody", "dont_know"):
+                offer_message(context.options, writer)
 
     def _call(
         self, tool: AgentTool, step: Call, context: ReplyContext, writer: ReplyWriter
@@ -237,9 +252,11 @@ class Policy:
         if not self._plan_remotely(context, None, writer):
             _tell_plainly(context, calls, writer)
 
-    def _tools(self, context: ReplyContext) -> dict[str, AgentTool]:
+    def _tools(self, context: ReplyContext, agenda: Agenda | None = None) -> dict[str, AgentTool]:
         """The agent's own tool hides a client's of the same name."""
         offered = {tool.name: tool for tool in (*context.options.tools, *self.tools)}
+        if any(task.tool == TAKE_MESSAGE.name for task in (agenda or context.past.agenda).tasks):
+            offered[TAKE_MESSAGE.name] = TAKE_MESSAGE
         return {} if context.options.tool_choice == "none" else offered
 
     def _plan_remotely(self, context: ReplyContext, found: SearchResult | None, writer: ReplyWriter) -> bool:
@@ -275,6 +292,11 @@ def _main_kind(kinds: frozenset[str], chances: dict[str, float]) -> str:
 
 def _agenda(writer: ReplyWriter) -> Agenda:
     return writer.notes.agenda or Agenda()
+
+
+def _rejects(turn: Understanding, last: ReplyNotes) -> bool:
+    """A no to the offer of more rejects nothing."""
+    return "complaint" in turn.kinds or (turn.main_kind == "refuses" and not last.in_full.endswith("?"))
 
 
 def _only_waits(turn: Understanding, agenda: Agenda) -> bool:

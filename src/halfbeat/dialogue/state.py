@@ -37,6 +37,7 @@ class ReplyNotes:
     aside: bool = False  # It answers nothing: a greeting, a prompt, an announcement.
     dropped: bool = False  # It ended for good, so its question does not stand even if nothing was heard.
     false_start: bool = False  # The caller went on just as it began.
+    rejected: str = ""  # The reply that the caller's turn called wrong.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class HistoryItem:
     message: Message
     notes: ReplyNotes = field(default_factory=ReplyNotes)
     heard_by: Callable[[float], str] | None = None  # Its words that have sounded after so many seconds.
+    keyed: bool = False  # Its digits came from the keypad.
 
     @property
     def size(self) -> int:
@@ -68,19 +70,21 @@ class DialogueState:
 
     items: tuple[HistoryItem, ...] = ()
     question: str = ""  # All of them, so that a sentence split by a pause is whole.
+    keys: str = ""  # The last of them, if those came from the keypad.
 
     @classmethod
     def of(cls, items: Iterable[HistoryItem], more: str = "") -> "DialogueState":
-        kept, said = list(items), more
+        kept, said, keys = list(items), more, ""
         for at in reversed(range(len(kept))):
             item = kept[at]
             if item.settles(said):
                 break
             if item.message.role == "user":
+                keys = item.message.text if item.keyed and not said else keys
                 said = turn_taking.joined(kept.pop(at).message.text, said)
             elif item.notes.false_start:
                 del kept[at]
-        return cls(tuple(kept), said[-LONGEST_QUESTION:])
+        return cls(tuple(kept), said[-LONGEST_QUESTION:], keys)
 
     @property
     def replies(self) -> list[HistoryItem]:

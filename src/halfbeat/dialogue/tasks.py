@@ -17,6 +17,7 @@ from halfbeat.skeleton.values import conform
 from halfbeat.tools import questions, results, wording
 from halfbeat.tools.spoken_values import ACCOUNTS, detail_of
 from halfbeat.tools.tool import AgentTool
+from halfbeat.values.dictation import read_phone
 
 MOST_TASKS = 4
 DOUBTS = {"refuses", "hold", "unsure", "person", "repeat", "nothing"}  # Beside one, a yes does not count.
@@ -44,6 +45,10 @@ def answered(agenda: Agenda, turn: Understanding, context: ReplyContext, tools: 
         return Decision(agenda.with_first(replace(task, awaits="change")), (asked,), Verdict.LACKING, False)
     if task.awaits == "change" and says_no and "asks" not in kinds:
         return _dropped(agenda, says_so=True)
+    if task.awaits == "argument" and task.offered and (says_yes or says_no):
+        mention = ToolMention(task.tool, {task.asked: task.offered} if says_yes else {})
+        task = replace(_with(task, mention), disowned=task.disowned | {task.asked})
+        return Decision(agenda.with_first(task))
     if task.awaits == "argument" and (says_yes or says_no or "unsure" in kinds):
         slot = next((each for each in tool.skeleton.slots if each.name == task.asked), None)
         if slot and slot.kind is Kind.BOOLEAN and "unsure" not in kinds:
@@ -71,8 +76,9 @@ def advance(agenda: Agenda, context: ReplyContext, tools: Tools) -> Decision:
     task, settings = _completed(agenda.tasks[0], agenda.known, tool, context), context.settings
     own, past = settings.wording_of(tool.name), context.past
     if lacking := task.lacking(tool):
-        task = replace(task, awaits="argument", asked=lacking[0].partition(".")[0])
-        question = Say((questions.question_for(lacking[0], tool, own),))
+        offered = "" if lacking[0] in task.disowned else _own_number(lacking[0], tool, context)
+        task = replace(task, awaits="argument", asked=lacking[0].partition(".")[0], offered=offered)
+        question = Say((wording.OWN_NUMBER if offered else questions.question_for(lacking[0], tool, own),))
         return Decision(agenda.with_first(task), (question,), Verdict.LACKING, False)
     repeats = _repeats(task, tool, past)
     if not tool.needs_a_yes(settings.call) or repeats & {*past.untold, *(each.id for each in past.awaited)}:
@@ -81,6 +87,13 @@ def advance(agenda: Agenda, context: ReplyContext, tools: Tools) -> Decision:
     clauses = (*[wording.DONE_BEFORE] * bool(repeats), *said, *filter(None, [question_]))
     task = replace(task, awaits="yes", read_back=" ".join(said))
     return Decision(agenda.with_first(task), (Say(clauses),), Verdict.CALLED, False)
+
+
+def _own_number(argument: str, tool: AgentTool, context: ReplyContext) -> str:
+    """The number that they are calling from, if it fits. It is offered, and never assumed."""
+    origin = context.options.origin
+    slots = (slot for slot in tool.skeleton.slots if slot.name == argument and detail_of(argument) == "phone")
+    return next((conform(slot, read_phone(origin.number)) or "" for slot in slots if origin), "")
 
 
 def _with(task: Task, mention: ToolMention) -> Task:

@@ -16,7 +16,8 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
 from halfbeat.settings.section import ADDRESS, Phrase, Section, Variable
-from halfbeat.settings.tools import Address, McpServer, ToolWording, Webhook
+from halfbeat.settings.tools import MESSAGE_TOOL, MESSAGE_WORDING, Address, McpServer, ToolWording, Webhook
+from halfbeat.settings.transfers import Transfer
 
 WHISPER = "openai/whisper-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
@@ -60,7 +61,7 @@ class Calls(Section):
     silence_prompt: str = Field("Are you still there?", max_length=1_000)
     silence_prompts: int | None = Field(None, ge=0)  # How many go unanswered before it hangs up. None: never.
     farewell: str = Field("Goodbye.", max_length=1_000)
-    hang_up_on_goodbye: bool = False
+    hang_up_on_goodbye: bool | None = None  # None: only on a phone or the widget.
     handoff: str = Field("", max_length=1_000)  # What is said. Empty: there is nobody to hand off to.
     announcement: str = Field("One moment, please.", max_length=1_000)
     announce_after_ms: int = Field(2_000, ge=100)
@@ -96,6 +97,9 @@ class Phrases(Section):
     not_understood: Phrase = "Sorry, I didn't catch that."
     offer_person: Phrase = "Would you like to speak to a person?"
     nobody: Phrase = "Sorry, there is nobody that I can put you through to."
+    no_answer: Phrase = "Sorry, nobody is answering."
+    offer_message: Phrase = "Would you like to leave a message?"
+    welcome: Phrase = "Hello! I'm an automated assistant. How can I help?"
 
 
 class FixedReply(Section):
@@ -269,6 +273,7 @@ class Settings(Section):
     time_zone: str | None = None  # None: the machine's.
     phrases: Phrases = Phrases()
     replies: tuple[FixedReply, ...] = Field((), max_length=500)
+    transfers: tuple[Transfer, ...] = Field((), max_length=20)
     websites: tuple[Website, ...] = Field((), max_length=20)
     mcp: tuple[McpServer, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
@@ -332,8 +337,13 @@ class Settings(Section):
         """How a caller means 4/5/58."""
         return bool(self.time_zone) and not str(self.time_zone).startswith(("America/", "US/"))
 
+    @property
+    def takes_messages(self) -> bool:
+        return False
+
     def wording_of(self, tool: str) -> ToolWording:
-        return self.wording.get(tool) or ToolWording()
+        own = self.wording.get(tool) or ToolWording()
+        return MESSAGE_WORDING.updated(own.model_dump(exclude_none=True)) if tool == MESSAGE_TOOL else own
 
     def naming(self, model: str) -> "Settings":
         """With `model` as a checkpoint, if it is a hub name or a folder. Never for what a request names."""

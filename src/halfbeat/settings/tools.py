@@ -33,6 +33,14 @@ class ToolWording(Section):
     result: Phrase | None = None
 
 
+MESSAGE_TOOL = "take_callers_message"
+MESSAGE_WORDING = ToolWording(
+    questions={"name": "What's your name?", "message": "And what's the message?"},
+    read_back="That's {name}, on {phone}. Your message is: {message} Shall I pass it on?",
+    result="I've taken your message. Is there anything else?",
+)
+
+
 class RemoteTools(Section):
     api_key_env: Variable | None = None
     api_key_header: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]+$")  # None: as a bearer token.

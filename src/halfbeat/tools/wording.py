@@ -14,6 +14,7 @@ from halfbeat.values.days import moment_in_words
 from halfbeat.values.text import split_sentences
 
 GO_AHEAD = "Shall I go ahead?"
+OWN_NUMBER = "Shall I use the number you're calling from?"
 WHAT_TO_CHANGE = "What should I change?"
 CALLED_OFF = "Okay, I won't."
 NOT_DONE = "I haven't gone ahead with your request."

@@ -31,6 +31,21 @@ def open_at(statements: Sequence[str], now: datetime) -> tuple[bool, int] | None
     return any(start <= minute < end for start, end in [*(today[0][0] or ()), *late]), today[0][1]
 
 
+def is_within(statements: Sequence[str], now: datetime) -> bool:
+    """A day that none of them names has no hours."""
+    return any(
+        start <= now.hour * 60 + now.minute + (now.weekday() - day) % 7 * DAY < end
+        for text in statements
+        for day, hours in _stated(text.lower())
+        for start, end in hours or ()
+    )
+
+
+def states_hours(text: str) -> bool:
+    week = [hours for _, hours in _stated(text.lower())]
+    return bool(week) and None not in week
+
+
 def _stated(text: str) -> Iterator[tuple[int, Hours | None]]:
     runs = [
         (is_days, [*run])
