@@ -45,6 +45,21 @@ def test_a_closing_row_of_totals_is_left_out(file, row):
     assert load_profile(file(TABLE + row, "summed.csv")).trials == load_profile(file(TABLE)).trials
 
 
+def test_scores_on_two_scales_are_read_rightly_or_refused(file):
+    rows = "a,1000,85,200\nb,1000,72,200\nc,1000,{},200\n"
+    for written, meant in (("90%", 0.9), ("0.9%", 0.009), ("0", 0)):
+        scores = [one.samples[0].f1 for one in load_profile(file(HEADER + rows.format(written))).trials]
+        assert scores == pytest.approx([0.85, 0.72, meant])
+    with pytest.raises(InputError, match=r"line 4, column token_f1: 0\.9 stands among .* Write 90,"):
+        load_profile(file(HEADER + rows.format("0.9")))
+
+
+def test_a_choice_that_a_measurement_belies_says_so(file):
+    profile = load_profile(file(HEADER + "a,1000,1,800\na,4000,1,1800\na,8000,1,1100\n"))
+    assert "measured at 1,800 ms at 4,000 tokens" in choose_from(profile, 4000, 1500).reason
+    assert "measured" not in choose_from(profile, 1000, 1500).reason
+
+
 def test_repeated_rows_are_samples_and_give_a_p95(file):
     rows = "".join(f"a,1000,0.5,{ms}\n" for ms in range(10, 210, 10))
     choice = choose_from(load_profile(file(HEADER + rows)), 1000, 500)

@@ -102,6 +102,7 @@ class Done:
     usage: Usage = Usage()
     reason: Literal["stop", "length", "tool_calls", "content_filter"] = "stop"
     note: str = ""  # What the caller should be told, such as why this model was chosen.
+    why_chosen: str = ""  # That part of the note, if the router chose.
 
 
 Event = Draft | Text | Filled | ToolCall | Done

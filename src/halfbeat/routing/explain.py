@@ -36,6 +36,10 @@ def choose_from(
         raise InputError(f"No model in the profile answered at {tokens:,} tokens. Ask for fewer, or add one.")
     remarks = [f"{model.model} cannot take so many tokens." for model in models if not model.takes(tokens)]
     choice = choose(estimates, tokens, budget_ms, prefer)
+    chosen = next(model for model in models if model.model == choice.model)
+    if choice.fits and (over := chosen.measured_over(choice.budget_ms, choice.ranked[0].basis, tokens)):
+        length, ms = max(over.items())
+        remarks.append(f"That is from a fitted curve: it was measured at {ms:,.0f} ms at {length:,} tokens.")
     for other in choice.ranked[1:]:
         if other.ms <= choice.budget_ms and within_noise(profile, choice.model, other.model, tokens):
             remarks.append(f"The gap in F1 to {other.model} is within noise.")

@@ -40,6 +40,13 @@ class Forecast:
     shortest: int  # The measured range.
     longest: int
     window: int | None
+    medians: dict[int, float]  # As measured at each length. The curve is smoothed, and can miss them.
+    tails: dict[int, float]  # The same for the P95, if there is one.
+
+    def measured_over(self, budget_ms: float, basis: Basis, up_to: float) -> dict[int, float]:
+        """The measurements at no more than `up_to` tokens that were over the budget."""
+        measured = self.tails if basis == "P95" else self.medians
+        return {tokens: ms for tokens, ms in measured.items() if tokens <= up_to and ms > budget_ms}
 
     def takes(self, tokens: float) -> bool:
         return self.window is None or tokens <= self.window
@@ -113,4 +120,6 @@ def _forecast(profile: Profile, model: str) -> Forecast:
         tokens[0],
         tokens[-1],
         profile.windows.get(model, failed_at[0] - 1 if failed_at else None),
+        dict(zip(tokens, medians, strict=True)),
+        dict(zip(tokens, tails, strict=True)) if all(tails) else {},
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from halfbeat.routing.forecast import Estimate
@@ -82,9 +82,20 @@ def choose(
 ) -> Choice:
     budget = math.inf if budget_ms is None else budget_ms
     ranked = sorted(
-        estimates, key=lambda one: (0, *_order(one, prefer, favourite)) if one.ms <= budget else (1, one.ms)
+        _comparable(list(estimates)),
+        key=lambda one: (0, *_order(one, prefer, favourite)) if one.ms <= budget else (1, one.ms),
     )
     return Choice(tuple(ranked), tokens, budget, prefer, favourite=favourite)
+
+
+def _comparable(estimates: list[Estimate]) -> list[Estimate]:
+    """If the profile lacks one model's P95, all go by medians, or that model would seem too quick."""
+    if all(one.basis != "median" for one in estimates):
+        return estimates
+    return [
+        replace(one, ms=one.median_ms * one.correction, basis="median") if one.basis == "P95" else one
+        for one in estimates
+    ]
 
 
 def _order(estimate: Estimate, prefer: Preference, favourite: str | None) -> tuple[float, ...]:
@@ -101,7 +112,7 @@ def _grounds(estimate: Estimate) -> str:
     grounds = {
         "P95": "P95",
         "live P95": "P95 of live replies",
-        "median": "the median: the profile has no samples",
+        "median": "the median: the profile lacks a P95",
         "guess": "a guess: no profile covers it",
     }[estimate.basis]
     if estimate.extrapolated:

@@ -206,9 +206,14 @@ def _check_at_most(row: tables.Row, column: str, amount: float, most: float) -> 
 def _shares(rows: list[tables.Row], column: str) -> list[float | None]:
     """A column of scores from 0 to 1, whether it is written so or, as SQuAD's are, from 0 to 100."""
     scores = [_amount(row, column, {"%": 0.01}) for row in rows]
-    above_zero = [score for score in scores if score]
-    scale = 100 if sum(score > 1 for score in above_zero) > len(above_zero) / 2 else 1
-    for row, score in zip(rows, scores, strict=True):
+    signed = ["%" in row.optional_text(column) for row in rows]  # These say their own scale.
+    bare = [score for score, has_sign in zip(scores, signed, strict=True) if score and not has_sign]
+    usual = 100 if sum(score > 1 for score in bare) > len(bare) / 2 else 1
+    scales = [1 if has_sign else usual for has_sign in signed]
+    for row, score, scale in zip(rows, scores, scales, strict=True):
         if score and score > scale:
             raise row.error(column, f"{score:g} is above {scale}. Give every score from 0 to {scale}.")
-    return [score and score / scale for score in scores]
+        if score and score <= 1 < scale:
+            meant = f"Write {100 * score:g}, or {score:g}% if it is so low."
+            raise row.error(column, f"{score:g} stands among scores from 0 to 100. {meant}")
+    return [score and score / scale for score, scale in zip(scores, scales, strict=True)]

@@ -73,7 +73,7 @@ class Router:
                 for event in self._events(attempt, best, needs, request):
                     if isinstance(event, Done):
                         notes = (*tried.values(), choice.reason, event.note)
-                        yield replace(event, note=" ".join(notes).strip())
+                        yield replace(event, note=" ".join(notes).strip(), why_chosen=choice.reason)
                         return
                     committed |= not isinstance(event, Draft)
                     if isinstance(event, Text | Draft):

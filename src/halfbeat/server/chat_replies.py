@@ -122,6 +122,7 @@ class Completion:
         if unused and usage.passes is not None:
             note = f"{note} {done.model} takes no {', '.join(unused)}.".strip()
         self._extras |= {"note": note, "passes": usage.passes, "read_tokens": usage.read_tokens}
+        self._extras |= {"why_chosen": done.why_chosen} if done.why_chosen else {}
         self._extras |= {"drafted_tokens": usage.drafted_tokens, "copied_tokens": usage.copied_tokens}
         self._ending = {
             "reason": "stop" if done.reason == "tool_calls" and not self._calls else done.reason,

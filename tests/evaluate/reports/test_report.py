@@ -70,6 +70,35 @@ def test_crossings_and_budget_limits_are_told_apart_in_both_forms(shown):
     assert [one.get_text() for one in page.select("ol b")] == ["steep", "flat", "flat", "steep"]
 
 
+def test_a_fitted_curve_is_never_told_against_the_measurements(shown):
+    bumpy = "model,context_tokens,latency_ms\na,1000,800\na,4000,1800\na,8000,1100\n"
+    text, page = shown(bumpy + "b,1000,1600\nb,4000,1700\nb,8000,1800\n", "--budget-ms", "1500")
+    for words in (text, page.get_text()):
+        assert "a's median was over it at 4,000 tokens (1,800 ms), and within it at 1,000 and 8,000" in words
+        assert "a has no sure limit" in words
+        assert "but measured over the budget at 4,000 tokens (1,800 ms)" in words
+        assert "The measurements at 4,000 tokens show the opposite." in words
+        assert "stays within" not in words
+
+
+def test_one_model_s_p95_is_not_compared_with_another_s_median(shown):
+    table = "model,context_tokens,latency_ms,p95_ms\nquick,1000,500,1200\nslow,1000,800,\n"
+    text, page = shown(table, "--budget-ms", "1000", "--prefer", "speed")
+    assert {one.get_text() for one in page.select("ol b")} == {"quick"}
+    assert "There is no P95 for slow" in text
+
+
+def test_of_many_models_only_changes_of_the_quickest_are_told(shown):
+    lines = {f"m{n}": (500 + 10 * n, 2000 - n) for n in range(10)} | {
+        "steep": (100, 1100),
+        "flat": (300, 400),
+    }
+    rows = "".join(f"{name},1000,{near}\n{name},11000,{far}\n" for name, (near, far) in lines.items())
+    text, page = shown("model,context_tokens,latency_ms\n" + rows)
+    assert re.findall(r"\w+ is quicker than \w+|never cross", text) == ["steep is quicker than flat"]
+    assert len(page.select("circle.crossing")) == 1
+
+
 def test_marks_stand_where_the_axis_says(shown):
     plot = shown(TABLE, "--budget-ms", "2300")[1].select_one(".plot")
     mark = plot.find("title", string="steep: 2,300 ms at 11,000 tokens").find_parent("svg")

@@ -50,8 +50,8 @@ def article(report: Report) -> Markup:
             report,
             "Latency against context",
             plots.latency_plot(report),
-            "Marks are medians; a bar is a 95% interval and a dash a P95, where the profile has samples. "
-            "Dashed curves are extrapolated. A ring is a crossing.",
+            "Marks are measured medians; a bar is a 95% interval and a dash a P95, where the profile has "
+            "samples. Curves are fitted, and dashed where extrapolated. A ring is a crossing.",
         ),
         _figure(
             report,
@@ -81,7 +81,7 @@ def _rule(report: Report, title: str, ranges: Sequence[Range]) -> Markup:
         caveats = tag("small", "" if one.fits else "over", "; ".join(words.caveats(report, one)))
         return tag("li", "", winner, tag("span", "stretch", words.stretch(one)), caveats)
 
-    caption = tag("small", "", "By prompt length. Pale is extrapolated.")
+    caption = tag("small", "", "By prompt length, from the fitted curves. Pale is extrapolated.")
     band = plots.range_plot(report, ranges)
     return tag("section", "card", tag("h3", "", title), caption, band, tag("ol", "", *map(item, ranges)))
 

@@ -50,7 +50,7 @@ def latency_plot(report: Report) -> Markup | None:
             marks.append(frame.at((tokens, p95), tag("path", f"tail {paint}", d="M-6 0h12")))
         said = f"{one.model}: {p50:,.0f} ms at {tokens:,} tokens"
         marks.append(frame.at((tokens, p50), _mark(report, one.model, said)))
-    for crossing in report.analysis.crossings:
+    for crossing in report.crossings:
         if crossing.tokens and (place := crossing.tokens.value) and left <= place <= right:
             ms = report.fits[crossing.quicker].curve.at(place)
             said = f"{crossing.quicker} and {crossing.slower} cross at {place:,.0f} tokens"

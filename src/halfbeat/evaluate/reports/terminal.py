@@ -27,7 +27,9 @@ def show(report: Report, as_json: bool = False) -> None:
     def rule(one: Range) -> str:
         return "; ".join([f"{words.stretch(one)}: {one.model}", *words.caveats(report, one)])
 
-    rules = {title: list(map(rule, ranges)) for title, ranges in words.rules(report).items()}
+    rules = {
+        f"{title}, by the fitted curves": [*map(rule, each)] for title, each in words.rules(report).items()
+    }
     for title, lines in (words.findings(report) | rules).items():
         console.print(f"\n{title}", style="bold")
         for line in lines:

@@ -1,7 +1,8 @@
 """A report's findings in plain words, the same in a terminal and on a page."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 
 from halfbeat.evaluate.reports.report import Report
@@ -41,6 +42,9 @@ def stretch(one: Range) -> str:
 def caveats(report: Report, one: Range) -> list[str]:
     fit = report.fits[one.model]
     marks = [] if one.fits else ["nothing fits: this is the quickest"]
+    if one.fits and any(one is each for each in report.analysis.budget_ranges):
+        over = report.forecasts[one.model].measured_over(report.budget_ms, one.basis, one.end)
+        marks += [f"but measured over the budget {_at(over)}"] if over else []
     if one.within_noise and one.fits and report.prefer == "quality":
         marks.append(f"F1 gap to {one.runner_up} is within noise")
     if one.end < fit.shortest or one.start > fit.longest:
@@ -55,14 +59,32 @@ def caveats(report: Report, one: Range) -> list[str]:
 def findings(report: Report) -> dict[str, list[str]]:
     analysis = report.analysis
     sections = {
-        "How latency grows": [_growth(fit) for fit in analysis.fits],
-        "Where two models cross": [_crossing(report, crossing) for crossing in analysis.crossings],
-        f"Where a model uses up {report.budget_ms:,.0f} ms": [_limit(report, one) for one in analysis.limits],
+        f"What was measured against {report.budget_ms:,.0f} ms": [_measured(report, m) for m in report.fits],
+        "Where a fitted curve uses up the budget": [_limit(report, one) for one in analysis.limits],
+        "How latency grows, by the fitted line": [_growth(fit) for fit in analysis.fits],
+        "Where two fitted curves cross": list(_crossings(report)),
         "How much was read": list(_reading(report)),
         "Failures": list(_failures(report)),
         "How far to trust this": list(_cautions(report)),
     }
     return {title: lines for title, lines in sections.items() if lines}
+
+
+def _lengths(lengths: Iterable[int]) -> str:
+    *others, last = (f"{tokens:,}" for tokens in lengths)
+    return f"{', '.join(others)}{' and ' * bool(others)}{last} tokens"
+
+
+def _at(times: Mapping[int, float]) -> str:
+    return f"at {_lengths(times)} ({', '.join(f'{ms:,.0f}' for ms in times.values())} ms)"
+
+
+def _measured(report: Report, model: str) -> str:
+    medians = report.forecasts[model].medians
+    over = {tokens: ms for tokens, ms in medians.items() if ms > report.budget_ms}
+    within = [tokens for tokens in medians if tokens not in over]
+    sides = [over and f"over it {_at(over)}", within and f"within it at {_lengths(within)}"]
+    return f"{model}'s median was {', and '.join(side for side in sides if side)}."
 
 
 def _growth(fit: Fit) -> str:
@@ -87,6 +109,14 @@ def _reach(report: Report, *models: str) -> str:
     return f"{end:,} tokens" + f" (extrapolated above {longest:,})" * (end > longest)
 
 
+def _crossings(report: Report) -> Iterator[str]:
+    yield from (_crossing(report, crossing) for crossing in report.crossings)
+    if len(report.crossings) < len(report.analysis.crossings):
+        if not report.crossings:
+            yield f"{report.quickest_at(0)} is the quickest, and no other model's curve crosses its own."
+        yield "Only changes of the quickest model are told. `halfbeat report --json` compares every pair."
+
+
 def _crossing(report: Report, crossing: Crossing) -> str:
     one, other = crossing.quicker, crossing.slower
     if crossing.tokens:
@@ -96,10 +126,28 @@ def _crossing(report: Report, crossing: Crossing) -> str:
         said = f"{one} and {other} never cross: {one} is quicker all the way to {_reach(report, one, other)}."
     if crossing.certainty is not None and crossing.certainty < SURE:
         said += f" Only {crossing.certainty:.0%} of resamples agree."
+    ours, theirs = report.forecasts[one], report.forecasts[other]
+    belied = [
+        tokens
+        for tokens in sorted(ours.medians.keys() & theirs.medians)
+        if (ours.medians[tokens] - theirs.medians[tokens])
+        * (ours.median.at(tokens) - theirs.median.at(tokens))
+        < 0
+    ]
+    if belied:
+        said += f" The measurements at {_lengths(belied)} show the opposite."
     return said
 
 
 def _limit(report: Report, limit: BudgetLimit) -> str:
+    forecast, budget = report.forecasts[limit.model], report.budget_ms
+    reached = math.inf if limit.tokens.value is None else limit.tokens.value
+    belied = {n: ms for n, ms in forecast.medians.items() if ms != budget and (ms > budget) != (n > reached)}
+    if belied:
+        return (
+            f"{limit.model} has no sure limit: its curve is on the other side of the budget from what was "
+            f"measured {_at(belied)}. Measure it again, with more questions."
+        )
     if limit.tokens.value == 0:
         return f"{limit.model} is over it at every length."
     if limit.tokens.value is None:
@@ -108,6 +156,8 @@ def _limit(report: Report, limit: BudgetLimit) -> str:
         said = f"{limit.model}'s median reaches it at {_place(limit.tokens, limit.extrapolated)}."
     if limit.p95_tokens is None:
         return said
+    if over := forecast.measured_over(budget, "P95", limit.p95_tokens - 1):
+        return f"{said} Its P95 was measured over it {_at(over)}."
     tail = f"reaches it at {limit.p95_tokens:,.0f}" if limit.p95_tokens else "is over it at every length"
     return f"{said} Its P95 {tail}."
 
@@ -147,6 +197,9 @@ def _cautions(report: Report) -> Iterator[str]:
             yield f"A P95 from {min(counts)} samples is rough. It takes {SURE_P95_SAMPLES} to bound one."
     if any(one.basis == "median" for one in report.analysis.budget_ranges):
         yield "The rule goes by medians, so half of the replies at the end of a range will be late."
+        lacking = [model for model, forecast in report.forecasts.items() if not forecast.p95]
+        if len(lacking) < len(report.forecasts):
+            yield f"There is no P95 for {', '.join(lacking)}, so the other models' P95s cannot be compared."
     elif report.fits:
         yield "The rule goes by P95, as the router does."
     if any(len(report.profile.trials_of(model)) == 2 for model in report.fits):
