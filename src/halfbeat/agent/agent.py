@@ -44,7 +44,7 @@ HANDOFF = "Let me get a person to help you."
 
 
 class Agent:
-    """Answers from `docs`, a file or folder: the bundled handbook by default, and none if None.
+    """Answers from `docs`, a file or folder. None is none. By default: the settings', or else the handbook.
 
     It reads the settings' websites too, and follows changes to both. Unless `wait_for_docs` is false,
     they are indexed by the time that it is made.
@@ -79,6 +79,7 @@ class Agent:
         self.live_index: LiveIndex | None = None
         documents = replies = None
         websites = self.settings.websites
+        docs = (self.settings.docs or docs) if docs is HANDBOOK else docs
         path = folder_to_read(docs, bool(websites))  # A wrong path is refused before any download.
         if path or websites or self.settings.replies:
             models = self.settings.models

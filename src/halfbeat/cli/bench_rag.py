@@ -10,7 +10,7 @@ from halfbeat.cli.report import Budget
 def rag(
     docs: Annotated[
         Path | None,
-        Option(help="A file or folder of documents.", show_default="the questions' own, or the handbook"),
+        Option(help="A file or folder of documents.", show_default="the questions' own, or the settings'"),
     ] = None,
     questions: Annotated[
         Path | None,
@@ -52,7 +52,7 @@ def rag(
     settings, files, tokens = load_settings(config), Files.at(out), parse_lengths(lengths or [], long)
     own = [files.page, files.answers, *filter(None, [questions])]
     files.check_free(questions, fresh)
-    asked = material(docs, questions, data, split, count, seed)
+    asked = material(docs, questions, data, split, count, seed, settings.docs)
     with pool_for(settings, replicas, cluster) as pool:
         run = RagBenchmark(
             settings, asked, models or [], tokens, files.journal, seed, timeout_s, fresh, own, pool

@@ -23,7 +23,8 @@ def docs(
     from halfbeat.documents.overview import overview, read_once
     from halfbeat.settings import load_settings
 
-    contents, sites = read_once(docs or HANDBOOK, load_settings(config), refresh)
+    settings = load_settings(config)
+    contents, sites = read_once(docs or settings.docs or HANDBOOK, settings, refresh)
     shown = overview(contents, sites, file, with_pieces=not brief)
     if file is not None and not (shown["files"] or shown["skipped"]):
         raise InputError(f"No document is named {file!r:.200}. `halfbeat docs --brief` lists the names.")

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from halfbeat.settings import Settings
 
 Docs = Annotated[
-    Path | None, Option(help="A file or folder of documents.", show_default="the bundled handbook")
+    Path | None,
+    Option(help="A file or folder of documents.", show_default="the settings' docs, or the bundled handbook"),
 ]
 NoDocs = Annotated[bool, Option("--no-docs", help="Load no documents: the planner answers everything.")]
 Config = Annotated[

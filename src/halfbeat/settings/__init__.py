@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
+from halfbeat.settings.mending import PROJECT_FILES, Mending
 from halfbeat.settings.section import ADDRESS, Phrase, Section, Variable
 from halfbeat.settings.tools import MESSAGE_TOOL, MESSAGE_WORDING, Address, McpServer, ToolWording, Webhook
 from halfbeat.settings.transfers import Transfer
@@ -265,6 +266,7 @@ class Server(Section):
 
 class Settings(Section):
     version: Literal[1] = 1
+    docs: Path | None = None  # None: the bundled handbook, or only the websites.
     model: str = "halfbeat"
     instructions: str = Field("", max_length=64_000)
     general_answers: bool = False
@@ -274,6 +276,7 @@ class Settings(Section):
     phrases: Phrases = Phrases()
     replies: tuple[FixedReply, ...] = Field((), max_length=500)
     transfers: tuple[Transfer, ...] = Field((), max_length=20)
+    mending: Mending = Mending()
     websites: tuple[Website, ...] = Field((), max_length=20)
     mcp: tuple[McpServer, ...] = ()
     webhooks: tuple[Webhook, ...] = ()
@@ -289,6 +292,13 @@ class Settings(Section):
     routing: Routing = Routing()
     webrtc: WebRtc = WebRtc()
     server: Server = Server()
+
+    @field_validator("docs", mode="before")
+    @classmethod
+    def _is_named(cls, given: object) -> object:
+        if given == "":  # As a path, that would be the whole project, with its tests and its log.
+            raise ValueError("name a file or a folder, or leave the setting out")
+        return given
 
     @field_validator("time_zone")
     @classmethod
@@ -373,6 +383,10 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
         for name, checkpoint in settings.checkpoints.items()
         if (beside := found(Path(checkpoint.model))) and beside.is_dir()
     }
+    mending = {
+        name: found(getattr(settings.mending, name) or Path(usual)) for name, usual in PROJECT_FILES.items()
+    }
+    settings = settings.updated({"docs": found(settings.docs), "mending": mending})
     routing = {"profile": found(settings.routing.profile)}
     mcp = [each.updated({"folder": found(each.folder or Path())}) for each in settings.mcp]
     return settings.updated({"routing": routing, "models": models, "checkpoints": checkpoints, "mcp": mcp})

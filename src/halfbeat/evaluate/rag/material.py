@@ -48,8 +48,12 @@ def material(
     split: Literal["test", "tune"] = "test",
     count: int = 20,
     seed: int = 0,
+    configured: Path | None = None,
 ) -> Material:
-    """At most `count` questions, drawn at random. Without `docs`, the passages that come with them."""
+    """At most `count` questions, drawn at random.
+
+    Without `docs`, they are about the passages that come with them, or else the `configured` documents.
+    """
     if data:
         if docs or questions:
             raise SettingError("--data brings its own documents and questions. Drop --docs and --questions.")
@@ -61,7 +65,7 @@ def material(
     asked = random.Random(seed).sample(asked, len(asked))[:count]
     if not questions:
         return Material("the handbook's model-written set", HANDBOOK, asked)
-    if docs:
+    if docs := docs or (None if articles else configured):
         return Material(f"{questions.name} on {docs.resolve().name}", docs, asked)
     if articles:
         return Material(questions.name, as_documents(articles, hub.fingerprint(articles)), asked)
