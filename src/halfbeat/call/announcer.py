@@ -38,7 +38,7 @@ class Announcer:
         self._listener, self._replies, self._history, self._inbox = listener, replies, history, inbox
         self._report, self._hang_up, self._on_handoff = report, hang_up, on_handoff
         self._failures = self._prompts = 0
-        self._begun = self.transferring = False
+        self._begun = self.transferring = self.on_hold = False
 
     @property
     def _call(self) -> Calls:
@@ -47,7 +47,7 @@ class Announcer:
     @property
     def _is_quiet(self) -> bool:
         is_heard = self._listener.caller_speaking or self._listener.transcribing
-        return not (self._replies.busy or is_heard or self.transferring)
+        return not (self._replies.busy or is_heard or self.transferring or self.on_hold)
 
     def open(self) -> None:
         """The call's length is fixed now, so that no client can extend it."""

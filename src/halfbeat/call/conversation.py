@@ -97,6 +97,10 @@ class Conversation:
         """Nobody answered where `HandedOff` pointed. The agent says so, and goes on."""
         self.post(self._announcer.transfer_failed)
 
+    def hold(self, on_hold: bool) -> None:
+        """While the caller has the call on hold, nothing is heard, and their silence does not end it."""
+        self.post(partial(self._hold, on_hold))
+
     def add(self, message: Message, item: str | None = None, after: str | None = None) -> None:
         """Put a message into history: at the end, or after the item of that id."""
         self._edit(partial(self._history.add, HistoryItem(item or new_id("item"), message), after))
@@ -186,13 +190,21 @@ class Conversation:
             self._announcer.await_caller()
             self._keypad.press(key, bool(self._history.past().agenda.asking))
 
+    def _hold(self, on_hold: bool) -> None:
+        self._announcer.on_hold = on_hold
+        if on_hold:
+            self._replies.clear()
+            self._listener.clear()
+        else:
+            self._announcer.configured()
+
     def _keyed(self, digits: str) -> None:
         self._history.add(HistoryItem(item := new_id("item"), Message("user", digits), keyed=True))
         self._report(events.TranscriptCommitted(item, digits, 0))
         self._replies.add(ReplyRequest())
 
     def _hear(self, samples: Samples, rate: int, arrived: float) -> None:
-        if self._announcer.transferring:
+        if self._announcer.transferring or self._announcer.on_hold:
             return
         if self._listener.buffered_ms + 1000 * len(samples) / rate > LONGEST_BUFFER_MS:
             limit = f"The audio buffer holds {LONGEST_BUFFER_MS // 1000} seconds at most. Commit or clear it."

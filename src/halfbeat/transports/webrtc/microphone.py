@@ -11,38 +11,24 @@ from aiortc.rtp import RtpPacket
 from av import AudioFrame
 
 from halfbeat.speech.audio import Samples, from_pcm
+from halfbeat.transports.packet_order import PacketOrder
 
-PATIENCE_PACKETS = 3  # A missing packet is given up once this many later ones have come.
-MOST_LATE_PACKETS = 100  # One from further back means that the sender has begun to count anew.
+PATIENCE_PACKETS = 3
 LONGEST_LOSS_SECONDS = 0.5
-_NUMBERS = 2**16
 
 
 class Reorderer:
-    """Stands in for aiortc's jitter buffer, which always holds 80 ms back, and 320 ms after a loss.
-
-    Nobody listens to this audio, so it needs no even pace: a packet goes on as soon as it is next.
-    """
+    """Stands in for aiortc's jitter buffer, which always holds 80 ms back, and 320 ms after a loss."""
 
     def __init__(self) -> None:
-        self._next: int | None = None
-        self._early: dict[int, RtpPacket] = {}
+        self._order = PacketOrder(PATIENCE_PACKETS)
 
     def add(self, packet: RtpPacket, retransmitted: bool = False) -> tuple[bool, list[JitterFrame]]:
         """Whether to ask for a key frame, which audio never does, and the frames to decode."""
-        number = packet.sequence_number if self._next is None else self._next
-        if 0 < (number - packet.sequence_number) % _NUMBERS <= MOST_LATE_PACKETS:
-            return False, []
-        self._early[packet.sequence_number] = packet
-        if len(self._early) >= PATIENCE_PACKETS:
-            number += min((early - number) % _NUMBERS for early in self._early)
-        frames = []
-        while due := self._early.pop(number % _NUMBERS, None):
-            number += 1
-            if due.payload:  # To the decoder, a packet of padding alone would mean the end of the stream.
-                frames.append(JitterFrame(due.payload, due.timestamp))
-        self._next = number % _NUMBERS
-        return False, frames
+        # To the decoder, a packet of padding alone would mean the end of the stream.
+        return False, [
+            JitterFrame(due.payload, due.timestamp) for due in self._order.add(packet) if due.payload
+        ]
 
 
 def skip_jitter_buffer(receiver: RTCRtpReceiver) -> None:
