@@ -1,7 +1,7 @@
 """Errors whose messages name the cause and the remedy, fit to show to a user."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 
 class HalfbeatError(Exception):
@@ -52,6 +52,16 @@ class MissingValueError(HalfbeatError):
 
 class DeadlineError(HalfbeatError):
     """No answer was ready by the deadline."""
+
+
+class BusyError(HalfbeatError):
+    """New work is turned away: the server is full or stopping, or this caller has too many calls."""
+
+    def __init__(
+        self, message: str, reason: Literal["full", "stopping", "caller"] = "full", retry_after_s: float = 1
+    ) -> None:
+        super().__init__(message)
+        self.reason, self.retry_after_s = reason, retry_after_s
 
 
 class EndpointError(HalfbeatError):

@@ -19,6 +19,7 @@ from halfbeat.settings import Server
 KEY_VARIABLE = "HALFBEAT_API_KEY"
 _KEY_PROTOCOL = "openai-insecure-api-key."  # A browser's WebSocket can send no header but this one.
 _PUBLIC = re.compile(r"/|/healthz|/console/.*|/v1/report/style\.css")
+_SIGNED = "/v1/twilio/"  # Each of these routes checks Twilio's signature instead.
 _FOR_CALLERS = re.compile(r"/v1/realtime(/untruncated|/calls(/[^/]+/hangup)?)?")
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+?)\.?)(?::\d+)?")
 
@@ -60,6 +61,8 @@ class Access:
 
     async def _refusal(self, request: HTTPConnection) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "").lower()
+        if path.startswith(_SIGNED):
+            return None
         if path != "/healthz" and not self._is_ours(host):
             problem = f"The host {host!r:.80} is not allowed. Add it to server.hosts."
             return failure(403, problem, "host_not_allowed")

@@ -58,7 +58,7 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
         live.wait(INDEXING_WAIT_SECONDS)
     with live.pause if live else nullcontext():  # Indexing would make the machine seem slower than it is.
         agent.warm()
-        app.state.admission = admission = Admission(capacity_of(agent))
+        app.state.admission = admission = Admission(capacity_of(agent), agent.settings.server)
     app.include_router(document_routes(live))
     app.include_router(health_routes(admission, shared, replica))
     app.include_router(audio_routes(agent, admission))

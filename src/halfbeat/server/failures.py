@@ -58,6 +58,11 @@ def failure_of(error: Exception) -> JSONResponse:
             status = UPSTREAM_STATUSES.get(error.status or 0, 502)
             code = "rate_limit_reached" if status == 429 else "upstream_error"
             return failure(status, message, code, wait_s=error.retry_after_s)
+        case errors.BusyError(reason="stopping"):
+            return failure(503, message, wait_s=error.retry_after_s)
+        case errors.BusyError():
+            code = "too_many_calls" if error.reason == "caller" else "rate_limit_reached"
+            return failure(429, message, code, wait_s=error.retry_after_s)
         case errors.OutOfMemoryError():
             return failure(503, message, "out_of_memory")
         case errors.ModelError():

@@ -6,7 +6,7 @@ import re
 import tomllib
 from datetime import datetime
 from functools import cache
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -16,9 +16,10 @@ from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
 from halfbeat.settings.mending import PROJECT_FILES, Mending
-from halfbeat.settings.section import ADDRESS, Phrase, Section, Variable
+from halfbeat.settings.section import ADDRESS, Origins, Phrase, Section, Variable
 from halfbeat.settings.tools import MESSAGE_TOOL, MESSAGE_WORDING, Address, McpServer, ToolWording, Webhook
 from halfbeat.settings.transfers import Transfer
+from halfbeat.settings.widget import Widget
 
 WHISPER = "openai/whisper-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
@@ -239,12 +240,16 @@ class WebRtc(Section):
 
 
 class Server(Section):
-    origins: tuple[str, ...] = ()  # Of other sites whose pages may use the server.
+    origins: Origins = ()  # Of other sites whose pages may use the server.
     hosts: tuple[str, ...] = ()  # Names by which it may be reached, beside localhost and addresses.
+    proxies: tuple[str, ...] = ("127.0.0.1", "::1")  # Whose X-Forwarded-For is believed.
     max_calls: int | None = Field(None, ge=1, le=1_000)  # None: measured at the start.
+    max_calls_per_address: int | None = Field(None, ge=1)  # None: 2, for locked client secrets only.
+    max_calls_per_number: int = Field(2, ge=1)
     max_speech_streams: int | None = Field(None, ge=1, le=1_000)
     max_local_requests: int = Field(32, ge=1, le=1_000)
     max_requests: int = Field(256, ge=1, le=10_000)
+    idle_seconds: float = Field(300, gt=0)
     drain_seconds: float = Field(300, ge=0)
     log_requests: bool = True
 
@@ -255,13 +260,10 @@ class Server(Section):
             raise ValueError("give names like voice.example.com, with no port")
         return tuple(host.lower().rstrip(".") for host in given)
 
-    @field_validator("origins")
+    @field_validator("proxies")
     @classmethod
-    def _are_origins(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        origins = tuple(origin.rstrip("/").lower() for origin in given)
-        if not all(ADDRESS.fullmatch(origin) and not urlsplit(origin).path for origin in origins):
-            raise ValueError("give origins like http://localhost:3000")
-        return origins
+    def _are_networks(cls, given: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(str(ip_network(each.strip(), strict=False)) for each in given)
 
 
 class Settings(Section):
@@ -292,6 +294,7 @@ class Settings(Section):
     routing: Routing = Routing()
     webrtc: WebRtc = WebRtc()
     server: Server = Server()
+    widget: Widget = Widget()
 
     @field_validator("docs", mode="before")
     @classmethod

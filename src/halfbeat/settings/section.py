@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from types import UnionType
 from typing import Annotated, Any, Self, get_args, get_origin
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -18,6 +19,15 @@ def _variable(given: str) -> str:
     return given
 
 
+def _origins(given: tuple[str, ...]) -> tuple[str, ...]:
+    origins = tuple(origin.strip().rstrip("/").lower() for origin in given)
+    if not all(ADDRESS.fullmatch(origin) and not urlsplit(origin).path for origin in origins):
+        raise ValueError("give origins like https://www.example.com or http://localhost:3000")
+    # As a browser sends them.
+    return tuple(origin.removesuffix(":443" if origin.startswith("https") else ":80") for origin in origins)
+
+
+Origins = Annotated[tuple[str, ...], AfterValidator(_origins)]
 Variable = Annotated[str, AfterValidator(_variable)]
 Phrase = Annotated[str, Field(min_length=1, max_length=1_000)]
 
