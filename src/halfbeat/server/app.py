@@ -27,6 +27,7 @@ from halfbeat.server.records import Records
 from halfbeat.server.report_routes import report_routes
 from halfbeat.server.secret_routes import secret_routes
 from halfbeat.server.shared_state import SharedState
+from halfbeat.server.twilio_routes import twilio_routes
 from halfbeat.server.webrtc_routes import webrtc_routes
 from halfbeat.settings import Server
 
@@ -66,6 +67,8 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     app.include_router(secret_routes(agent.settings, shared))
     app.include_router(realtime_routes(agent, shared, admission))
     app.include_router(webrtc_routes(agent, shared, admission))
+    if twilio := agent.settings.twilio:
+        app.include_router(twilio_routes(agent, twilio, admission))
     app.include_router(
         report_routes(agent.settings), dependencies=[Depends(admission.for_route("local_requests"))]
     )

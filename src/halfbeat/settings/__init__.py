@@ -19,6 +19,7 @@ from halfbeat.settings.mending import PROJECT_FILES, Mending
 from halfbeat.settings.section import ADDRESS, Origins, Phrase, Section, Variable
 from halfbeat.settings.tools import MESSAGE_TOOL, MESSAGE_WORDING, Address, McpServer, ToolWording, Webhook
 from halfbeat.settings.transfers import Transfer
+from halfbeat.settings.twilio import Twilio
 from halfbeat.settings.widget import Widget
 
 WHISPER = "openai/whisper-base"
@@ -292,6 +293,7 @@ class Settings(Section):
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
     checkpoints: dict[str, OpenCheckpoint] = Field(default_factory=dict)
     routing: Routing = Routing()
+    twilio: Twilio | None = None
     webrtc: WebRtc = WebRtc()
     server: Server = Server()
     widget: Widget = Widget()

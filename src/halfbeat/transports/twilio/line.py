@@ -1,0 +1,88 @@
+"""One Twilio call. Its stream ends when a transfer begins, and a new one comes if nobody answers."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from functools import partial
+
+from halfbeat.agent.agent import Agent
+from halfbeat.call.conversation import Conversation
+from halfbeat.call.events import Event
+from halfbeat.dialogue.options import CallOrigin
+from halfbeat.runtime.inbox import on_loop
+from halfbeat.speech.codecs import TELEPHONE_RATE
+from halfbeat.transports.phone import converse
+from halfbeat.transports.twilio import twiml
+from halfbeat.transports.twilio.account import TwilioAccount
+from halfbeat.transports.twilio.stream import MediaStream
+
+RETURN_SECONDS = 20  # Twilio rings a little longer than it is told to, and then has to bring the caller back.
+
+
+class TwilioLine:
+    """A `PhoneLine`. While a transfer rings it is in `ringing`, under the id that Twilio reports with."""
+
+    rate = TELEPHONE_RATE
+
+    def __init__(self, account: TwilioAccount, stream: MediaStream, ringing: dict[str, "TwilioLine"]) -> None:
+        self._account, self._stream, self._ringing = account, stream, ringing
+        self._parties = twiml.Parties.of(stream.start.custom_parameters)
+        self.origin = CallOrigin("twilio", number=self._parties.caller)
+        self._is_away = False  # The caller is being put through, or has been.
+        self._dial_ended = asyncio.Event()
+        self._changed = asyncio.Event()
+
+    async def run(self, agent: Agent) -> None:
+        try:
+            await converse(agent, self.origin, self)
+            if not (self._is_away or self._stream.over.is_set()):
+                await self._account.hang_up(self._stream.start)
+        finally:
+            self._stream.over.set()
+
+    def follow(self, event: Event, conversation: Conversation) -> None:
+        self._stream.follow(event, conversation)
+
+    async def listen(self, conversation: Conversation) -> None:
+        if "Transfer" in self._stream.start.custom_parameters:  # It began on another replica.
+            conversation.transfer_failed()
+        while self._is_away or not self._stream.over.is_set():
+            if self._stream.over.is_set():
+                await self._changed.wait()
+                self._changed.clear()
+            else:
+                await self._stream.carry(conversation)
+        truncated = asyncio.Event()  # Closing would drop a cut to history that is still waiting its turn.
+        conversation.post(partial(on_loop(asyncio.Event.set), truncated))
+        await truncated.wait()
+
+    async def played(self) -> None:
+        await self._stream.played()
+
+    async def transfer(self, to: str, ring_seconds: float) -> bool:
+        transfer_id = secrets.token_hex(16)
+        instructions = twiml.transfer(self._account.settings, self._parties, to, ring_seconds, transfer_id)
+        self._ringing[transfer_id], self._is_away = self, True
+        self._dial_ended.clear()
+        try:
+            if await self._account.redirect(self._stream.start, instructions):
+                with suppress(TimeoutError):  # With no word from Twilio, the caller is not coming back here.
+                    await asyncio.wait_for(self._dial_ended.wait(), ring_seconds + RETURN_SECONDS)
+            elif not self._dial_ended.is_set():
+                self.unanswered()
+        finally:
+            del self._ringing[transfer_id]
+        return self._is_away
+
+    def answered(self) -> None:
+        self._dial_ended.set()
+
+    def unanswered(self, stream: MediaStream | None = None) -> None:
+        """The call goes on over `stream`, or over the one it had. If that has ended, so has the call."""
+        if stream:
+            self._stream.over.set()
+            self._stream = stream
+        self._is_away = False
+        self._changed.set()
+        if not self._stream.over.is_set():
+            self._dial_ended.set()
