@@ -28,7 +28,7 @@ FORM = {"CallSid": "CA1", "From": CALLER, "To": BUSINESS}
 APOLOGY = "No answer. Anything else?"
 SETTINGS = {
     "call": {"greeting": "Hello.", "handoff": "Hold on.", "announcement": ""},
-    "phrases": {"no_answer": APOLOGY, "goodbye": "Goodbye, then."},
+    "phrases": {"no_answer": APOLOGY},
     "turn_detection": {"idle_timeout_ms": 600_000},
     "generation_params": {"seed": 1},
     "transfers": [{"to": DESK, "ring_seconds": 15}],
@@ -109,7 +109,7 @@ def test_a_whole_call(twilio, logs, admission, caller, says):
     [log] = logs
     assert log.conversation.origin == CallOrigin("twilio", CALLER)
     assert (said(log)[::2], call.updates) == (
-        ["Hello.", PRICE_REPLY, "Goodbye, then."],
+        ["Hello.", PRICE_REPLY, "Goodbye."],
         [{"Status": "completed"}],
     )
     assert len(call.heard) and not call.dialled and "clear" not in call.received
