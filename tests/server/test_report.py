@@ -36,7 +36,7 @@ def test_a_bad_profile_is_told_why(server, body, format, status, said):
     assert said in reply.json()["error"]["message"]
 
 
-def test_the_page_shows_a_chosen_file_on_a_phone(launch_browser, server):
+def test_the_page_shows_a_chosen_file_on_a_phone(launch_browser, server, tmp_path):
     browser = launch_browser()
     page, problems = browser.new_page(viewport={"width": 360, "height": 700}), []
     page.on("pageerror", problems.append)
@@ -45,7 +45,8 @@ def test_the_page_shows_a_chosen_file_on_a_phone(launch_browser, server):
     expect(page.locator("#empty")).to_be_visible()
 
     def choose(text):
-        page.set_input_files("#file", {"name": "mine.csv", "mimeType": "text/csv", "buffer": text.encode()})
+        (file := tmp_path / "mine.csv").write_text(text)
+        page.set_input_files("#file", file)
 
     choose(TABLE)
     expect(page.locator(".legend").first).to_have_text("<b>steep</b>")
@@ -57,3 +58,6 @@ def test_the_page_shows_a_chosen_file_on_a_phone(launch_browser, server):
     choose("nothing useful")
     expect(page.locator("#problem")).to_contain_text("no column named model")
     expect(page.locator("#report")).to_be_empty()
+    choose(TABLE)
+    expect(page.locator("#problem")).to_be_hidden()
+    expect(page.locator("#showing")).to_have_text("Showing mine.csv")

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, WebSocket
 
 from halfbeat.agent.agent import Agent
+from halfbeat.dialogue.options import CallOrigin
 from halfbeat.server.admission import Admission
 from halfbeat.server.secret_routes import opening_session
 from halfbeat.server.shared_state import SharedState
@@ -16,6 +17,11 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
         with admission.admit("calls"):
             session = await opening_session(socket, agent.settings, shared)
             await RealtimeSocket(socket).carry(agent, session, truncates)
+
+    @router.get("/v1/realtime/availability", status_code=204)
+    async def availability() -> None:
+        """A browser is not told why its WebSocket was refused, so a page asks here."""
+        admission.check(CallOrigin("realtime"))
 
     @router.websocket("/v1/realtime")
     async def realtime(socket: WebSocket) -> None:

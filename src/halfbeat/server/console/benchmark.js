@@ -1,26 +1,39 @@
+import { explain, send } from "./api.js";
 import { byId } from "./dom.js";
-import { fetchWithKey } from "./key.js";
 
 let latest = 0;
+let file = null; // As it was when chosen, since a browser will not read one that has changed since.
 
-async function fetchReport(file) {
-  const query = new URLSearchParams({ budget_ms: byId("budget").valueAsNumber });
-  if (file) query.set("format", /\.json$/i.test(file.name) ? "json" : "csv");
+async function fetchReport() {
+  const query = {
+    budget_ms: byId("budget").valueAsNumber,
+    format: file && (/\.json$/i.test(file.name) ? "json" : "csv"),
+  };
   try {
-    const response = await fetchWithKey(`/v1/report?${query}`, file && { method: "POST", body: file });
-    return response.ok ? { html: await response.text() } : { problem: (await response.json()).error.message };
-  } catch {
-    return { problem: "No report came back. Check that the server is running, and choose the file again." };
+    return { html: await (await send("/v1/report", { query, ...(file && { method: "POST", body: file }) })).text() };
+  } catch (error) {
+    const { cause, remedy } = explain(error, `${file?.name ?? "The router's profile"} cannot be shown.`);
+    return { problem: `${cause} ${remedy}` };
   }
+}
+
+async function choose() {
+  const [chosen] = byId("file").files;
+  if (!chosen) return;
+  byId("file").value = ""; // Or choosing the same file again, once it is mended, would not count as a change.
+  file = await chosen.arrayBuffer().then(
+    (bytes) => new File([bytes], chosen.name),
+    () => chosen,
+  );
+  refresh();
 }
 
 async function refresh() {
   if (!byId("choices").reportValidity()) return;
-  const [file] = byId("file").files;
   const turn = ++latest;
   byId("report").ariaBusy = "true";
   byId("showing").textContent = "Analysing";
-  const { html = "", problem = "" } = await fetchReport(file);
+  const { html = "", problem = "" } = await fetchReport();
   if (turn !== latest) return;
   // The server has escaped all that came from the profile.
   byId("report").innerHTML = html;
@@ -31,6 +44,7 @@ async function refresh() {
   byId("empty").hidden = Boolean(html || problem);
 }
 
-byId("choices").addEventListener("change", refresh);
+byId("file").addEventListener("change", choose);
+byId("budget").addEventListener("change", refresh);
 byId("choices").addEventListener("submit", (event) => event.preventDefault());
 refresh();

@@ -1,8 +1,7 @@
 import { byId, element, passFocus } from "./dom.js";
-import { renderToolCall } from "./tools.js";
 import { Turn } from "./turn.js";
 
-const OUTCOMES = { cancelled: "Interrupted", failed: "The reply failed. Ask again." };
+const MOST_KEPT = 100; // Cards, through a reload.
 const HANDOFFS = { asked: "Handed to a person, as you asked", failed: "Handed to a person, after two failed turns" };
 const PARTINGS = {
   goodbye: "The call ended with a goodbye",
@@ -16,14 +15,43 @@ export class Conversation {
   #connection;
   #spoken = new Map(); // by item id
   #responses = new Map(); // by response id, while in progress
-  #requested = []; // turns whose response we have asked for, and has yet to be created
+  #requested = new Map(); // by our own id, until their response is created
+  #requests = 0;
+  #typed = new Set(); // until their reply begins
+  #turns = new WeakMap(); // by card
+  #onUnanswered;
   #unanswered = null; // the spoken turn that the next response belongs to
   #latest = null;
   #parting = null;
 
-  constructor({ list, connection }) {
+  /** `onUnanswered` gets each typed question that the server did not reply to. */
+  constructor({ list, connection, onUnanswered }) {
     this.#list = list;
     this.#connection = connection;
+    this.#onUnanswered = onUnanswered;
+  }
+
+  get isEmpty() {
+    return !this.#list.hasChildNodes();
+  }
+
+  toJSON() {
+    return [...this.#list.children].slice(-MOST_KEPT).map((card) => this.#turns.get(card) ?? card.textContent);
+  }
+
+  /** Shows what `toJSON` once gave. */
+  restore(entries) {
+    this.#list.replaceChildren();
+    for (const entry of entries) {
+      if (typeof entry === "string") this.#mark(entry);
+      else this.#append(Turn.from(entry));
+    }
+    this.#reveal();
+  }
+
+  /** Whether an error about this event will be shown on a card. */
+  awaits(eventId) {
+    return this.#requested.has(eventId);
   }
 
   /** "hearing", "speaking", "thinking", or null between turns. */
@@ -36,8 +64,8 @@ export class Conversation {
   ask(text) {
     const turn = new Turn();
     turn.hear(text);
-    this.#add({ type: "message", role: "user", content: [{ type: "input_text", text }] });
-    this.#request(turn);
+    this.#typed.add(turn);
+    this.#request(turn, { type: "message", role: "user", content: [{ type: "input_text", text }] });
   }
 
   handle(event) {
@@ -49,6 +77,7 @@ export class Conversation {
   /** Ends whatever was under way, for when the server's side of the conversation is gone. */
   close({ dropped }) {
     if (this.activity) this.#latest?.finish(dropped ? "Cut off when the connection dropped" : "");
+    for (const turn of [...this.#typed].reverse()) this.#giveBack(turn, "Not answered before the call ended.");
     for (const form of this.#list.querySelectorAll(".tool form")) {
       passFocus(form, byId("mic"));
       form.remove();
@@ -56,7 +85,7 @@ export class Conversation {
     if (this.#latest) this.#mark(dropped ? "The call dropped" : (PARTINGS[this.#parting] ?? "The call ended"));
     this.#spoken.clear();
     this.#responses.clear();
-    this.#requested = [];
+    this.#requested.clear();
     this.#unanswered = this.#latest = this.#parting = null;
     this.#reveal();
   }
@@ -83,10 +112,17 @@ export class Conversation {
         if (turn === this.#unanswered) this.#unanswered = null;
       }
     },
+    // Only once the server has taken the item, or a refused one would get the previous question's answer.
+    "conversation.item.done": ({ item: { id } }) => {
+      if (!this.#requested.has(id)) return;
+      this.#connection.send("response.cancel"); // A greeting may have begun that we have yet to hear of.
+      this.#connection.send("response.create", { event_id: id, response: { metadata: { request: id } } });
+    },
     "response.created": ({ response }) => {
+      const request = response.metadata?.request;
       // With neither, the agent speaks of its own accord: a greeting, or a prompt after silence.
-      const turn = this.#requested.shift() ?? this.#unanswered ?? new Turn({ prompted: false });
-      if (!turn.card.isConnected) this.#begin(turn, "thinking");
+      const turn = this.#requested.get(request) ?? this.#unanswered ?? new Turn({ prompted: false });
+      if (this.#requested.delete(request) || !turn.card.isConnected) this.#begin(turn, "thinking");
       if (turn === this.#unanswered) this.#unanswered = null;
       turn.beginReply();
       this.#responses.set(response.id, turn);
@@ -95,49 +131,55 @@ export class Conversation {
     "halfbeat.timeline": (event) => this.#responses.get(event.response_id)?.showTimeline(event),
     "response.output_audio_transcript.delta": ({ response_id, delta }) => {
       this.#responses.get(response_id)?.appendReply(delta);
+      this.#typed.delete(this.#responses.get(response_id));
     },
     "response.output_audio_transcript.done": ({ response_id, transcript }) => {
       this.#responses.get(response_id)?.endReply(transcript);
     },
     "response.function_call_arguments.done": (call) => {
       const turn = this.#responses.get(call.response_id);
-      turn?.showTool(renderToolCall(call, (output) => this.#return(turn, call, output)));
+      turn?.showTool(call, (output) => this.#return(turn, call, output));
     },
     "halfbeat.tool_ran": (call) => {
-      this.#latest?.showTool(renderToolCall({ ...call, arguments: JSON.stringify(call.arguments) }));
+      this.#latest?.showTool({ ...call, arguments: JSON.stringify(call.arguments) });
     },
-    "halfbeat.handed_off": ({ reason }) => this.#mark(HANDOFFS[reason]),
+    "halfbeat.handed_off": ({ reason }) => this.#mark(HANDOFFS[reason] ?? "Handed to a person"),
     "halfbeat.call_ended": ({ reason }) => {
       this.#parting = reason;
     },
     "response.done": ({ response }) => {
       const turn = this.#responses.get(response.id);
       this.#responses.delete(response.id);
-      if (turn?.phase !== "hearing") turn?.finish(OUTCOMES[response.status]);
+      this.#typed.delete(turn);
+      if (!turn || turn.phase === "hearing") return;
+      const problem = response.status_details?.error?.message ?? "Ask again.";
+      turn.finish({ cancelled: "Interrupted", failed: `The reply failed. ${problem}` }[response.status]);
+      if (turn.card.querySelector(".heard").hidden && !turn.said) turn.card.remove(); // A greeting never begun.
     },
-    error: () => {
-      if (this.#responses.size > 0) return;
-      this.#requested = [];
-      if (this.activity === "thinking") this.#latest.finish(OUTCOMES.failed);
+    error: ({ error: { event_id: id, message } }) => {
+      const turn = this.#requested.get(id);
+      if (this.#requested.delete(id)) this.#giveBack(turn, `The server refused this. ${message}`);
     },
   };
 
-  #add(item) {
-    this.#connection.send("conversation.item.create", { item });
+  #giveBack(turn, outcome) {
+    turn.finish(outcome);
+    if (this.#typed.delete(turn)) this.#onUnanswered(turn.heard);
   }
 
   #return(turn, { call_id }, output) {
-    this.#add({ type: "function_call_output", call_id, output });
-    if (!turn.card.querySelector(".tool form")) this.#request(turn);
+    const item = { type: "function_call_output", call_id, output };
+    if (turn.card.querySelector(".tool form")) this.#connection.send("conversation.item.create", { item });
+    else this.#request(turn, item);
   }
 
-  #request(turn) {
-    if (this.#responses.size > 0 || this.activity === "thinking") this.#connection.send("response.cancel");
+  #request(turn, item) {
+    const id = `typed_${++this.#requests}`;
     this.#connection.link.silence();
     this.#unanswered = null;
-    this.#requested.push(turn);
+    this.#requested.set(id, turn);
     this.#begin(turn, "thinking");
-    this.#connection.send("response.create");
+    this.#connection.send("conversation.item.create", { event_id: id, item: { id, ...item } });
     this.#reveal();
   }
 
@@ -147,7 +189,12 @@ export class Conversation {
     this.#latest = turn;
     turn.phase = phase;
     // Moving a card that is in place already would drop the focus from inside it.
-    if (this.#list.lastElementChild !== turn.card) this.#list.append(turn.card);
+    if (this.#list.lastElementChild !== turn.card) this.#append(turn);
+  }
+
+  #append(turn) {
+    this.#turns.set(turn.card, turn);
+    this.#list.append(turn.card);
   }
 
   #mark(text) {

@@ -12,3 +12,17 @@ export function element(tag, className, ...children) {
   node.append(...children);
   return node;
 }
+
+/** Like `element`, with any properties. */
+export function create(tag, properties, ...children) {
+  return Object.assign(element(tag, "", ...children), properties);
+}
+
+export function button(label, onclick, className = "plain") {
+  return create("button", { type: "button", className, onclick }, label);
+}
+
+/** A cause and its remedy, which a screen reader says at once. */
+export function problemBox({ cause, remedy }) {
+  return create("p", { className: "problem", role: "alert" }, element("strong", "", cause), " ", remedy);
+}

@@ -1,11 +1,10 @@
 import { byId, element } from "./dom.js";
+import { milliseconds } from "./format.js";
 
 const MASK = "░";
 const slider = byId("draft");
 let drafts = [];
 let shown = -1;
-
-export const milliseconds = (ms) => `${Math.round(ms).toLocaleString("en")} ms`;
 
 export function clearDrafts() {
   [drafts, shown] = [[], -1];

@@ -1,5 +1,6 @@
 import { byId, element } from "./dom.js";
 
+const LIST = new Intl.ListFormat("en");
 const ENDINGS = { length: "The model ran out of tokens.", content_filter: "The endpoint filtered its reply." };
 
 export function showResult(reply) {
@@ -11,16 +12,34 @@ export function showResult(reply) {
       const slot = element("th", "", path);
       slot.scope = "row";
       const filler = element("td", "filler", fillers.get(name) ?? reply.model);
-      return element("tr", "", slot, valueCell(value, missing.includes(path)), confidenceCell(confidences.get(path)), filler);
+      return element(
+        "tr",
+        "",
+        slot,
+        valueCell(value, missing.includes(path)),
+        confidenceCell(confidences.get(path)),
+        filler,
+      );
     }),
   );
   byId("slots").replaceChildren(...rows);
   byId("rendered").textContent = reply.text;
   byId("result-title").textContent = reply.refusal ? "What was found" : "Result";
-  byId("note").textContent = [ENDINGS[reply.reason], reply.note].filter(Boolean).join(" ");
+  const { note = "", why_chosen: why = "" } = reply;
+  const notes = [ENDINGS[reply.reason], authorship(fillers), note.replace(why, "").trim()];
+  byId("note").textContent = notes.filter(Boolean).join(" ");
+  byId("why-chosen").textContent = why;
+  byId("routing").hidden = !why;
   byId("copy").textContent = "Copy";
   byId("copy").hidden = !reply.text;
   byId("result").hidden = false;
+}
+
+/** The worker only copies and chooses. Any other model can write what the input does not say. */
+function authorship(fillers) {
+  const written = [...fillers].filter(([, model]) => model !== "worker").map(([name]) => name);
+  if (written.length) return `A chat model wrote ${LIST.format(written)}. Check that against the input.`;
+  return fillers.size ? "Each value was copied from the input, or chosen from your options." : "";
 }
 
 /** Each scalar, or empty list or object, with its path, such as `items.0.price`. */

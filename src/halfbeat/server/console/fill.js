@@ -1,12 +1,15 @@
-import { byId, element, passFocus } from "./dom.js";
-import { addDraft, clearDrafts, milliseconds } from "./fill-drafts.js";
+import { explain } from "./api.js";
+import { button, byId, element, passFocus } from "./dom.js";
+import { addDraft, clearDrafts } from "./fill-drafts.js";
 import { EXAMPLES } from "./fill-examples.js";
 import { fetchModels, fill } from "./fill-request.js";
 import { showResult } from "./fill-result.js";
+import { milliseconds } from "./format.js";
+import { keep } from "./saved.js";
 
 const [form, skeleton, input, model] = ["request", "skeleton", "input", "model"].map(byId);
 let running = null;
-let ownText = null;
+let setAside = []; // The user's own texts, each kept when another took its place.
 
 async function start() {
   clearOutput();
@@ -22,13 +25,12 @@ async function start() {
     const passes = reply.passes ? `in ${reply.passes} ${reply.passes === 1 ? "pass" : "passes"} ` : "";
     showProgress(milliseconds(elapsed()), `${passes}by ${reply.model}`);
     showResult(reply);
-    if (reply.refusal) showProblem("A required value is absent", reply.refusal);
+    if (reply.refusal) showProblem({ cause: "A required value is absent", remedy: reply.refusal });
   } catch (error) {
     if (signal.aborted) return;
     showProgress("Not filled");
-    const malformed = error.code === "invalid_skeleton";
-    showProblem(malformed ? "The skeleton cannot be used" : "The request failed", error.message);
-    if (malformed) pointAt(Number(error.message.match(/\bline (\d+)/i)?.[1]));
+    if (error.code === "invalid_skeleton") pointAt(error.message);
+    else showProblem(explain(error, "The request failed"));
   }
 }
 
@@ -54,37 +56,55 @@ function showProgress(headline, detail = "", busy = false) {
   byId("stop").hidden = !busy;
 }
 
-function showProblem(title, detail) {
+function showProblem({ cause, remedy }, below = byId("progress")) {
+  below.after(byId("problem"));
   byId("problem").hidden = false;
-  byId("problem-title").textContent = title;
-  byId("problem-detail").textContent = detail;
+  byId("problem-title").textContent = cause;
+  byId("problem-detail").textContent = remedy;
 }
 
-/** Selects the skeleton's faulty line, if the error named one. */
-function pointAt(number) {
+/** Puts the caret at the end of the faulty line, if one is named. Selected text would be typed over. */
+function pointAt(message) {
+  showProblem({ cause: "The skeleton cannot be used", remedy: message }, skeleton);
   skeleton.ariaInvalid = true;
-  const lines = skeleton.value.split("\n");
-  if (!lines[number - 1]) return;
-  const end = lines.slice(0, number).join("\n").length;
-  skeleton.setSelectionRange(end - lines[number - 1].length, end);
+  skeleton.parentElement.scrollIntoView({ block: "nearest" });
+  const number = Number(message.match(/\bline (\d+)/i)?.[1]);
+  if (!number) return;
+  const before = skeleton.value.split("\n").slice(0, number).join("\n").trimEnd();
+  skeleton.setSelectionRange(before.length, before.length);
   skeleton.focus({ preventScroll: true });
+  // Lines wrap, so a copy that holds only the text above shows how far down the caret is.
+  const copy = Object.assign(skeleton.cloneNode(), { value: before });
+  skeleton.after(copy);
+  skeleton.scrollTop = copy.scrollHeight > copy.clientHeight ? copy.scrollHeight - skeleton.clientHeight / 2 : 0;
+  copy.remove();
 }
 
-function load(example) {
-  const current = { skeleton: skeleton.value, input: input.value };
-  const untouched = EXAMPLES.some((one) => one.skeleton === current.skeleton && one.input === current.input);
-  if (example === ownText) ownText = null;
-  if (!untouched && (current.skeleton || current.input)) ownText = current;
-  [skeleton.value, input.value] = [example.skeleton, example.input];
-  byId("restore").hidden = !ownText;
+const shown = () => ({ skeleton: skeleton.value, input: input.value });
+const same = (one) => (other) => one.skeleton === other.skeleton && one.input === other.input;
+
+function load(text) {
+  const current = shown();
+  if ((current.skeleton || current.input) && ![...EXAMPLES, ...setAside].some(same(current))) setAside.push(current);
+  setAside = setAside.filter((own) => own !== text);
+  show(text);
   clearOutput();
 }
 
-function exampleButton(example) {
-  const button = element("button", "example", example.name);
-  button.type = "button";
-  button.addEventListener("click", () => load(example));
-  return button;
+function show(text) {
+  [skeleton.value, input.value] = [text.skeleton, text.input];
+  byId("own-texts").replaceChildren(...setAside.map(restoreButton));
+}
+
+function restoreButton(own, index) {
+  const restore = () => {
+    load(own);
+    skeleton.focus();
+  };
+  const control = button("Back to your text", restore, "example");
+  control.append(element("small", "", (own.skeleton || own.input).trim().split("\n")[0]));
+  if (index === 0) control.id = "restore";
+  return control;
 }
 
 form.addEventListener("submit", (event) => {
@@ -98,13 +118,14 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat) form.requestSubmit();
 });
 byId("stop").addEventListener("click", stop);
-byId("restore").addEventListener("click", () => {
-  load(ownText);
-  skeleton.focus();
-});
-byId("restore").before(...EXAMPLES.map(exampleButton));
+byId("own-texts").before(...EXAMPLES.map((example) => button(example.name, () => load(example), "example")));
 
+const before = keep("fill", () => ({ ...shown(), model: model.value, setAside }));
+if (before) {
+  setAside = before.setAside;
+  show(before);
+}
 fetchModels().then(
-  (names) => model.replaceChildren(...names.map((name) => new Option(name, name))),
-  (error) => showProblem("The models could not be listed", error.message),
+  (names) => model.replaceChildren(...names.map((name) => new Option(name, name, false, name === before?.model))),
+  (error) => showProblem(explain(error, "The models could not be listed")),
 );

@@ -26,11 +26,12 @@ export function keyProtocols() {
 function askForKey(refused) {
   const input = Object.assign(element("input"), { type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
   const words = refused ? "That key was refused. Enter the server's key" : "Enter the server's key";
-  const form = element("form", "", element("label", "", words, input), element("button", "", "Use this key"));
+  const form = element("form", "", element("label", "", words, input), element("button", "primary", "Use this key"));
   const dialog = element("dialog", "", form);
   dialog.ariaLabel = "The server's key";
   form.method = "dialog";
   form.onsubmit = () => sessionStorage.setItem(STORED, input.value.trim());
+  form.append(Object.assign(element("button", "plain", "Not now"), { type: "button", onclick: () => dialog.close() }));
   form.querySelector("button").value = "given";
   document.body.append(dialog);
   dialog.showModal();

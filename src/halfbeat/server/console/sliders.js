@@ -19,6 +19,15 @@ export class Sliders {
     return this.#moved ? Object.fromEntries(this.#inputs.map((input) => [input.name, input.valueAsNumber])) : null;
   }
 
+  /** Takes what `chosen` once gave. */
+  choose(values) {
+    this.#moved = values !== null;
+    for (const input of this.#moved ? this.#inputs : []) {
+      input.value = values[input.name];
+      showValue(input);
+    }
+  }
+
   enable(defaults) {
     for (const input of this.#inputs) {
       if (!this.#moved) input.value = defaults[input.name];

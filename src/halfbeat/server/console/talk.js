@@ -1,11 +1,12 @@
+import { explain, request } from "./api.js";
 import { Connection } from "./connection.js";
 import { Conversation } from "./conversation.js";
 import { byId, passFocus } from "./dom.js";
-import { fetchWithKey } from "./key.js";
 import { LevelMeter } from "./level.js";
 import { showLibrary } from "./library.js";
 import { Microphone } from "./microphone.js";
 import { hideNotice, showNotice } from "./notice.js";
+import { keep } from "./saved.js";
 import { Sliders } from "./sliders.js";
 import { Toolbox } from "./tools.js";
 
@@ -17,17 +18,14 @@ const STATE_LABELS = {
   thinking: "Thinking",
   speaking: "Speaking",
 };
-const CONNECTION_LABELS = { connecting: "Connecting", fallback: "Connecting", ended: "No call" };
-const CONNECTION_PROBLEMS = {
-  unreachable: "The server could not be reached.",
-  dropped: "The connection to the server dropped.",
-};
+const CONNECTION_LABELS = { connecting: "Connecting", stalled: "The server is not answering", ended: "No call" };
 
 let microphoneStarting = false;
+const unsent = []; // Questions that wait for the call to connect.
 
 const connection = new Connection({ onEvent: handleEvent, onState: handleConnectionState, onPlaying: showState });
 const meter = new LevelMeter(byId("level"));
-const conversation = new Conversation({ list: byId("turns"), connection });
+const conversation = new Conversation({ list: byId("turns"), connection, onUnanswered: giveBack });
 const microphone = new Microphone({
   onFrame(samples) {
     connection.link?.hear(samples);
@@ -51,13 +49,23 @@ const call = () => connection.open(byId("transport").value);
 function updateSession() {
   const chosen = Object.entries({ generation_params: sliders.chosen, tools: toolbox.tools }).filter(([, set]) => set);
   // One each, so that a faulty tool does not undo the voice.
-  for (const [name, set] of chosen) connection.send("session.update", { session: { type: "realtime", [name]: set } });
+  for (const [name, set] of chosen) {
+    connection.send("session.update", { event_id: name, session: { type: "realtime", [name]: set } });
+  }
 }
 
 function handleEvent(event) {
   if (event.type === "error") {
-    if (event.error.code === "response_cancel_not_active") return;
-    showNotice({ cause: "The server reported an error.", remedy: event.error.message });
+    const { code, event_id: about, message } = event.error;
+    if (about === "tools") {
+      toolbox.refuse(message);
+      showNotice({
+        cause: "The server refused your tools.",
+        remedy: "The call goes on without this change. See Tools.",
+      });
+    } else if (code !== "response_cancel_not_active" && !conversation.awaits(about)) {
+      showNotice({ cause: "The server reported an error.", remedy: message });
+    }
   }
   if (event.type === "session.created") {
     sliders.enable(event.session.generation_params);
@@ -69,30 +77,26 @@ function handleEvent(event) {
   showState();
 }
 
-function handleConnectionState(state) {
+function handleConnectionState(state, problem) {
   const label = state === "connected" ? `Connected over ${connection.link.name}` : CONNECTION_LABELS[state];
   byId("connection").dataset.state = state;
   byId("connection").textContent = label ?? "Disconnected";
-  if (state !== "connected") passFocus(byId("hang-up"), byId("mic"));
-  byId("hang-up").hidden = state !== "connected";
+  const live = state === "connected" || state === "stalled";
+  if (!live) passFocus(byId("hang-up"), byId("mic"));
+  byId("hang-up").hidden = !live;
   if (state === "connecting") hideNotice();
   if (state === "connected" && connection.link.name !== byId("transport").value) {
     byId("transport").value = connection.link.name;
     byId("line-hint").textContent = "WebRTC did not get through, so this page uses a WebSocket.";
   }
-  if (state === "ended" || state in CONNECTION_PROBLEMS) {
+  if (state === "ended" || problem) {
     microphone.stop();
     conversation.close({ dropped: state === "dropped" });
     byId("buffer").textContent = "";
     showState();
   }
-  if (state in CONNECTION_PROBLEMS) {
-    showNotice({
-      cause: CONNECTION_PROBLEMS[state],
-      remedy: "Check that halfbeat serve is running, then reconnect.",
-      offerReconnect: true,
-    });
-  }
+  byId("clear").hidden = live || state === "connecting" || conversation.isEmpty;
+  if (problem) showNotice({ ...problem, offerReconnect: true });
 }
 
 async function showBuffer() {
@@ -102,12 +106,8 @@ async function showBuffer() {
 
 /** A call starts at the first press, since only then may a page play a greeting. A secret tells its settings. */
 async function showDefaults() {
-  const response = await fetchWithKey("/v1/realtime/client_secrets", {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ expires_after: { seconds: 10 } }),
-  });
-  sliders.enable((await response.json()).session.generation_params);
+  const { session } = await request("/v1/realtime/client_secrets", { json: { expires_after: { seconds: 10 } } });
+  sliders.enable(session.generation_params);
 }
 
 function showState() {
@@ -135,20 +135,49 @@ async function toggleMicrophone() {
   showState();
 }
 
-/** Resolves to whether the question was sent. */
 async function ask(question) {
   hideNotice();
-  if (!(await call())) return false;
-  conversation.ask(question);
-  return true;
+  unsent.push(question);
+  const ready = await call();
+  unsent.shift();
+  if (ready) conversation.ask(question);
+  else giveBack(question);
 }
 
-byId("ask").addEventListener("submit", async (event) => {
+/** Puts a question that got no reply back in the box, before whatever has been typed since. */
+function giveBack(question) {
+  const { value } = byId("question");
+  if (!value.includes(question)) byId("question").value = `${question} ${value}`.trim();
+}
+
+/** A link to /#ask=WORDS has the question ready to send. */
+function takeLinkedQuestion() {
+  const question = new URLSearchParams(location.hash.slice(1)).get("ask");
+  if (!question) return;
+  history.replaceState(null, "", location.pathname);
+  giveBack(question);
+  byId("question").focus();
+}
+
+function restore({ question, line, voice, tools, turns }) {
+  byId("question").value = question;
+  byId("transport").value = line;
+  sliders.choose(voice);
+  toolbox.write(tools);
+  conversation.restore(turns);
+  byId("clear").hidden = conversation.isEmpty;
+}
+
+byId("ask").addEventListener("submit", (event) => {
   event.preventDefault();
-  const input = byId("question");
-  const question = input.value.trim();
-  input.value = "";
-  if (question && !(await ask(question))) input.value ||= question;
+  const question = byId("question").value.trim();
+  byId("question").value = "";
+  if (question) ask(question);
+});
+byId("clear").addEventListener("click", () => {
+  conversation.restore([]);
+  byId("question").focus();
+  byId("clear").hidden = true;
 });
 byId("mic").addEventListener("click", toggleMicrophone);
 byId("reconnect").addEventListener("click", call);
@@ -158,5 +187,17 @@ byId("transport").addEventListener("change", () => {
   connection.hangUp();
 });
 byId("dismiss").addEventListener("click", hideNotice);
+addEventListener("hashchange", takeLinkedQuestion);
+addEventListener("pagehide", () => connection.hangUp());
+
+const before = keep("talk", () => ({
+  question: [...unsent, byId("question").value].join(" ").trim(),
+  line: byId("line-hint").textContent ? "WebRTC" : byId("transport").value, // A fallback was not the user's choice.
+  voice: sliders.chosen,
+  tools: byId("tools").value,
+  turns: conversation,
+}));
+if (before) restore(before);
+takeLinkedQuestion();
 showLibrary(ask);
-showDefaults().catch(() => handleConnectionState("unreachable"));
+showDefaults().catch((error) => handleConnectionState("refused", explain(error, "The server refused this page.")));

@@ -2,12 +2,12 @@ import { element } from "./dom.js";
 
 const MOST_TICKS = 5;
 
-/** The time to first audio, and the stages behind it as bars against the budget. */
-export function renderTimeline({ budget_ms: budget, first_audio_ms: firstAudio, stages }) {
+/** The time to first audio, and the stages behind it as bars, against the budget if there is one. */
+export function renderTimeline({ budget_ms: budget = null, first_audio_ms: firstAudio, stages }) {
   // Rounded up, so that the figure shown and the verdict never disagree.
   const total = Math.ceil(firstAudio);
   const timeline = element("figure", "timeline", headline(total, budget), chart(stages, total, budget));
-  timeline.dataset.verdict = total <= budget ? "within" : "over";
+  timeline.dataset.verdict = budget && total > budget ? "over" : "within";
   return timeline;
 }
 
@@ -18,14 +18,13 @@ function headline(total, budget) {
     "figcaption", "",
     element("p", "hint", "First audio after"),
     element("p", "total", String(total), element("small", "", " ms")),
-    element("p", "verdict", verdict),
-    element("p", "hint", `${margin} ms ${detail}`),
+    ...(budget ? [element("p", "verdict", verdict), element("p", "hint", `${margin} ms ${detail}`)] : []),
   );
 }
 
 function chart(stages, total, budget) {
   const from = Math.min(0, ...stages.map((stage) => stage.start_ms));
-  const to = 1.06 * Math.max(budget * 1.15, total, ...stages.map((stage) => stage.end_ms));
+  const to = 1.06 * Math.max(budget * 1.15, total, 1, ...stages.map((stage) => stage.end_ms));
   const percent = (ms) => `${(100 * ms) / (to - from)}%`;
   const place = (node, start, end) => {
     node.style.left = percent(start - from);
@@ -35,7 +34,7 @@ function chart(stages, total, budget) {
   const scale = element(
     "div", "scale",
     ...ticks(to).map((ms) => place(element("div", "tick", element("span", "", ms ? String(ms) : "0 ms")), ms)),
-    place(element("div", "budget", element("span", "", `${budget} ms budget`)), budget, to),
+    budget ? place(element("div", "budget", element("span", "", `${budget} ms budget`)), budget, to) : "",
     place(element("div", "first-audio"), total),
   );
   scale.setAttribute("aria-hidden", "true");

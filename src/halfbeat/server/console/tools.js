@@ -16,23 +16,43 @@ const EXAMPLE = [
 /** The functions that the page offers to the agent. Whoever is at the page plays their part. */
 export class Toolbox {
   tools = null; // until some are given
+  #editor;
+  #problem;
+  #onChange;
 
   constructor({ editor, exampleButton, problem, onChange }) {
-    const read = () => {
-      try {
-        this.tools = [JSON.parse(editor.value.trim() || "[]")].flat();
-      } catch (error) {
-        problem.textContent = `This is not JSON, so the tools are unchanged. ${error.message}`;
-        return;
-      }
-      problem.textContent = "";
-      onChange();
-    };
-    editor.addEventListener("change", read);
+    [this.#editor, this.#problem, this.#onChange] = [editor, problem, onChange];
+    editor.addEventListener("change", () => this.#read());
+    // The example never takes the place of the user's own.
+    editor.addEventListener("input", () => (exampleButton.hidden = Boolean(editor.value.trim())));
     exampleButton.addEventListener("click", () => {
-      editor.value = JSON.stringify(EXAMPLE, null, 2);
-      read();
+      editor.focus();
+      this.write(JSON.stringify(EXAMPLE, null, 2));
     });
+  }
+
+  write(text) {
+    if (!text) return;
+    this.#editor.value = text;
+    this.#editor.dispatchEvent(new Event("input"));
+    this.#read();
+  }
+
+  refuse(problem) {
+    this.#problem.textContent = problem;
+    this.#editor.ariaInvalid = true;
+    this.#editor.closest("details").open = true;
+  }
+
+  #read() {
+    try {
+      this.tools = [JSON.parse(this.#editor.value.trim() || "[]")].flat();
+    } catch (error) {
+      return this.refuse(`This is not JSON, so the tools are unchanged. ${error.message}`);
+    }
+    this.#problem.textContent = "";
+    this.#editor.ariaInvalid = null;
+    this.#onChange();
   }
 }
 
@@ -40,7 +60,7 @@ export class Toolbox {
 export function renderToolCall({ name, arguments: given, output }, onResult) {
   const signature = element("p", "", element("b", "", name), " ", element("code", "", given));
   const result = (text) => element("p", "result", element("code", "", text));
-  if (!onResult) return element("div", "tool", signature, result(output));
+  if (!onResult) return element("div", "tool", signature, result(output ?? "no result"));
   const input = Object.assign(element("input"), { placeholder: "Type its result", required: true });
   input.setAttribute("aria-label", `The result of ${name}`);
   const form = element("form", "", input, element("button", "", "Return"));

@@ -1,6 +1,9 @@
 import { element } from "./dom.js";
+import { percent } from "./format.js";
+import { mendable } from "./mend.js";
 import { renderSources } from "./sources.js";
 import { renderTimeline } from "./timeline.js";
+import { renderToolCall } from "./tools.js";
 
 /** The card for one question and its reply. */
 export class Turn {
@@ -12,6 +15,8 @@ export class Turn {
   #outcome = element("p", "outcome");
   #sources = element("div", "sources");
   #timeline = null;
+  #mend = null;
+  #shown = { calls: [] };
   card = element(
     "article", "turn", this.#heard, this.#tools, this.#reply, this.#byline, this.#outcome, this.#sources,
   );
@@ -20,6 +25,35 @@ export class Turn {
     this.#heard.hidden = !prompted;
     // The reply is spoken, so a screen reader announces only what is not.
     this.#tools.ariaLive = this.#outcome.ariaLive = "polite";
+  }
+
+  /** A finished turn, from what `toJSON` gave. */
+  static from({ heard, said, unheard, outcome, calls, answer, timings }) {
+    const turn = new Turn({ prompted: Boolean(heard) });
+    turn.hear(heard);
+    for (const call of calls) turn.showTool(call);
+    if (said) {
+      turn.beginReply();
+      turn.appendReply(said);
+      turn.endReply(said.slice(0, said.length - unheard));
+    }
+    if (answer) turn.showAnswer(answer);
+    if (timings) turn.showTimeline(timings);
+    turn.finish(outcome);
+    return turn;
+  }
+
+  toJSON() {
+    const unheard = this.#words?.querySelector(".unheard")?.textContent.length ?? 0;
+    return { ...this.#shown, heard: this.heard, said: this.said, unheard, outcome: this.#outcome.textContent };
+  }
+
+  get heard() {
+    return this.#heard.textContent;
+  }
+
+  get said() {
+    return this.#reply.textContent;
   }
 
   /** "hearing", "thinking" or "done". */
@@ -43,7 +77,7 @@ export class Turn {
   }
 
   appendReply(text) {
-    if (!this.#words.isConnected) this.#reply.append(this.#reply.textContent ? " " : "", this.#words);
+    if (!this.#words.parentNode) this.#reply.append(this.said ? " " : "", this.#words);
     this.#words.append(text);
   }
 
@@ -54,24 +88,32 @@ export class Turn {
     this.#words.replaceChildren(heard, element("s", "unheard", whole.slice(heard.length)));
   }
 
-  showTool(call) {
-    this.#tools.append(call);
+  /** With `onResult`, the user is asked for the call's result. */
+  showTool({ name, arguments: given, output }, onResult) {
+    const call = { name, arguments: given, output };
+    this.#shown.calls.push(call);
+    this.#tools.append(renderToolCall(call, onResult && ((typed) => onResult((call.output = typed)))));
   }
 
-  showAnswer({ model, answer, declined, confidence, sources }) {
+  showAnswer(answer) {
+    const { model, declined, confidence, sources } = (this.#shown.answer = answer);
     this.#byline.replaceChildren(declined ? "Declined by " : "Answered by ", element("b", "", model));
-    if (!declined && confidence != null) this.#byline.append(` · ${Math.round(confidence * 100)}% confident`);
-    this.#sources.replaceChildren(...renderSources(sources ?? [], answer));
+    if (!declined && confidence != null) this.#byline.append(` · ${percent(confidence)} confident`);
+    this.#sources.replaceChildren(...renderSources(sources, answer));
   }
 
   showTimeline(timings) {
     this.#timeline?.remove();
-    this.#timeline = renderTimeline(timings);
+    this.#timeline = renderTimeline((this.#shown.timings = timings));
     this.#sources.before(this.#timeline);
   }
 
   finish(outcome) {
     this.phase = "done";
     if (outcome) this.#outcome.textContent = outcome;
+    const { declined, sources } = this.#shown.answer ?? {};
+    if (this.#mend || !this.heard || !(declined || sources?.length)) return;
+    this.#mend = mendable({ label: declined ? "Write the answer" : "Mend this answer", questions: [this.heard] });
+    this.card.append(this.#mend);
   }
 }
