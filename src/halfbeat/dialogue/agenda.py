@@ -27,6 +27,7 @@ class Task:
     asked: str = ""  # The argument that it awaits.
     read_back: str = ""  # The words that must have been heard for a yes to count.
     disowned: frozenset[str] = frozenset()  # The caller called these wrong, so only they can give them.
+    spelled: Mapping[str, str] = field(default_factory=dict)  # By argument, the words to spell back.
     offered: str = ""  # The number that they are calling from, which a yes gives for that argument.
     planned: bool = False  # A remote planner made it, and nothing has changed since.
 
@@ -40,8 +41,9 @@ class Task:
 
     def lacking(self, tool: AgentTool) -> list[str]:
         """The paths of the values that must be asked for."""
-        if self.planned:
-            return []
+        if self.planned:  # A planner's values may be of shapes that the slots are not.
+            required = tool.parameters.get("required", ()) if tool.fillable else ()
+            return [name for name in required if name not in self.given]
         return [*sorted(self.disowned - self.given.keys()), *missing(tool.skeleton.slots, self.values)]
 
     def arguments(self, tool: AgentTool) -> Values:

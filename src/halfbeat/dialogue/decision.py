@@ -112,11 +112,13 @@ def _beside_the_task(context: ReplyContext, turn: Understanding, agenda: Agenda)
         if before.digressions + 1 >= MOST_DIGRESSIONS:
             return Decision(agenda.with_first(None), (step, Say((wording.LEFT,))))
         return Decision(replace(agenda, digressions=before.digressions + 1), (step,))
-    agenda = replace(agenda, misses=before.misses + 1)
+    agenda = replace(agenda, misses=before.misses + 1, digressions=before.digressions)
     if agenda.misses >= MOST_MISSES:
         return Decision(replace(agenda.with_first(None), misses=0), (Say((wording.GIVEN_UP,)),))
     if agenda.misses == MISSES_BEFORE_A_PERSON and context.options.has_person:
         offer = Say((settings.phrases.offer_person,))
         return Decision(replace(agenda, offered_person=True), (offer,), goes_on=False)
+    if turn.might_ask:
+        return Decision(agenda, (Respond("not_understood", from_documents=True),))
     is_unheard = not turn.kinds & {"unsure", "refuses", "agrees"}
     return Decision(agenda, (Say((settings.phrases.not_understood,)),) * is_unheard)

@@ -1,5 +1,6 @@
 """What a turn means, and what can be done about it: the policy's input and its output."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from halfbeat.dialogue.agenda import Agenda
@@ -16,6 +17,7 @@ class ToolMention:
     said: Values = field(default_factory=dict)
     picked: Values = field(default_factory=dict)  # From the item of a result that the caller chose.
     wrong: frozenset[str] = frozenset()  # Called wrong, with no other value given.
+    spelled: Mapping[str, str] = field(default_factory=dict)  # The words of a name that they spelled.
 
 
 @dataclass(frozen=True)

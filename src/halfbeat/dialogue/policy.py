@@ -268,7 +268,7 @@ class Policy:
         calls = self._remote.reply(context, [*tools.values()], found.sources if found else (), writer)
         planned: list[Task] = []
         for call in (call for call in calls or () if call.name in tools):
-            planned.append(replace(Task(call.name).given_also(dict(call.arguments), "planner"), planned=True))
+            planned.append(tasks.planned(call, context))
             if tools[call.name].function or tools[call.name].needs_a_yes(context.settings.call):
                 break  # The planner is asked again once this one is settled.
         agenda, names = _agenda(writer), {task.tool for task in planned}

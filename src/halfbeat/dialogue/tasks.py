@@ -11,13 +11,14 @@ from halfbeat.dialogue.agenda import Agenda, Task
 from halfbeat.dialogue.meaning import Call, Decision, Say, ToolMention, Understanding
 from halfbeat.dialogue.state import DialogueState, ReplyContext
 from halfbeat.dialogue.turn_taking import Verdict
+from halfbeat.models.interface import ToolCall
 from halfbeat.skeleton.skeleton import Values
 from halfbeat.skeleton.slots import Kind
 from halfbeat.skeleton.values import conform
 from halfbeat.tools import questions, results, wording
 from halfbeat.tools.spoken_values import ACCOUNTS, detail_of
 from halfbeat.tools.tool import AgentTool
-from halfbeat.values.dictation import read_phone
+from halfbeat.values.dictation import read_phone, was_dictated
 
 MOST_TASKS = 4
 DOUBTS = {"refuses", "hold", "unsure", "person", "repeat", "nothing"}  # Beside one, a yes does not count.
@@ -69,6 +70,18 @@ def requested(agenda: Agenda, mentions: Sequence[ToolMention], context: ReplyCon
     return replace(agenda, tasks=(*new, *rest)[:MOST_TASKS])
 
 
+def planned(call: ToolCall, context: ReplyContext) -> Task:
+    """A remote planner's call, without any detail of the caller's that nobody gave."""
+    past = context.past
+    given = [context.settings.instructions, past.question, *(each.text for each in past.messages)]
+    values = {
+        name: value
+        for name, value in call.arguments.items()
+        if detail_of(name) in (None, "birth") or was_dictated(str(value), " ".join(given))
+    }
+    return replace(Task(call.name).given_also(values, "planner"), planned=True)
+
+
 def advance(agenda: Agenda, context: ReplyContext, tools: Tools) -> Decision:
     """The next thing that the task in hand needs."""
     if not (tool := tools.get(agenda.tasks[0].tool)):
@@ -84,7 +97,8 @@ def advance(agenda: Agenda, context: ReplyContext, tools: Tools) -> Decision:
     if not tool.needs_a_yes(settings.call) or repeats & {*past.untold, *(each.id for each in past.awaited)}:
         return _called(agenda.with_first(task), tool, past)
     said, question_ = questions.read_back(tool, task.arguments(tool), own, settings.now().date())
-    clauses = (*[wording.DONE_BEFORE] * bool(repeats), *said, *filter(None, [question_]))
+    spellings = map(questions.spelling, task.spelled.values())
+    clauses = (*[wording.DONE_BEFORE] * bool(repeats), *spellings, *said, *filter(None, [question_]))
     task = replace(task, awaits="yes", read_back=" ".join(said))
     return Decision(agenda.with_first(task), (Say(clauses),), Verdict.CALLED, False)
 
@@ -99,6 +113,8 @@ def _own_number(argument: str, tool: AgentTool, context: ReplyContext) -> str:
 def _with(task: Task, mention: ToolMention) -> Task:
     wrong = mention.wrong & task.given.keys()
     kept = {name: each for name, each in task.given.items() if name not in wrong}
+    spelled = {name: words for name, words in task.spelled.items() if name not in {*wrong, *mention.said}}
+    task = replace(task, spelled={**spelled, **mention.spelled})
     task = replace(task, given=kept, disowned=task.disowned | wrong, planned=task.planned and not wrong)
     return task.given_also(mention.said, "said").given_also(mention.picked, "picked")
 

@@ -18,12 +18,25 @@ from halfbeat.tools.choices import Said, said_in
 from halfbeat.tools.spoken_values import detail_of, form_of, spoken_value
 from halfbeat.tools.tool import AgentTool
 from halfbeat.tools.wording import value_in_words
+from halfbeat.values.dictation import spelled_words
 from halfbeat.values.durations import duration_at
 
 # These are chances. They were chosen from a few examples, and not tuned on a split.
 LEAST_REQUEST, LEAST_NAME = 0.5, 0.7
 LEAST_BESIDE_DOCUMENTS, LEAST_WITH_NO_OTHER_WAY = 0.8, 0.1
 LEAST_UNSAID_CHOICE = 0.9  # For an optional one, beside others that were said in their own words.
+NO_DESCRIPTION = (
+    "agrees",
+    "refuses",
+    "abandons",
+    "unsure",
+    "person",
+    "repeat",
+    "hold",
+    "nothing",
+    "goodbye",
+    "acknowledges",
+)
 
 
 class ToolTurn:
@@ -63,7 +76,16 @@ class ToolTurn:
         # A choice that is only asked about, or is another request's, is not chosen.
         is_elsewhere = self.reading.kinds["asks"] >= 0.5 or {*self._requested()} - {tool.name}
         said = said_in("" if is_elsewhere else self._context.question, tool.skeleton.slots)
-        return self._mention(tool, self.reading, said, self._task)
+        mention = self._mention(tool, self.reading, said, self._task)
+        prose = {slot.name for slot in tool.skeleton.slots if form_of(slot) == "prose"}
+        if is_elsewhere:  # Any words would pass for a description.
+            return replace(
+                mention, said={name: each for name, each in mention.said.items() if name not in prose}
+            )
+        is_asked = self._task.awaits == "argument" and self._task.asked in prose
+        if is_asked and not mention.said and max(self.reading.kinds[kind] for kind in NO_DESCRIPTION) < 0.5:
+            return replace(mention, said={self._task.asked: self._context.question})
+        return mention
 
     def requests(self) -> tuple[ToolMention, ...]:
         self._before = {}
@@ -86,7 +108,11 @@ class ToolTurn:
         if self._context.options.tool_choice == "required" and not self._task:
             return 0
         if kinds["asks"] < 0.5:
-            return LEAST_WITH_NO_OTHER_WAY if kinds["person"] >= 0.9 else LEAST_REQUEST
+            # A client may offer a tool that ends the call. It takes nothing.
+            may_end = kinds["goodbye"] >= 0.9 and not (
+                self._tools[tool].function or self._tools[tool].skeleton.slots
+            )
+            return LEAST_WITH_NO_OTHER_WAY if kinds["person"] >= 0.9 or may_end else LEAST_REQUEST
         if self._has_documents:
             return LEAST_BESIDE_DOCUMENTS
         return LEAST_WITH_NO_OTHER_WAY if self._tools[tool].is_look_up else LEAST_REQUEST
@@ -116,12 +142,16 @@ class ToolTurn:
 
     def _mention(self, tool: AgentTool, reading: TurnReading | None, said: Said, task: Task) -> ToolMention:
         values: Values = {}
+        spelled: dict[str, str] = {}
         spans = reading.spans if reading else {}
         for slot in tool.skeleton.slots if reading else ():
             assert reading
             value = conform(replace(slot, required=False), reading.values.values.get(slot.name))
             if value and unit_of_time(slot) and (whole := duration_at(self._source, *spans[slot.name])):
                 value = self._value(slot, whole)  # The worker may point at the minutes alone.
+            if value and form_of(slot) == "name" and (whole := self._with_spelling(slot.name, spans)):
+                value, letters = self._value(slot, whole) or value, spelled_words(whole)
+                spelled[slot.name] = " ".join(letters) if {*letters} <= {*str(value).split()} else str(value)
             confidence = reading.values.confidences.get(slot.name, 1.0)
             is_doubted = (
                 slot.options and said.values and not slot.required and confidence < LEAST_UNSAID_CHOICE
@@ -130,12 +160,33 @@ class ToolTurn:
                 continue
             if slot.name not in spans or self._is_accepted(spans[slot.name][0], task):
                 values[slot.name], self.confidence = value, min(self.confidence, confidence)
-        values |= said.values
+        values = self._one_each(values, reading, task) | said.values
         texts = {
             name: self._source[slice(*spans[name])] if name in spans else str(values[name]) for name in values
         }
         wrong = reading.wrong - values.keys() if reading and task.given else frozenset()
-        return ToolMention(tool.name, values, self._picked(tool, texts, task), wrong)
+        spelled = {name: words for name, words in spelled.items() if name in values}
+        return ToolMention(tool.name, values, self._picked(tool, texts, task), wrong, spelled)
+
+    def _one_each(self, values: Values, reading: TurnReading | None, task: Task) -> Values:
+        """The words that answer a question are no other argument's value too."""
+        if not reading or task.awaits != "argument" or task.asked not in values.keys() & reading.spans.keys():
+            return values
+        taken = reading.spans[task.asked]
+        return {
+            name: each
+            for name, each in values.items()
+            if name == task.asked or reading.spans.get(name) != taken
+        }
+
+    def _with_spelling(self, name: str, spans: Mapping[str, tuple[int, int]]) -> str:
+        """A name with the words up to the next value, if any are spelled. The worker may stop short of them."""
+        start, end = spans[name]
+        limit = min((at for at, _ in spans.values() if at >= end), default=len(self._source))
+        own, rest = self._source[start:end], self._source[end:limit]
+        if start < self._own_words or not spelled_words(own + rest):
+            return ""
+        return own + rest if spelled_words(own) else f"{own}, {rest.lstrip(' ,.')}"
 
     def _is_accepted(self, start: int, task: Task) -> bool:
         """The agent's own question or read-back gives no value, and nor does an offer that is turned down."""

@@ -20,6 +20,7 @@ from halfbeat.tools.wording import (
     name_of,
     value_in_words,
 )
+from halfbeat.values.dictation import spelled_out
 from halfbeat.values.text import split_sentences, with_full_stop
 
 MOST_TITLE_WORDS = 8
@@ -55,6 +56,11 @@ def lead_in(argument: str, tool: AgentTool, own: ToolWording) -> str:
     return " ".join(
         [*(_EXAMPLES[form] for form in forms if form in _EXAMPLES), question_for(argument, tool, own)]
     )
+
+
+def spelling(words: str) -> str:
+    """A name that the caller spelled may sound right and still be written wrongly."""
+    return f"I have that as {', then '.join(map(spelled_out, words.split()))}."
 
 
 def read_back(

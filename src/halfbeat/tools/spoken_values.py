@@ -25,6 +25,18 @@ DETAILS = {
     **{owner: re.compile(f"{owner} (?:id|number)") for owner in ACCOUNTS},
 }
 _CODES = {"id", "number", "no", "code", "ref", "reference", "postcode", "zip", "plate", "registration", "pin"}
+_PROSE = {
+    "description",
+    "text",
+    "message",
+    "note",
+    "notes",
+    "reason",
+    "summary",
+    "details",
+    "comment",
+    "issue",
+}
 
 
 def detail_of(name: str) -> str | None:
@@ -32,7 +44,7 @@ def detail_of(name: str) -> str | None:
 
 
 def form_of(slot: Slot) -> str:
-    """A date, a time, a phone number, an email address, a name or a code, or else nothing."""
+    """A date, a time, a phone number, an email address, a name, a code or prose, or else nothing."""
     words = words_of(slot.name)
     if slot.kind is not Kind.TEXT or slot.format:
         return "date" if slot.kind is Kind.DATE else slot.format
@@ -40,6 +52,8 @@ def form_of(slot: Slot) -> str:
         return "phone"
     if detail_of(slot.name) == "email" or words[-1:] == ["email"]:
         return "email"
+    if {*words[-1:]} & _PROSE:
+        return "prose"
     return "name" if words[-1:] in (["name"], ["surname"]) else "code" * bool({*words[-1:]} & _CODES)
 
 

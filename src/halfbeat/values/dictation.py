@@ -8,6 +8,7 @@ from halfbeat.values.number_words import CARDINALS, whole_number
 
 PHONE_DIGITS = range(7, 16)  # From a local number to the most that E.164 allows.
 LEAST_LIKENESS = 50  # Of a word to its spelling, in percent.
+LEAST_DICTATED = 85  # A phone number may have gained its country's code.
 _DIGITS = {word: str(value) for word, value in CARDINALS.items()} | {"oh": "0", "nought": "0"}
 _TIMES = {"double": 2, "triple": 3, "treble": 3}
 _ZEROS = {"hundred": "00", "thousand": "000"}
@@ -61,14 +62,19 @@ def read_phone(text: str) -> str | None:
 def read_name(text: str, before: str = "") -> str:
     """A spelling replaces the word that it is most like, here or in the name that was heard `before`."""
     first = _SPELLED.split(text := _BY_EXAMPLE.sub(r"\1", text))[0]
-    spelled = [(read_code(run) or "").capitalize() for run in _SPELLED.findall(text)]
+    spelled = spelled_words(text)
     # After the name come only words such as "spelled" and "that's".
     words = [word.strip(",") for word in re.split(r"(?i)[,.] |\bspel\w+|\bthat'?s\b", first)[0].split()]
     if not spelled or re.fullmatch(r"(?:[A-Z]\. )+\w\w+", text):  # Those are initials.
         return _capitalised(text.split())
+    while len(words) > 1 and words[0][0].isupper() and words[-1].islower():  # Or "you write it".
+        words.pop()
     old = before.split()
     words = old if len(words) < len(old) and _nearest(spelled[0], old) is not None else words
     for word in spelled:
+        # "It's a K, E, A" is heard with one letter too many.
+        if (initials := {each[0].upper() for each in words}) >= {word[1].upper()} and word[0] not in initials:
+            word = word[1:].capitalize() if _nearest(word[1:].capitalize(), words) is not None else word
         if (at := _nearest(word, words)) is None:
             words.append(word)
         elif fuzz.ratio(word.lower(), "".join(words).lower()) > fuzz.ratio(word.lower(), words[at].lower()):
@@ -76,6 +82,15 @@ def read_name(text: str, before: str = "") -> str:
         else:
             words[at] = word
     return _capitalised(words)
+
+
+def spelled_words(text: str) -> list[str]:
+    runs = _SPELLED.findall(_BY_EXAMPLE.sub(r"\1", text))
+    return [(read_code(run) or "").capitalize() for run in runs]
+
+
+def spelled_out(word: str) -> str:
+    return "-".join(filter(str.isalpha, word.upper()))
 
 
 def _nearest(spelled: str, words: list[str]) -> int | None:
@@ -99,6 +114,12 @@ def read_email(text: str) -> str:
     digits = rf"(?:(?<!\S)(?:{'|'.join([*_DIGITS, *_TIMES])})(?: |$))+"
     text = re.sub(digits, lambda run: f"{read_code(run[0]) or run[0]} ", text)
     return "".join(marks.get(word, word) for word in re.split("[, ]", text))
+
+
+def was_dictated(value: str, text: str) -> bool:
+    """Whether the text has the value, or nearly, however it is spaced or spelled out."""
+    wanted, said = (re.sub(r"[\W_]|at|dot", "", read_email(each)) for each in (value, text))
+    return len(wanted) <= len(said) and fuzz.partial_ratio(wanted, said) >= LEAST_DICTATED
 
 
 def with_written_emails(text: str) -> str:

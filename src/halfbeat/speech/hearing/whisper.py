@@ -23,7 +23,7 @@ FULL_WINDOW_SECONDS = 30
 # Whisper learned on 30 s windows, and repeats itself unless some silence follows the speech.
 TRAILING_SECONDS = 1.0
 LEAST_WINDOW_SECONDS = 4.0
-MOST_TOKENS_A_SECOND = 8
+MOST_TOKENS_A_SECOND, LEAST_TOKENS_A_SECOND = 8, 1
 GLOSSARY_TOKENS = 30
 CHOICE_TOKENS = 140
 MOST_GLOSSARY_CANDIDATES = 400
@@ -79,23 +79,29 @@ class Whisper:
     ) -> Transcript:
         """Transcribe at most 30 s at 16 kHz. A `draft` saves passes, as far as the model agrees with it.
 
-        A window that makes the model loop is tried again longer, while the result `matters`.
+        Repeats may be a short window's loop, so while the result `matters` a longer one must bear them out.
         The first rare words of `expected` become the prompt, so that they are spelled right.
         """
         seconds = len(samples) / RATE
         short = max(seconds + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
-        windows = [short, 2 * short]
-        for window in [*(w for w in windows if w < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]:
+        windows = [*(each for each in (short, 2 * short) if each < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]
+        most, tokens = 12 + int(seconds * MOST_TOKENS_A_SECOND), list[int]()
+        hints = [] if listening.translate_from else self._earlier_text(expected, listening)
+        for window in windows:
             heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
-            if listening.translate_from:
-                prompt = self._translation_prompt(listening.translate_from, heard, job)
-            else:
-                prompt = self._earlier_text(expected, listening) + self._prompt
-            tokens, ended = self._decode(heard, prompt, draft, 12 + int(seconds * MOST_TOKENS_A_SECOND), job)
-            text = self._tokens.tokenizer.decode(tokens).strip()
-            if (ended and not _repeated_tail(tokens, 2) and not _says_it_again(text)) or not matters():
+            language, before = listening.translate_from, tokens
+            prompt = self._translation_prompt(language, heard, job) if language else self._prompt
+            may_repeat = window != windows[0] or window == FULL_WINDOW_SECONDS
+            tokens, ended = self._decode(heard, hints + prompt, before or draft, most, may_repeat, job)
+            if hints and len(tokens) < (seconds - LEAST_WINDOW_SECONDS) * LEAST_TOKENS_A_SECOND:
+                # It has taken the hints for a transcript of the speech, and written only what they lack.
+                tokens, ended = self._decode(heard, prompt, draft, most, may_repeat, job)
+            repeats = _repeated_tail(tokens, 2) or _says_it_again(self._tokens.tokenizer.decode(tokens))
+            if (ended and (tokens == before or not repeats)) or not matters():
                 break
-        return Transcript(text, tuple(tokens))
+        while not ended and (period := _repeated_tail(tokens, 2)):
+            tokens = tokens[:-period]
+        return Transcript(self._tokens.tokenizer.decode(tokens).strip(), tuple(tokens))
 
     def check_language(self, code: str) -> None:
         token = self._tokens.tokenizer.token_to_id(f"<|{code}|>")
@@ -157,7 +163,13 @@ class Whisper:
         return self._decoder.run(job, inputs)
 
     def _decode(
-        self, heard: list[Floats], prompt: list[int], draft: Sequence[int], most: int, job: Job
+        self,
+        heard: list[Floats],
+        prompt: list[int],
+        draft: Sequence[int],
+        most: int,
+        may_repeat: bool,
+        job: Job,
     ) -> tuple[list[int], bool]:
         """Greedy tokens, and whether they came to an end rather than a loop."""
         past, pending = self._no_past, prompt
@@ -170,8 +182,8 @@ class Whisper:
             tokens += chosen[: agreed + 1]
             if tokens[-1] == self._end:
                 return tokens[:-1], True
-            if period := _repeated_tail(tokens, 3):
-                return tokens[: -2 * period], False
+            if not may_repeat and _repeated_tail(tokens, 3):
+                return tokens, False
             past = [part[:, : len(prompt) + len(tokens) - 1] for part in past]
             pending, guess = tokens[-1:], _resumed(draft, tokens) or self._likely_end(tokens)
         return tokens, False

@@ -67,6 +67,10 @@ class CallerHearing:
                     heard.remove(found)
                 elif key not in wrong:
                     wrong.append(key)
+        # The caller listens to every letter of a name that is spelled back.
+        letters = re.findall(r"\b(?:\w-)+\w\b", reply.rpartition(_OPENING)[0])
+        for key in (key for key in values if self.business.field(key).type == "name" and key not in wrong):
+            wrong += [key] * (not {*map(bare, letters)} <= {*map(bare, values[key].split())})
         return wrong, bool(heard)
 
     def _read_back(self, tool: str, values: Mapping[str, Any]) -> tuple[list[str], str]:
