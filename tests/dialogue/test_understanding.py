@@ -142,3 +142,36 @@ def test_recognition_is_told_what_was_asked_for(call, rooms):
     (line := call(rooms)).write("Book Saddle for tomorrow.")
     context = ReplyContext(line.conversation._history.past(), line.options)
     assert rooms._policy.listening(context).lead_in.endswith("What name shall I put that under?")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Ines Farga, V-A-R-G-A.",
+        "It's Ines Barga you write it V, A, R, G, A.",
+        "Ines Vaga. That's a V, A, R, G, A.",
+    ],
+)
+def test_a_spelled_name_is_spelled_back(call, rooms, words):
+    (line := call(rooms)).write("Book Saddle for tomorrow.")
+    reply = line.write(words)
+    assert reply.startswith("I have that as V-A-R-G-A.") and "under the name Ines Varga." in reply
+    assert "V-A-R" not in line.write("No, the name is Sam Lee.")
+
+
+def test_a_description_is_not_taken_from_another_request_or_a_question(call):
+    def tool(name, description, argument):
+        return AgentTool(
+            name, description, {"properties": {argument: {"type": "string"}}, "required": [argument]}
+        )
+
+    line = call(
+        tools=[
+            tool("report_fault", "Report a fault.", "description"),
+            tool("renew", "Renew a loan.", "title"),
+        ]
+    )
+    assert line.write("I want to report a fault.") == "What is the description?"
+    assert "$28" in line.write("How much is a day pass?") and not line.calls
+    line.write("The lift keeps stopping between floors.")
+    assert [name for name, _ in line.calls] == ["report_fault"]

@@ -180,7 +180,7 @@ class ToolTurn:
         }
 
     def _with_spelling(self, name: str, spans: Mapping[str, tuple[int, int]]) -> str:
-        """A name with the words up to the next value, if any are spelled. The worker may stop short of them."""
+        """A name and any letters that follow it, which the worker may stop short of."""
         start, end = spans[name]
         limit = min((at for at, _ in spans.values() if at >= end), default=len(self._source))
         own, rest = self._source[start:end], self._source[end:limit]

@@ -84,3 +84,8 @@ def test_resampling_in_pieces_equals_resampling_at_once():
     resample = Resampler(24_000, 16_000)
     joined = np.concatenate([*map(resample, pieces), resample(last, last=True)])
     np.testing.assert_allclose(joined, Resampler(24_000, 16_000)(samples, last=True), atol=1e-5)
+
+
+def test_real_repeats_are_no_loop(agent, caller):
+    heard = agent.transcribe(caller("My number is 7315, 7315, 7315, 7315, and it runs out in March."))
+    assert heard.count("7315") == 4 and heard.endswith("March.")
