@@ -87,5 +87,5 @@ def test_resampling_in_pieces_equals_resampling_at_once():
 
 
 def test_real_repeats_are_no_loop(agent, caller):
-    heard = agent.transcribe(caller("My number is 7315, 7315, 7315, 7315, and it runs out in March."))
+    heard = agent.transcribe(caller(f"My number is {'seven three one five, ' * 4}and it runs out in March."))
     assert heard.count("7315") == 4 and heard.endswith("March.")

@@ -15,7 +15,9 @@ from halfbeat.lab.training.answers.canvases import LabelledCanvas, labelled_canv
 from halfbeat.lab.training.answers.examples import SearchedQuestion
 from halfbeat.lab.training.checkpoints import train_resumably
 from halfbeat.lab.training.turns.canvases import TurnRow
-from halfbeat.lab.training.turns.draws import turn_order
+from halfbeat.lab.training.turns.draws import turn_order, turn_sets
+from halfbeat.lab.training.turns.examples import LabelledTurn
+from halfbeat.lab.training.turns.kinds_head import head_change, kind_labels
 from halfbeat.lab.training.worker_model import AdaptedModernBert
 from halfbeat.models.worker import answer_skeleton as gaps
 from halfbeat.models.worker.backend import SHIPPED_ADAPTER
@@ -34,6 +36,7 @@ STEPS_SORTED_TOGETHER, PADDED_TO, STEPS_WORTH_COMPILING = 16, 8, 100
 RATES = {".down": 4e-4, ".up": 8e-4, "copy": 4e-4, "classes": 4e-3}  # By a part of the name.
 SAID_WEIGHT, FORM_WEIGHT = 0.4, 1.2
 TIMES_A_COMPUTED = 4  # There are few of them.
+FOR_THE_HEAD = {"calls": 1_500, "confirmations": 1_300, "circa": 3_500, "small_talk": 600, "questions": 400}
 Row = TypeVar("Row", LabelledCanvas, TurnRow)
 
 
@@ -62,7 +65,7 @@ def train_answers(
     if is_fast_in_8_bits and steps >= STEPS_WORTH_COMPILING and shutil.which("g++"):
         model.compile_in_8_bits()
     vocabulary = Vocabulary(hub.model_file(MODERNBERT, "tokenizer.json"))
-    turn_at = turn_order([each.case for each in questions], data)
+    turn_at = turn_order(sets := turn_sets([each.case for each in questions], data))
     questions = [*questions, *[each for each in questions if each.case.computed] * (TIMES_A_COMPUTED - 1)]
     # A run that goes on from another meets what that one did not.
     done = TrainedWeights.load(start, "answers").details.get("steps", 0) if start else 0
@@ -107,6 +110,28 @@ def train_answers(
     optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
     out.parent.mkdir(parents=True, exist_ok=True)
     train_resumably(model.parameters, [optimizer], backward, steps, out.with_suffix(".checkpoint"), export)
+    turns = [turn for name, most in FOR_THE_HEAD.items() for turn in sets.get(name, [])[:most] if turn.kinds]
+    with torch.autocast(device, torch.bfloat16, enabled=in_bf16):
+        states = kind_states(model, vocabulary, turns, device)
+    changes = head_change(states.cpu(), model.classes(states)[:, :WRONG].detach().cpu(), kind_labels(turns))
+    for name, change in zip(("classes.weight", "classes.bias"), changes, strict=True):
+        model.parameters[name].data[:WRONG] += change.to(device)
+    export()
+
+
+@torch.no_grad()
+def kind_states(
+    model: AdaptedModernBert, vocabulary: Vocabulary, turns: Sequence[LabelledTurn], device: str
+) -> Tensor:
+    """At each turn's slot for its kinds."""
+    rng = random.Random(0)
+    rows = [TurnRow.of(vocabulary, turn, rng) for turn in turns]
+    found = {
+        id(row): states[row.masks[0]].float()
+        for group in _grouped([*rows], TURNS, rng)
+        for row, states in zip(group, _states(model, group, device), strict=True)
+    }
+    return torch.stack([found[id(row)] for row in rows])
 
 
 def _grouped(rows: list[Row], size: int, rng: random.Random) -> list[list[Row]]:
@@ -116,15 +141,19 @@ def _grouped(rows: list[Row], size: int, rng: random.Random) -> list[list[Row]]:
     return rng.sample(groups, len(groups))
 
 
-def scores_of(
-    model: AdaptedModernBert, group: Sequence[LabelledCanvas | TurnRow], device: str
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """For each canvas, its gaps' scores for places, as (gaps, rows, places), and for classes."""
+def _states(model: AdaptedModernBert, group: Sequence[LabelledCanvas | TurnRow], device: str) -> Tensor:
     length = -(-max(len(each.tokens) for each in group) // PADDED_TO) * PADDED_TO
     tokens = torch.tensor([each.tokens + [-1] * (length - len(each.tokens)) for each in group], device=device)
     positions = torch.arange(length, device=device).expand_as(tokens)
     batch = {"tokens": tokens, "positions": positions, "rows": tokens < 0, "parts": torch.zeros_like(tokens)}
-    for row, states in zip(group, model.states(batch, None)[EXITS[-1]], strict=True):
+    return model.states(batch, None)[EXITS[-1]]
+
+
+def scores_of(
+    model: AdaptedModernBert, group: Sequence[LabelledCanvas | TurnRow], device: str
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each canvas, its gaps' scores for places, as (gaps, rows, places), and for classes."""
+    for row, states in zip(group, _states(model, group, device), strict=True):
         masks = torch.tensor(row.masks, device=device)
         yield model.pointers(states[None], masks[None], EXITS[-1])[0], model.classes(states[masks])
 

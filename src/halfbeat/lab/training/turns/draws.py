@@ -1,7 +1,7 @@
 """The turns that the worker learns to understand, and in what shares."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +14,14 @@ from halfbeat.lab.training.generated.requests.draws import request_draws
 from halfbeat.lab.training.labelled_lines import labelled_lines
 from halfbeat.lab.training.public.dialogues import as_slot, state_at, stated
 from halfbeat.lab.training.public.reading import Labelled, read_json, read_lines
+from halfbeat.lab.training.turns.confirmations import confirmation_turns
 from halfbeat.lab.training.turns.examples import CALLS, TURN_KINDS, LabelledTurn, only, written_turns
 from halfbeat.lab.training.variations import among
 from halfbeat.models.worker.turn_skeleton import PLACES, same_meaning, turn_source
 from halfbeat.skeleton.tools import Tool
 
 SHARES = {"calls": 64, "replies": 11, "small_talk": 9, "questions": 6, "circa": 8, "sgd": 6}
-SHARES |= {"arguments": 2, "tool_choice": 2, "orders": 1}
+SHARES |= {"confirmations": 8, "arguments": 2, "tool_choice": 2, "orders": 1}
 GENERATED, WITH_TOOLS_SHARE = 1_500, 0.3
 # A set that labels a turn as one thing does not say whether it is one of these as well.
 ALONGSIDE = ("greeting", "thanks", "apology", "bad_news", "complaint", "acknowledges", "agrees", "refuses")
@@ -28,8 +29,7 @@ RARE = ("person", "repeat", "hold", "abandons", "unsure", *PLACES)  # These are 
 OPENINGS = ("", "", "Hello! How can I help?", "Is there anything else I can help with?")
 
 
-def turn_order(questions: Sequence[CallerQuestion], data: Path | None) -> Callable[[int], LabelledTurn]:
-    """The turn to learn from at each count. No set repeats one until it has given them all."""
+def turn_sets(questions: Sequence[CallerQuestion], data: Path | None) -> dict[str, list[LabelledTurn]]:
     rng = random.Random(0)
     calls = [turn for file in sorted(CALLS.glob("*.txt")) for turn in written_turns(file)]
     offers = [turn.tools for turn in calls if turn.tools]
@@ -51,6 +51,7 @@ def turn_order(questions: Sequence[CallerQuestion], data: Path | None) -> Callab
             if case.answerable or case.kind == "near_miss"
         ],
     }
+    sets["confirmations"] = list(confirmation_turns(calls, rng))
     sets["replies"] = list(_reply_turns(rng))
     sets |= {name: _generated(draw, rng) for name, draw in request_draws().items() if name in SHARES}
     if data and (data / "circa").is_dir():
@@ -66,8 +67,13 @@ def turn_order(questions: Sequence[CallerQuestion], data: Path | None) -> Callab
         sets["sgd"] = list(_sgd_turns(data / "sgd", rng))
     for turns in sets.values():
         rng.shuffle(turns)
+    return sets
+
+
+def turn_order(sets: Mapping[str, Sequence[LabelledTurn]]) -> Callable[[int], LabelledTurn]:
+    """The turn to learn from at each count. No set repeats one until it has given them all."""
     cycle = [(name, at) for name in sets for at in range(SHARES[name])]
-    rng.shuffle(cycle)
+    random.Random(0).shuffle(cycle)
 
     def turn(count: int) -> LabelledTurn:
         rounds, place = divmod(count, len(cycle))
