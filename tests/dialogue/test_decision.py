@@ -233,3 +233,20 @@ def test_a_caller_who_only_ever_agrees_is_not_asked_for_ever():
 
 def test_a_yes_counts_only_for_a_read_back_that_was_heard():
     assert play([turn(BOOKING), turn("agrees")], heard=False) == [READ_BACK, READ_BACK]
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("Ring Dana Okoro on five five five oh one four two.", ["name", "phone", "topic"]),
+        ("I'm dana okoro, call me back.", ["name", "topic"]),
+        ("Call me back.", ["topic"]),
+    ],
+)
+def test_a_remote_planner_cannot_make_up_the_callers_details(said, kept):
+    values = {"name": "Dana Okoro", "phone": "555-0142", "topic": "A callback"}
+    schema = {"properties": {name: {"type": "string"} for name in values}, "required": [*values]}
+    context = ReplyContext(DialogueState(question=said), SessionOptions(Settings()))
+    task = tasks.planned(ToolCall("ring", values), context)
+    assert [*task.values] == kept
+    assert task.lacking(AgentTool("ring", "", schema)) == [name for name in values if name not in kept]

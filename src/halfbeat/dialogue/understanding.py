@@ -149,7 +149,7 @@ class ToolTurn:
             value = conform(replace(slot, required=False), reading.values.values.get(slot.name))
             if value and unit_of_time(slot) and (whole := duration_at(self._source, *spans[slot.name])):
                 value = self._value(slot, whole)  # The worker may point at the minutes alone.
-            if value and form_of(slot) == "name" and (whole := self._with_spelling(slot.name, spans)):
+            if value and form_of(slot) == "name" and (whole := self._with_spelling(slot.name, reading)):
                 value, letters = self._value(slot, whole) or value, spelled_words(whole)
                 spelled[slot.name] = " ".join(letters) if {*letters} <= {*str(value).split()} else str(value)
             confidence = reading.values.confidences.get(slot.name, 1.0)
@@ -179,10 +179,11 @@ class ToolTurn:
             if name == task.asked or reading.spans.get(name) != taken
         }
 
-    def _with_spelling(self, name: str, spans: Mapping[str, tuple[int, int]]) -> str:
+    def _with_spelling(self, name: str, reading: TurnReading) -> str:
         """A name and any letters that follow it, which the worker may stop short of."""
-        start, end = spans[name]
-        limit = min((at for at, _ in spans.values() if at >= end), default=len(self._source))
+        start, end = reading.spans[name]
+        starts = (at for other, (at, _) in reading.spans.items() if reading.values.values.get(other))
+        limit = min((at for at in starts if at >= end), default=len(self._source))
         own, rest = self._source[start:end], self._source[end:limit]
         if start < self._own_words or not spelled_words(own + rest):
             return ""

@@ -20,7 +20,6 @@ from halfbeat.tools.wording import (
     name_of,
     value_in_words,
 )
-from halfbeat.values.dictation import spelled_out
 from halfbeat.values.text import split_sentences, with_full_stop
 
 MOST_TITLE_WORDS = 8
@@ -60,7 +59,8 @@ def lead_in(argument: str, tool: AgentTool, own: ToolWording) -> str:
 
 def spelling(words: str) -> str:
     """A name that the caller spelled may sound right and still be written wrongly."""
-    return f"I have that as {', then '.join(map(spelled_out, words.split()))}."
+    letters = (", ".join(filter(str.isalpha, word.upper())) for word in words.split())
+    return f"I have that as {', then '.join(letters)}."
 
 
 def read_back(

@@ -89,10 +89,6 @@ def spelled_words(text: str) -> list[str]:
     return [(read_code(run) or "").capitalize() for run in runs]
 
 
-def spelled_out(word: str) -> str:
-    return "-".join(filter(str.isalpha, word.upper()))
-
-
 def _nearest(spelled: str, words: list[str]) -> int | None:
     """A name may sound unlike its spelling, as Niamh does, but it starts the same."""
     scores = [

@@ -68,7 +68,7 @@ class CallerHearing:
                 elif key not in wrong:
                     wrong.append(key)
         # The caller listens to every letter of a name that is spelled back.
-        letters = re.findall(r"\b(?:\w-)+\w\b", reply.rpartition(_OPENING)[0])
+        letters = re.findall(r"\b(?:\w, )+\w\b", reply.rpartition(_OPENING)[0])
         for key in (key for key in values if self.business.field(key).type == "name" and key not in wrong):
             wrong += [key] * (not {*map(bare, letters)} <= {*map(bare, values[key].split())})
         return wrong, bool(heard)

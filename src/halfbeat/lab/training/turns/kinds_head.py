@@ -15,7 +15,9 @@ def kind_labels(turns: list[LabelledTurn]) -> Tensor:
     return torch.tensor([[float(turn.kinds.get(kind, torch.nan)) for kind in KINDS] for turn in turns])
 
 
-def head_change(states: Tensor, logits: Tensor, labels: Tensor, decay: float = DECAY) -> tuple[Tensor, Tensor]:
+def head_change(
+    states: Tensor, logits: Tensor, labels: Tensor, decay: float = DECAY
+) -> tuple[Tensor, Tensor]:
     """What to add to the weight and to the bias of the head that gave `logits`."""
     mean, spread, known = states.mean(0), states.std(0), ~labels.isnan()
     inputs = (states - mean) / spread
