@@ -155,7 +155,7 @@ def test_recognition_is_told_what_was_asked_for(call, rooms):
 def test_a_spelled_name_is_spelled_back(call, rooms, words):
     (line := call(rooms)).write("Book Saddle for tomorrow.")
     reply = line.write(words)
-    assert reply.startswith("I have that as V, A, R, G, A.") and "under the name Ines Varga." in reply
+    assert "V, A, R, G, A. That's" in reply and "under the name Ines Varga." in reply
     assert "V, A, R" not in line.write("No, the name is Sam Lee.")
 
 

@@ -1,4 +1,4 @@
-"""Short replies to the written calls' read-backs. A false yes runs a tool, so these get a set of their own."""
+"""Short replies to the written calls' read-backs. A false yes runs a tool, so they are a set apart."""
 
 import random
 from collections.abc import Iterator, Sequence
