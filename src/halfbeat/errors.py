@@ -50,6 +50,17 @@ class MissingValueError(HalfbeatError):
         return type(self), (self.missing, self.values), self.__dict__
 
 
+class CallLogError(HalfbeatError):
+    """The call log's database cannot be read or written just now."""
+
+
+class NoCallLogError(SettingError):
+    def __str__(self) -> str:
+        return (
+            'No calls are kept. Add [call_log] with url = "sqlite:///calls.db" to halfbeat.toml, and restart.'
+        )
+
+
 class DeadlineError(HalfbeatError):
     """No answer was ready by the deadline."""
 

@@ -5,8 +5,9 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from halfbeat.agent.recorder import CallRecorder, RecordedConversation
 from halfbeat.answers.answerer import Answer, DocumentAnswers
 from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.call.conversation import Conversation
@@ -38,6 +39,9 @@ from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
 from halfbeat.tools.backend import ToolCatalog
 from halfbeat.tools.configured import agent_tools
 from halfbeat.values.hours import states_hours
+
+if TYPE_CHECKING:
+    from halfbeat.call_log.log import CallLog
 
 log = logging.getLogger(__name__)
 HANDOFF = "Let me get a person to help you."
@@ -101,6 +105,17 @@ class Agent:
         return self.live_index.current if self.live_index else None
 
     @cached_property
+    def call_log(self) -> "CallLog | None":
+        """None unless the settings give it a database."""
+        if not self.settings.call_log.url:
+            return None
+        from halfbeat.call_log.log import CallLog
+
+        call_log = CallLog(self.settings, self.index.embedder if self.index else None).start()
+        weakref.finalize(self, call_log.close, 0).atexit = False  # At exit it closes itself, with patience.
+        return call_log
+
+    @cached_property
     def ears(self) -> Whisper:
         return Whisper(self.settings.models.ears)
 
@@ -151,18 +166,16 @@ class Agent:
     ) -> Conversation:
         """Start a live call. Close it when it is over."""
         self.catalog.worker.understanding()  # Loaded here, or the first reply's thread would do it.
-        return Conversation(
-            self._policy,
-            self.ears,
-            self.voice_named,
-            settings or self.settings,
-            on_event,
-            self._on_handoff,
-            origin,
-        )
+        settings = settings or self.settings
+        arguments = self._policy, self.ears, self.voice_named, settings, on_event, self._on_handoff, origin
+        if settings.call_log.record and self.call_log:
+            recorder = CallRecorder(self.call_log, self.settings, origin or CallOrigin())
+            return RecordedConversation(recorder, *arguments)
+        return Conversation(*arguments)
 
     def warm(self) -> None:
         """Load every model and run each once, since a first pass is slow."""
+        _ = self.call_log
         for name in self.catalog.listings:
             self.catalog.backend(name)
         self._policy.planner.chat()

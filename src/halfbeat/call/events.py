@@ -1,11 +1,12 @@
 """What a conversation reports. `item` is the id under which history keeps a turn or a reply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from halfbeat.answers.answerer import Answer
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime.timeline import Stage
+from halfbeat.speech.audio import Audio
 from halfbeat.speech.synthesis.stream import Chunk
 
 Ending = Literal["completed", "interrupted", "cancelled", "failed"]
@@ -40,6 +41,7 @@ class TranscriptCommitted:
     item: str
     text: str
     seconds: float
+    audio: Audio | None = field(default=None, repr=False, compare=False)  # None: from the keypad.
 
 
 @dataclass(frozen=True)

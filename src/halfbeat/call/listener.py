@@ -236,5 +236,5 @@ class Listener:
     def _finish_turns(self) -> None:
         while self._ended and (work := self._ended[0].latest) and work.result:
             turn = self._ended.pop(0)
-            transcript = TranscriptCommitted(turn.item, work.result.text, work.audio.seconds)
+            transcript = TranscriptCommitted(turn.item, work.result.text, work.audio.seconds, work.audio)
             self._report(CallerFinished(transcript, work.timeline, turn.detected))

@@ -8,6 +8,7 @@ import typer
 from halfbeat.cli import (
     ask,
     bench,
+    calls,
     demo,
     docs,
     fill,
@@ -36,6 +37,7 @@ for command in (
     *(fill.fill, scaffold.scaffold, probe.probe, route.route, report.report, plan.plan),
 ):
     app.command()(command)
+app.command()(calls.calls)
 app.add_typer(bench.app, name="bench")
 app.add_typer(train.app, name="train")
 

@@ -32,6 +32,10 @@ DOLLARS = _counter("cost_dollars", "At each model's price. An unknown price coun
 REFUSED = _counter("refused", "Work that was turned away for want of room.", "kind")
 ADMITTED = _gauge("admitted", "Work in progress.", "kind")
 CAPACITY = _gauge("capacity", "How much of one kind alone is admitted.", "kind")
+LOG_WAITING = Gauge("halfbeat_call_log_waiting", "Records not yet in the database.", registry=REGISTRY)
+LOG_WRITES = _histogram("call_log_write_seconds", "Transactions that saved records.")
+LOG_FAILURES = _counter("call_log_failures", "Failed tries, by task. `dropped` counts lost records.", "task")
+DELIVERIES = _counter("deliveries", "Tries at an email or a webhook, by their result.", "channel", "state")
 _QUEUE = _gauge("queue_depth", "Passes that are waiting for the cores.", "priority")
 
 

@@ -16,6 +16,7 @@ from halfbeat.errors import HalfbeatError
 from halfbeat.server.access import Access, server_key
 from halfbeat.server.admission import Admission
 from halfbeat.server.audio_routes import audio_routes
+from halfbeat.server.call_log_routes import call_log_routes
 from halfbeat.server.capacity import capacity_of
 from halfbeat.server.chat_routes import chat_routes
 from halfbeat.server.document_routes import document_routes
@@ -61,6 +62,7 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
         agent.warm()
         app.state.admission = admission = Admission(capacity_of(agent), agent.settings.server)
     app.include_router(document_routes(live))
+    app.include_router(call_log_routes(agent))
     app.include_router(health_routes(admission, shared, replica))
     app.include_router(audio_routes(agent, admission))
     app.include_router(chat_routes(agent.catalog, admission))

@@ -63,6 +63,10 @@ def failure_of(error: Exception) -> JSONResponse:
         case errors.BusyError():
             code = "too_many_calls" if error.reason == "caller" else "rate_limit_reached"
             return failure(429, message, code, wait_s=error.retry_after_s)
+        case errors.NoCallLogError():
+            return failure(404, message, "call_log_off")
+        case errors.CallLogError():
+            return failure(503, message, "call_log_unavailable")
         case errors.OutOfMemoryError():
             return failure(503, message, "out_of_memory")
         case errors.ModelError():

@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
+from halfbeat.settings.call_log import CallLogSettings
 from halfbeat.settings.mending import PROJECT_FILES, Mending
 from halfbeat.settings.section import ADDRESS, Origins, Phrase, Section, Variable
 from halfbeat.settings.tools import MESSAGE_TOOL, MESSAGE_WORDING, Address, McpServer, ToolWording, Webhook
@@ -288,6 +289,7 @@ class Settings(Section):
     latency_optimization: Latency = Latency()
     turn_detection: Turns = Turns()
     call: Calls = Calls()
+    call_log: CallLogSettings = CallLogSettings()
     models: Models = Models()
     compute: Compute = Compute()
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
@@ -354,7 +356,7 @@ class Settings(Section):
 
     @property
     def takes_messages(self) -> bool:
-        return False
+        return bool(self.call_log.url) and self.call_log.messages
 
     def wording_of(self, tool: str) -> ToolWording:
         own = self.wording.get(tool) or ToolWording()
@@ -392,6 +394,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
         name: found(getattr(settings.mending, name) or Path(usual)) for name, usual in PROJECT_FILES.items()
     }
     settings = settings.updated({"docs": found(settings.docs), "mending": mending})
+    settings = settings.updated({"call_log": settings.call_log.anchored(folder)})
     routing = {"profile": found(settings.routing.profile)}
     mcp = [each.updated({"folder": found(each.folder or Path())}) for each in settings.mcp]
     return settings.updated({"routing": routing, "models": models, "checkpoints": checkpoints, "mcp": mcp})

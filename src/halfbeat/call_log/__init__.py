@@ -1,0 +1,1 @@
+"""What is kept of calls: turns, unanswered questions and messages."""
