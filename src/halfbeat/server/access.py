@@ -5,22 +5,33 @@ import os
 import re
 from contextlib import suppress
 from ipaddress import ip_address
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from fastapi import HTTPException, Response
 from fastapi.requests import HTTPConnection
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from halfbeat.errors import SettingError
 from halfbeat.server.failures import failure, failure_of
-from halfbeat.server.shared_state import SECRET_PREFIX, SharedState
+from halfbeat.server.shared_state import SECRET_PREFIX, WIDGET_PREFIX, SharedState
 from halfbeat.settings import Server
+from halfbeat.settings.widget import Widget
 
 KEY_VARIABLE = "HALFBEAT_API_KEY"
+WIDGET_SECRETS = "/v1/widget/secret"
 _KEY_PROTOCOL = "openai-insecure-api-key."  # A browser's WebSocket can send no header but this one.
 _PUBLIC = re.compile(r"/|/healthz|/console/.*|/v1/report/style\.css")
 _SIGNED = "/v1/twilio/"  # Each of these routes checks Twilio's signature instead.
-_FOR_CALLERS = re.compile(r"/v1/realtime(/untruncated|/calls(/[^/]+/hangup)?)?")
+# Any page may load these. The widget shares the console's code for audio.
+_WIDGET_FILES = re.compile(r"/widget\.js|/widget/.*|/console/[\w-]+\.js")
+_FOR_ANY_PAGE = {
+    "access-control-allow-origin": "*",
+    "cross-origin-resource-policy": "cross-origin",
+    "cache-control": "no-cache",  # Or a browser could mix the files of two versions.
+}
+_FOR_CALLERS = re.compile(r"/v1/realtime(/untruncated|/calls)?")
+_HANG_UP = re.compile(r"/v1/realtime/calls/([^/]+)/hangup")
 _HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)\]|(?P<name>[^:]+?)\.?)(?::\d+)?")
 
 
@@ -51,13 +62,35 @@ def key_of(request: HTTPConnection) -> str:
     return request.headers.get("authorization", "").rpartition(" ")[2]
 
 
+def address_of(request: HTTPConnection) -> str:
+    """The caller's own, if the request came through one of `server.proxies`."""
+    return request.client.host if request.client else ""
+
+
+def key_for(settings: Server, widget: Widget) -> str:
+    """The server's key. Settings that show that others can reach the server require one."""
+    if not all(is_loopback(urlsplit(origin).hostname or "") for origin in widget.origins):
+        return server_key("widget.origins")
+    return server_key("server.hosts" if settings.hosts else "")
+
+
 class Access:
-    def __init__(self, app: ASGIApp, settings: Server, shared: SharedState, key: str) -> None:
-        self._app, self._settings, self._shared, self._key = app, settings, shared, key
+    def __init__(self, app: ASGIApp, settings: Server, widget: Widget, shared: SharedState, key: str) -> None:
+        self._app, self._settings, self._widget, self._shared, self._key = app, settings, widget, shared, key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else await self._refusal(HTTPConnection(scope))
-        await (refusal or self._app)(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+
+        async def to_any_page(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_FOR_ANY_PAGE)
+            await send(message)
+
+        # A widget on a site that is not allowed must be able to read that it is not.
+        is_open = scope["path"] == WIDGET_SECRETS or _WIDGET_FILES.fullmatch(scope["path"])
+        refusal = await self._refusal(HTTPConnection(scope))
+        return await (refusal or self._app)(scope, receive, to_any_page if is_open else send)
 
     async def _refusal(self, request: HTTPConnection) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "").lower()
@@ -66,18 +99,29 @@ class Access:
         if path != "/healthz" and not self._is_ours(host):
             problem = f"The host {host!r:.80} is not allowed. Add it to server.hosts."
             return failure(403, problem, "host_not_allowed")
-        origin = request.headers.get("origin", "").lower()
-        if origin and origin not in (*self._settings.origins, f"http://{host}", f"https://{host}"):
-            problem = f"Pages from {origin!r:.80} are not allowed. Add that to server.origins."
-            return failure(403, problem, "origin_not_allowed")
-        key = key_of(request)
+        if _WIDGET_FILES.fullmatch(path):
+            return None
+        origin, key = request.headers.get("origin", "").lower(), key_of(request)
+        is_trusted = not origin or origin in (*self._settings.origins, f"http://{host}", f"https://{host}")
+        if path == WIDGET_SECRETS:
+            # With no key, a trusted page could already do more than the widget can.
+            may_call = origin in self._widget.origins or (is_trusted and not self._key)
+            return None if may_call else _not_from(origin, "widget.origins")
+        is_widget = path == "/v1/realtime" and key.startswith(WIDGET_PREFIX)
+        if not (is_trusted or (is_widget and origin in self._widget.origins)):
+            return _not_from(origin, "server.origins")
         if not self._key or _PUBLIC.fullmatch(path) or hmac.compare_digest(key.encode(), self._key.encode()):
             return None
-        may_be_secret = key.startswith(SECRET_PREFIX) and _FOR_CALLERS.fullmatch(path)
-        if may_be_secret and await self._shared.session_of(key):
+        if key.startswith(SECRET_PREFIX) and await self._secret_opens(path, key):
             return None
         problem = "The key is missing, wrong or expired. Send it as a Bearer token."
         return failure_of(HTTPException(401, problem, {"www-authenticate": "Bearer"}))
+
+    async def _secret_opens(self, path: str, key: str) -> bool:
+        if call := _HANG_UP.fullmatch(path):
+            return await self._shared.may_hang_up(call[1], key)
+        is_for_it = path == "/v1/realtime" if key.startswith(WIDGET_PREFIX) else _FOR_CALLERS.fullmatch(path)
+        return bool(is_for_it and await self._shared.secret_of(key))
 
     def _is_ours(self, host: str) -> bool:
         """Another site can point a name of its own at this machine, but its pages cannot have our address."""
@@ -88,3 +132,8 @@ class Access:
         except ValueError:
             return name in ("localhost", *self._settings.hosts)
         return True
+
+
+def _not_from(origin: str, setting: str) -> Response:
+    problem = f"Pages from {origin!r:.80} are not allowed. Add that to {setting}."
+    return failure(403, problem, "origin_not_allowed")

@@ -10,10 +10,11 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from halfbeat.agent.agent import Agent
 from halfbeat.errors import HalfbeatError
-from halfbeat.server.access import Access, server_key
+from halfbeat.server.access import Access, key_for
 from halfbeat.server.admission import Admission
 from halfbeat.server.audio_routes import audio_routes
 from halfbeat.server.call_log_routes import call_log_routes
@@ -30,32 +31,36 @@ from halfbeat.server.secret_routes import secret_routes
 from halfbeat.server.shared_state import SharedState
 from halfbeat.server.twilio_routes import twilio_routes
 from halfbeat.server.webrtc_routes import webrtc_routes
+from halfbeat.server.widget_routes import WIDGET, widget_routes
 from halfbeat.settings import Server
+from halfbeat.settings.widget import Widget
 
 CONSOLE = Path(__file__).parent / "console"
 INDEXING_WAIT_SECONDS = 10  # A longer first indexing goes on behind the calls.
 
 
-def guarded_app(settings: Server, shared: SharedState) -> FastAPI:
+def guarded_app(settings: Server, shared: SharedState, widget: Widget | None = None) -> FastAPI:
     """With no routes yet: only what every request passes through."""
     # FastAPI's documentation pages would load scripts from elsewhere.
     app = FastAPI(title="halfbeat", docs_url=None, redoc_url=None)
     for kind in (HalfbeatError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _as_response)
     app.add_middleware(Limits)
-    app.add_middleware(Access, settings, shared, server_key("server.hosts" if settings.hosts else ""))
+    widget = widget or Widget()
+    app.add_middleware(Access, settings, widget, shared, key_for(settings, widget))
     if settings.origins:
         # A page reads its call's id from Location.
         exposed = ["Location", "Retry-After", "X-Request-Id"]
         app.add_middleware(CORSMiddleware, settings.origins, ["GET", "POST"], ["*"], expose_headers=exposed)
     app.add_middleware(Records, settings.log_requests)
+    app.add_middleware(ProxyHeadersMiddleware, list(settings.proxies))
     return app
 
 
 def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "") -> FastAPI:
     """Warm the agent and serve it."""
     shared = shared or SharedState()
-    app = guarded_app(agent.settings.server, shared)
+    app = guarded_app(agent.settings.server, shared, agent.settings.widget)
     if live := agent.live_index:
         live.wait(INDEXING_WAIT_SECONDS)
     with live.pause if live else nullcontext():  # Indexing would make the machine seem slower than it is.
@@ -71,11 +76,13 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     app.include_router(webrtc_routes(agent, shared, admission))
     if twilio := agent.settings.twilio:
         app.include_router(twilio_routes(agent, twilio, admission))
+    app.include_router(widget_routes(agent.settings, shared, admission))
     app.include_router(
         report_routes(agent.settings), dependencies=[Depends(admission.for_route("local_requests"))]
     )
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text, which browsers refuse.
     app.mount("/console", StaticFiles(directory=CONSOLE))
+    app.mount("/widget", StaticFiles(directory=WIDGET))
 
     @app.get("/", include_in_schema=False)
     async def console() -> FileResponse:

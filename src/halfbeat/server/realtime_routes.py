@@ -5,7 +5,7 @@ from fastapi import APIRouter, WebSocket
 from halfbeat.agent.agent import Agent
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.server.admission import Admission
-from halfbeat.server.secret_routes import opening_session
+from halfbeat.server.secret_routes import opening_of
 from halfbeat.server.shared_state import SharedState
 from halfbeat.transports.realtime.websocket import RealtimeSocket
 
@@ -14,9 +14,12 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
     router = APIRouter()
 
     async def carry(socket: WebSocket, truncates: bool) -> None:
-        with admission.admit("calls"):
-            session = await opening_session(socket, agent.settings, shared)
-            await RealtimeSocket(socket).carry(agent, session, truncates)
+        opening = await opening_of(socket, "realtime", agent.settings, shared)
+        with admission.seat(opening.terms.origin, opening.by_address) as seat:
+            await opening.spend(shared)
+            line = RealtimeSocket(socket, opening.terms, seat.observe)
+            with admission.ending_when_idle(seat, line.end_idle):
+                await line.carry(agent, truncates)
 
     @router.get("/v1/realtime/availability", status_code=204)
     async def availability() -> None:

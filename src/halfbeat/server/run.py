@@ -16,6 +16,7 @@ from halfbeat.errors import SettingError
 from halfbeat.server.access import is_loopback, server_key
 from halfbeat.server.admission import Admission
 from halfbeat.server.app import create_app
+from halfbeat.server.limits import STALL_SECONDS
 from halfbeat.server.memory import start_trimming_memory
 from halfbeat.server.records import log_as_json
 
@@ -32,6 +33,7 @@ class _Draining(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, admission: Admission, seconds: float) -> None:
         super().__init__(config)
         self._admission, self._seconds, self._until = admission, seconds, 0.0
+        self._calls_told = 0
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if sig != signal.SIGTERM or self._admission.draining:
@@ -39,8 +41,15 @@ class _Draining(uvicorn.Server):
         self._until, self._admission.draining = time.monotonic() + self._seconds, True
 
     async def on_tick(self, counter: int) -> bool:
-        drained = self._admission.draining and (self._admission.idle or time.monotonic() > self._until)
-        return await super().on_tick(counter) or drained
+        if (exits := await super().on_tick(counter)) or not self._admission.draining:
+            return exits
+        calls, left = self._admission.calls, self._until - time.monotonic()
+        if calls and left <= 0:
+            log.warning("Stopping now, with calls in progress: %d. server.drain_seconds has passed.", calls)
+        elif calls and calls != self._calls_told:
+            log.info("Stopping within %.0f s, or at a second signal. Calls in progress: %d.", left, calls)
+        self._calls_told = calls
+        return self._admission.idle or left <= 0
 
 
 def claimed(host: str, port: int) -> socket.socket:
@@ -51,6 +60,10 @@ def claimed(host: str, port: int) -> socket.socket:
     )
     if os.name == "posix":  # On Windows this option takes a port that another program is using.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    if (
+        sys.platform == "linux"
+    ):  # Or a socket that is closed with data unsent waits for a frozen client for ever.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALL_SECONDS * 1000)
     try:
         listener.bind((host, port))
     except OSError as error:
@@ -87,6 +100,7 @@ def run_server(make_agent: Callable[[], Agent], host: str, port: int, json_logs:
             log_level="warning",
             loop="asyncio",  # Ray installs others, which uvicorn would then prefer.
             http="h11",
+            proxy_headers=False,  # The application reads them, by server.proxies.
             ws_max_size=LARGEST_EVENT_BYTES,
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=5,

@@ -11,7 +11,7 @@ from halfbeat.errors import InputError
 from halfbeat.runtime.ids import new_id
 from halfbeat.server.admission import Admission
 from halfbeat.server.bodies import media_type, parsed
-from halfbeat.server.secret_routes import opening_session
+from halfbeat.server.secret_routes import opening_of
 from halfbeat.server.shared_state import SharedState
 from halfbeat.transports.realtime.session import SessionUpdate
 from halfbeat.transports.webrtc import negotiation
@@ -46,15 +46,20 @@ def webrtc_routes(agent: Agent, shared: SharedState, admission: Admission) -> AP
 
     @router.post(PATH)
     async def place(request: Request) -> Response:
-        session = await opening_session(request, agent.settings, shared)
         offer, update = await _read(request)
-        session, call_id = session.updated(update), new_id("rtc")
+        opening = (await opening_of(request, "webrtc", agent.settings, shared)).updated(update)
+        secret, call_id = opening.secret, new_id("rtc")
         async with AsyncExitStack() as held:
-            held.enter_context(admission.admit("calls"))  # Those that have yet to connect count too.
-            peer = Peer(agent, session)
+            # Those that have yet to connect count too.
+            seat = held.enter_context(admission.seat(opening.terms.origin, opening.by_address))
+            peer = Peer(agent, opening.terms, seat.observe)
             held.push_async_callback(peer.close)
             answer = await peer.answer(offer, request.scope["server"][0])
-            await shared.open_call(call_id)
+            await opening.spend(shared)
+            await shared.open_call(
+                call_id, secret.value if secret and (secret.locked or secret.single_call) else ""
+            )
+            held.enter_context(admission.ending_when_idle(seat, peer.end_idle))
             task = asyncio.create_task(carry(call_id, peer, held.pop_all()))
         running[task] = peer
         task.add_done_callback(running.pop)

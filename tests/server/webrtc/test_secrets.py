@@ -43,12 +43,12 @@ def test_a_secret_serves_until_it_expires():
     shared = SharedState(lambda: clock.now)
     secret = asyncio.run(shared.issue(session, 10))
     clock.now += 9.9
-    assert (secret.expires_at, asyncio.run(shared.session_of(secret.value))) == (1_010, session)
+    assert (secret.expires_at, asyncio.run(shared.secret_of(secret.value)).session) == (1_010, session)
     clock.now += 0.2
-    assert asyncio.run(shared.session_of(secret.value)) is None
+    assert asyncio.run(shared.secret_of(secret.value)) is None
 
 
 def test_the_oldest_secret_makes_way():
     shared, session = SharedState(), Session.of(Settings())
     issued = [asyncio.run(shared.issue(session, 600)) for _ in range(MOST_SECRETS + 1)]
-    assert [secret for secret in issued if not asyncio.run(shared.session_of(secret.value))] == issued[:1]
+    assert [secret for secret in issued if not asyncio.run(shared.secret_of(secret.value))] == issued[:1]

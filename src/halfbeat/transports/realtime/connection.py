@@ -13,6 +13,7 @@ from pydantic_core import from_json
 
 from halfbeat.agent.agent import Agent
 from halfbeat.call import events
+from halfbeat.dialogue.options import CallOrigin
 from halfbeat.dialogue.state import FRONT
 from halfbeat.errors import HalfbeatError, describe
 from halfbeat.runtime.ids import new_id
@@ -20,6 +21,7 @@ from halfbeat.speech.audio import Audio
 from halfbeat.speech.codecs import AudioDecoder
 from halfbeat.transports.realtime import client_events, items
 from halfbeat.transports.realtime.items import AudioPart, Item, MessageItem, OutputItem, Reference, TextPart
+from halfbeat.transports.realtime.locking import SessionLock
 from halfbeat.transports.realtime.protocol import EventError, Json
 from halfbeat.transports.realtime.server_events import EventMapper, ResponseRequest, error_event, server_event
 from halfbeat.transports.realtime.session import Session, SessionUpdate
@@ -41,6 +43,8 @@ class Connection:
         on_end: Callable[[], None] = lambda: None,
         observe: Callable[[events.Event], None] = lambda _: None,
         truncates: bool = True,
+        origin: CallOrigin | None = None,
+        locked: bool = False,
     ) -> None:
         """`send` is called from several threads, in order, and must not block. Nor must `observe`, which
         gets each of the conversation's own events after what was sent for it, or `on_end`, which follows
@@ -52,6 +56,7 @@ class Connection:
         self._send, self._on_end, self._observe, self._truncates = send, on_end, observe, truncates
         self.session = replace(session, id=new_id("sess")) if session else Session.of(agent.settings)
         self._lock = threading.RLock()
+        self._session_lock = SessionLock() if locked else None
         self._items = items.ItemStore()
         self._mapper = EventMapper(self._items)
         self._decode = AudioDecoder(self.session.input_format)
@@ -60,13 +65,13 @@ class Connection:
         self._unread_bytes = 0
         self._closed = False
         with self._lock:  # A greeting must not overtake the first event.
-            self.conversation = agent.converse(self._on_event, self.session.settings)
+            self.conversation = agent.converse(self._on_event, self.session.settings, origin)
             try:
                 self.conversation.configure(self.session.options, self.session.detect_turns)
             except HalfbeatError:
                 self.close()
                 raise
-            send(server_event("session.created", session=self.session.as_json()))
+            self._send_all([server_event("session.created", session=self.session.as_json())])
 
     def receive(self, frame: str | bytes) -> None:
         """Act on a client's event. A bad one gets an error event, and the call goes on."""
@@ -81,7 +86,8 @@ class Connection:
             if self._unread_bytes + len(frame) > MOST_UNREAD_BYTES:
                 problem = "Events are arriving faster than they can be acted on. Send this one again later."
                 raise EventError("rate_limit_exceeded", problem)
-            self._handle(client_events.CLIENT_EVENT.validate_python(fields))
+            event = client_events.CLIENT_EVENT.validate_python(fields)
+            self._handle(self._session_lock.permitted(event, self.session) if self._session_lock else event)
             self._unread_bytes += len(frame)
             self.conversation.post(partial(self._was_read, len(frame)))
 
@@ -260,8 +266,10 @@ class Connection:
 
     def _send_all(self, server_events: Iterable[Json]) -> None:
         for event in server_events:
-            if not self._closed:
-                self._send(event)
+            if not self._closed and (
+                shown := self._session_lock.shown(event) if self._session_lock else event
+            ):
+                self._send(shown)
 
 
 def _typed_half(item_id: str) -> str:

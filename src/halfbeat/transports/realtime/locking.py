@@ -59,7 +59,10 @@ class SessionLock:
                 return event | {"session": {name: session[name] for name in _SHOWN_FIELDS}}
             case {"type": "response.function_call_arguments.done", "call_id": call_id}:
                 self._awaited.add(call_id)
-            case {"type": "conversation.item.added", "item": {"type": "function_call_output", "call_id": id_}}:
+            case {
+                "type": "conversation.item.added",
+                "item": {"type": "function_call_output", "call_id": id_},
+            }:
                 self._awaited.discard(id_)
             case {"type": "response.done", "response": {"status": "failed"} as response}:
                 error = {"type": "server_error", "code": "reply_failed", "message": "The reply failed."}
@@ -78,7 +81,9 @@ class SessionLock:
                 if len(item.message.text) > LONGEST_MESSAGE:
                     raise _locked(f"a message may have {LONGEST_MESSAGE} characters. Shorten it.")
             case _:
-                raise _locked("an item must be the user's text, or the result of a tool that was just called.")
+                raise _locked(
+                    "an item must be the user's text, or the result of a tool that was just called."
+                )
 
     def _charge(self, seconds: float) -> None:
         now = time.monotonic()
@@ -103,7 +108,9 @@ def _cost(event: client_events.ClientEvent, session: Session) -> float:
     if not isinstance(event, client_events.AppendAudio):
         return REQUEST_SECONDS
     audio_format = session.input_format
-    return max(len(event.audio) / audio_format.sample_rate / (1 if audio_format.is_g711 else 2), LEAST_SECONDS)
+    return max(
+        len(event.audio) / audio_format.sample_rate / (1 if audio_format.is_g711 else 2), LEAST_SECONDS
+    )
 
 
 def _locked(problem: str) -> EventError:

@@ -3,33 +3,49 @@
 import asyncio
 import contextlib
 import json
+from collections.abc import Callable
 
 from fastapi import WebSocket, WebSocketDisconnect, status
 
 from halfbeat.agent.agent import Agent
+from halfbeat.call import events
 from halfbeat.errors import HalfbeatError
 from halfbeat.runtime.inbox import on_loop
 from halfbeat.transports.realtime.connection import Connection
 from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.server_events import error_event
-from halfbeat.transports.realtime.session import Session
+from halfbeat.transports.realtime.terms import CallTerms
 
 MOST_UNSENT_BYTES = 32 * 2**20  # Minutes of audio: a client that far behind has stopped reading.
+FROZEN_SECONDS = 20.0  # So has one that takes nothing for this long.
+CLOSING_SECONDS = 5.0  # For a client to take the last events of a call that is over.
+# A locked call is read no faster than this, which is several times what its audio needs.
+LOCKED_BYTES_A_SECOND, LEAST_FRAME_BYTES = 2**20, 1_000
 
 
 class RealtimeSocket:
-    def __init__(self, socket: WebSocket) -> None:
-        self._socket = socket
+    def __init__(self, socket: WebSocket, terms: CallTerms, observe: Callable[[events.Event], None]) -> None:
+        self._socket, self._terms, self._observe = socket, terms, observe
+        self._connection: Connection | None = None
         self._unsent: asyncio.Queue[str | None] = asyncio.Queue()  # None: close.
         self._unsent_bytes = 0
         self._over = asyncio.Event()
 
-    async def carry(self, agent: Agent, session: Session, truncates: bool) -> None:
-        socket, post = self._socket, on_loop(self._queue)
+    async def carry(self, agent: Agent, truncates: bool) -> None:
+        socket, terms, post = self._socket, self._terms, on_loop(self._queue)
         # Browsers pass their key as a subprotocol, and fail unless one of those offered is chosen.
         await socket.accept("realtime" if "realtime" in socket.scope["subprotocols"] else None)
         try:
-            connection = Connection(agent, post, session, on_end=lambda: post(None), truncates=truncates)
+            self._connection = connection = Connection(
+                agent,
+                post,
+                terms.session,
+                on_end=lambda: post(None),
+                observe=self._observe,
+                truncates=truncates,
+                origin=terms.origin,
+                locked=terms.locked,
+            )
         except HalfbeatError as error:  # A client secret's session asks for what the models cannot do.
             await socket.send_json(error_event("invalid_value", str(error)))
             await socket.close(status.WS_1008_POLICY_VIOLATION)
@@ -46,21 +62,34 @@ class RealtimeSocket:
             for task in tasks:
                 task.cancel()
 
+    def end_idle(self) -> None:
+        if self._connection:
+            self._connection.conversation.hang_up("silence")
+        self._close_soon()
+
+    def _close_soon(self) -> None:
+        asyncio.get_running_loop().call_later(CLOSING_SECONDS, self._over.set)
+
     def _queue(self, event: Json | None) -> None:
         frame = None if event is None else json.dumps(event)
         self._unsent.put_nowait(frame)
         self._unsent_bytes += len(frame or "")
         if self._unsent_bytes > MOST_UNSENT_BYTES:
             self._over.set()
+        elif event is None:
+            self._close_soon()
 
     async def _read(self, connection: Connection) -> None:
         while (message := await self._socket.receive())["type"] != "websocket.disconnect":
-            connection.receive(message.get("text") or message.get("bytes") or "")
-            await asyncio.sleep(0)  # A burst from one client must not hold up the audio of the others.
+            connection.receive(frame := message.get("text") or message.get("bytes") or "")
+            # A burst from one client must not hold up the audio of the others.
+            pause = max(len(frame), LEAST_FRAME_BYTES) / LOCKED_BYTES_A_SECOND
+            await asyncio.sleep(pause if self._terms.locked else 0)
 
     async def _write(self) -> None:
-        with contextlib.suppress(WebSocketDisconnect, RuntimeError):
+        with contextlib.suppress(WebSocketDisconnect, RuntimeError, TimeoutError):
             while (frame := await self._unsent.get()) is not None:
-                await self._socket.send_text(frame)
+                async with asyncio.timeout(FROZEN_SECONDS):
+                    await self._socket.send_text(frame)
                 self._unsent_bytes -= len(frame)
             await self._socket.close(status.WS_1000_NORMAL_CLOSURE, "The agent ended the call.")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 from collections import deque
+from collections.abc import Callable
 
 from aiortc import RTCDataChannel, RTCPeerConnection, RTCRtpReceiver
 
@@ -15,7 +16,7 @@ from halfbeat.runtime.inbox import on_loop
 from halfbeat.transports.realtime.connection import Connection
 from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.server_events import error_event, server_event
-from halfbeat.transports.realtime.session import Session
+from halfbeat.transports.realtime.terms import CallTerms
 from halfbeat.transports.webrtc import negotiation
 from halfbeat.transports.webrtc.microphone import listen, skip_jitter_buffer
 from halfbeat.transports.webrtc.speaker import Speaker
@@ -31,8 +32,8 @@ _OURS = new_id("event")
 class Peer:
     """Used on the event loop only. After `answer`, either `run` it or `close` it."""
 
-    def __init__(self, agent: Agent, session: Session) -> None:
-        self._agent, self._session = agent, session
+    def __init__(self, agent: Agent, terms: CallTerms, observe: Callable[[events.Event], None]) -> None:
+        self._agent, self._terms, self._observe = agent, terms, observe
         self._loop = asyncio.get_running_loop()
         self._connection = RTCPeerConnection(negotiation.configuration(agent.settings.webrtc))
         self._connection.on("connectionstatechange", self._on_state)
@@ -65,6 +66,12 @@ class Peer:
         finally:
             await self.close()
 
+    def end_idle(self) -> None:
+        if self._call:
+            self._call.conversation.hang_up("silence")
+        else:
+            self._over.set()
+
     async def close(self) -> None:
         self._over.set()
         if call := self._call:
@@ -84,9 +91,11 @@ class Peer:
     def _begin(self) -> None:
         if self._call or self._over.is_set():
             return
-        send, play = on_loop(self._send), on_loop(self._play)
+        send, play, terms = on_loop(self._send), on_loop(self._play), self._terms
         try:
-            self._call = Connection(self._agent, send, self._session, observe=play)
+            self._call = Connection(
+                self._agent, send, terms.session, observe=play, origin=terms.origin, locked=terms.locked
+            )
         except HalfbeatError as error:  # With no call, `run` soon hangs up.
             self._write(error_event("invalid_value", str(error)))
             return
@@ -135,6 +144,7 @@ class Peer:
                 channel.send(json.dumps(error_event("event_too_large", problem)))
 
     def _play(self, event: events.Event) -> None:
+        self._observe(event)
         self._speaker.follow(event, self._response_id)
         if isinstance(event, events.CallEnded):
             self._loop.call_later(self._speaker.seconds + LINGER_SECONDS, self._over.set)
