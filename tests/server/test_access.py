@@ -31,6 +31,7 @@ SETTINGS = {
     "hosts": ["voice.example"],
     "origins": ["https://app.example"],
 }
+KEYLESS = {"/healthz": 200, "/v1/report/style.css": 200, "/widget.js": 200, "/v1/widget/secret": 403}
 FERRY = (
     "The ferry leaves at nine. It sails to Zanzibar, and takes cars.\n\nQuestion: Where does the ferry sail?"
 )
@@ -62,14 +63,14 @@ def sample(web, name, **labels):
     return sum(each.value for each in samples if labels.items() <= each.labels.items())
 
 
-def test_every_route_needs_the_key_but_health_and_the_consoles_files(web, guarded):
+def test_every_route_needs_the_key_but_health_and_the_static_files(web, guarded):
     paths = web.get("/openapi.json", headers=BEARER).json()["paths"]
     assert len(paths) > 12
     for path, methods in (paths | {"/openapi.json": ["get"], "/console": ["get"]}).items():
         for method in methods:
             for headers in ({}, {"Authorization": f"Bearer {KEY}x"}, {b"Authorization": b"Bearer \xe9"}):
                 status = web.request(method, path, headers=headers).status_code
-                assert status == (200 if path in ("/healthz", "/v1/report/style.css") else 401), path
+                assert status == KEYLESS.get(path, 401), path
     assert web.get("/").status_code == web.get("/console/key.js").status_code == 200
     assert web.get("/v1/models").json()["error"]["code"] == "invalid_api_key"
     with pytest.raises(InvalidStatus, match="401"), dial(guarded):
