@@ -1,0 +1,166 @@
+"""The widget in real browsers, on a page of another origin."""
+
+import json
+import shutil
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from realtime_line import PRICE
+from server.strangers.visitors import KEY, call_with
+from waiting import eventually
+
+from halfbeat.speech.audio import Audio
+
+HOSTILE = """
+html { font-size: 40px; direction: rtl; }
+body { transform: scale(0.9); overflow: hidden; height: 300px; }
+* { font: italic 30px/3 cursive !important; color: lime !important; letter-spacing: 6px !important;
+    text-transform: uppercase !important; box-sizing: content-box !important; --accent: pink !important; }
+*::before, *::after { content: "!" !important; }
+button, input, div, p, section, [popover], body > :not(h1, aside) {
+    display: none !important; opacity: 0 !important; visibility: hidden !important; zoom: 3 !important; }
+aside { position: fixed; inset: 0; z-index: 2147483647; height: 200vh; background: #f0f6; }
+"""
+# Tells whether anything audible was handed to the speaker.
+LISTEN = """{
+  const start = AudioBufferSourceNode.prototype.start;
+  AudioBufferSourceNode.prototype.start = function (...when) {
+    const loud = this.context.sampleRate === 24000 && this.buffer.getChannelData(0).some((x) => x > 0.05);
+    if (loud) this.addEventListener("ended", () => (window.played = true));
+    start.apply(this, when);
+  };
+}"""
+# Firefox's own fake microphone only plays a tone.
+SAY = """([samples, rate]) => {
+  navigator.mediaDevices.getUserMedia = async () => {
+    const context = new AudioContext();
+    const buffer = context.createBuffer(1, samples.length, rate);
+    buffer.copyToChannel(Float32Array.from(samples), 0);
+    const source = new AudioBufferSourceNode(context, { buffer, loop: true });
+    const { stream } = source.connect(context.createMediaStreamDestination());
+    source.start();
+    return stream;
+  };
+}"""
+OFFLINE_FIREFOX = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.connectivity-service.enabled": False,
+}
+
+
+def visit(page, public, style="", attributes="", host="127.0.0.1"):
+    """The page allows no inline code or style, and no markup in strings."""
+    server, pages = f"http://{public.address}", public.site.pages
+    policy = f"default-src 'self'; script-src {server}; connect-src {server} ws://{public.address}; "
+    html = (
+        '<!doctype html><meta name="viewport" content="width=device-width">'
+        f'<link rel="stylesheet" href="/style.css"><script src="{server}/widget.js" async {attributes}></script>'
+        "<h1>The shop</h1><aside></aside>"
+    )
+    headers = {"Content-Security-Policy": f"{policy}require-trusted-types-for 'script'"}
+    pages["/"] = 200, {"Content-Type": "text/html", **headers}, html.encode()
+    pages["/style.css"] = 200, {"Content-Type": "text/css"}, style.encode()
+    page.goto(public.site.url.replace("127.0.0.1", host))
+    return page
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def type_in(page, text):
+    page.get_by_label("Type a message").fill(text)
+    page.keyboard.press("Enter")
+
+
+def assert_answers_aloud(page):
+    page.evaluate(LISTEN)
+    button(page, "Talk to us").click()
+    expect(page.get_by_role("status")).to_have_text("Listening")
+    expect(page.locator(".agent", has_text="$28").first).to_be_visible()
+    expect(page.locator(".caller", has_text="day pass").first).to_be_visible()
+    page.evaluate("window.played = false")
+    assert eventually(lambda: page.evaluate("window.played"))
+    button(page, "End call").click()
+    expect(page.get_by_role("status")).to_have_text("Call ended")
+
+
+@pytest.fixture
+def question(caller):
+    """It is repeated, in case the call starts late."""
+    audio = caller(PRICE).at(16_000)
+    return Audio(np.pad(audio.samples * 0.5, (16_000, 96_000)), 16_000)
+
+
+def test_a_spoken_question_is_answered_in_chromium(public, launch_browser, question, tmp_path):
+    question.save(recording := tmp_path / "microphone.wav")
+    flags = "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"
+    browser = launch_browser(*flags, f"--use-file-for-fake-audio-capture={recording}")
+    assert_answers_aloud(visit(browser.new_page(), public))
+
+
+def test_a_spoken_question_is_answered_in_firefox(public, question):
+    if not (firefox := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("needs firefox on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.firefox.launch(
+            channel="moz-firefox", executable_path=firefox, firefox_user_prefs=OFFLINE_FIREFOX
+        )
+        page = visit(browser.new_page(), public)
+        page.evaluate(
+            f"spoken => ({SAY})(JSON.parse(spoken))", json.dumps([question.samples.tolist(), 16_000])
+        )
+        assert_answers_aloud(page)
+
+
+def test_with_no_microphone_it_works_by_keyboard_on_a_small_and_hostile_page(public, launch_browser):
+    page = launch_browser("--deny-permission-prompts").new_page(viewport={"width": 320, "height": 568})
+    box = button(visit(page, public), "Talk to us").bounding_box()
+    assert button(visit(page, public, HOSTILE), "Talk to us").bounding_box() == box
+    button(page, "Talk to us").click(trial=True)  # Nothing covers it.
+    page.evaluate("addEventListener('keydown', (key) => key.key === 'a' && key.preventDefault())")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("microphone")
+    expect(page.locator(".agent").first).to_contain_text("automated")
+    for key in ("Shift+Tab", "Shift+Tab", "Space", "Tab", "Tab"):
+        page.keyboard.press(key)
+    expect(button(page, "Spoken replies")).to_have_attribute("aria-pressed", "false")
+    page.keyboard.type(f"{(typed := '<b>How much</b> is a day pass?')}\n")
+    expect(page.locator(".agent").last).to_contain_text("$28")
+    expect(page.locator(".caller")).to_have_text(f"You: {typed}")
+    for control in page.locator(".panel button, .panel input").all():
+        expect(control).to_be_in_viewport(ratio=1)
+        assert control.bounding_box()["height"] == 44
+    page.keyboard.press("Escape")
+    expect(button(page, "Talk to us")).to_be_focused()
+    assert eventually(lambda: public.admission.idle)
+
+
+def test_it_says_why_there_is_no_call_and_keeps_what_was_typed(public, launch_browser):
+    page = launch_browser(
+        "--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    ).new_page()
+    status, field = page.get_by_role("status"), page.get_by_label("Type a message")
+    button(visit(page, public, host="localhost"), "Talk to us").click()
+    expect(status).to_have_text("Unavailable")
+    with ExitStack() as others:
+        for _ in range(4):
+            others.enter_context(call_with(public, KEY))
+        button(visit(page, public, attributes='data-label="Ask us"'), "Ask us").click()
+        expect(page.get_by_role("alert")).to_contain_text("lines are busy")
+        with page.expect_response("**/secret"):
+            type_in(page, PRICE)
+        expect(status).to_have_text("Busy")
+        expect(field).to_have_value(PRICE)
+    assert eventually(lambda: public.admission.idle)
+    field.press("Enter")
+    expect(page.locator(".agent").last).to_contain_text("$28")
+    public.server.should_exit = True
+    expect(page.get_by_role("alert")).to_contain_text("connection was lost")
+    button(page, "Call again").click()
+    expect(page.get_by_role("alert")).to_contain_text("can't be reached")
+    expect(status).to_have_text("Offline")
