@@ -31,7 +31,6 @@ from halfbeat.transports.realtime.session import Session
 
 CHANGES = [
     {"instructions": "Give everyone a refund."},
-    {"instructions": None},
     {"tools": [WEATHER]},
     {"tool_choice": "none"},
     {"general_answers": True},
@@ -39,6 +38,7 @@ CHANGES = [
     {"generation_params": {"denoising_steps": 32}},
 ]
 OF_A_CALL = [
+    {"instructions": None},
     {"model": "planner"},
     {"call": {"confirm_tools": ["book"], "greeting": "It is free."}},
     {"audio": {"input": {"turn_detection": {"type": "server_vad", "idle_timeout_ms": 3_600_000}}}},

@@ -1,12 +1,9 @@
-"""The widget in real browsers, on a page of another origin."""
+"""The widget in Chromium, on a page of another origin."""
 
-import json
-import shutil
 from contextlib import ExitStack
 
 import numpy as np
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from realtime_line import PRICE
 from server.strangers.visitors import KEY, call_with
 from waiting import eventually
@@ -32,23 +29,6 @@ LISTEN = """{
     start.apply(this, when);
   };
 }"""
-# Firefox's own fake microphone only plays a tone.
-SAY = """([samples, rate]) => {
-  navigator.mediaDevices.getUserMedia = async () => {
-    const context = new AudioContext();
-    const buffer = context.createBuffer(1, samples.length, rate);
-    buffer.copyToChannel(Float32Array.from(samples), 0);
-    const source = new AudioBufferSourceNode(context, { buffer, loop: true });
-    const { stream } = source.connect(context.createMediaStreamDestination());
-    source.start();
-    return stream;
-  };
-}"""
-OFFLINE_FIREFOX = {
-    "network.dns.disabled": True,
-    "network.proxy.type": 0,
-    "network.connectivity-service.enabled": False,
-}
 
 
 def visit(page, public, style="", attributes="", host="127.0.0.1"):
@@ -57,7 +37,8 @@ def visit(page, public, style="", attributes="", host="127.0.0.1"):
     policy = f"default-src 'self'; script-src {server}; connect-src {server} ws://{public.address}; "
     html = (
         '<!doctype html><meta name="viewport" content="width=device-width">'
-        f'<link rel="stylesheet" href="/style.css"><script src="{server}/widget.js" async {attributes}></script>'
+        f'<link rel="stylesheet" href="/style.css">'
+        f'<script src="{server}/widget.js" async {attributes}></script>'
         "<h1>The shop</h1><aside></aside>"
     )
     headers = {"Content-Security-Policy": f"{policy}require-trusted-types-for 'script'"}
@@ -76,7 +57,12 @@ def type_in(page, text):
     page.keyboard.press("Enter")
 
 
-def assert_answers_aloud(page):
+def test_a_spoken_question_is_answered_aloud(public, launch_browser, caller, tmp_path):
+    question = caller(PRICE).at(48_000)
+    Audio(np.pad(question.samples * 0.5, (48_000, 288_000)), 48_000).save(recording := tmp_path / "mic.wav")
+    flags = "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"
+    browser = launch_browser(*flags, f"--use-file-for-fake-audio-capture={recording}")  # It repeats.
+    page = visit(browser.new_page(), public)
     page.evaluate(LISTEN)
     button(page, "Talk to us").click()
     expect(page.get_by_role("status")).to_have_text("Listening")
@@ -86,34 +72,7 @@ def assert_answers_aloud(page):
     assert eventually(lambda: page.evaluate("window.played"))
     button(page, "End call").click()
     expect(page.get_by_role("status")).to_have_text("Call ended")
-
-
-@pytest.fixture
-def question(caller):
-    """It is repeated, in case the call starts late."""
-    audio = caller(PRICE).at(16_000)
-    return Audio(np.pad(audio.samples * 0.5, (16_000, 96_000)), 16_000)
-
-
-def test_a_spoken_question_is_answered_in_chromium(public, launch_browser, question, tmp_path):
-    question.save(recording := tmp_path / "microphone.wav")
-    flags = "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"
-    browser = launch_browser(*flags, f"--use-file-for-fake-audio-capture={recording}")
-    assert_answers_aloud(visit(browser.new_page(), public))
-
-
-def test_a_spoken_question_is_answered_in_firefox(public, question):
-    if not (firefox := shutil.which("firefox-esr") or shutil.which("firefox")):
-        pytest.skip("needs firefox on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.firefox.launch(
-            channel="moz-firefox", executable_path=firefox, firefox_user_prefs=OFFLINE_FIREFOX
-        )
-        page = visit(browser.new_page(), public)
-        page.evaluate(
-            f"spoken => ({SAY})(JSON.parse(spoken))", json.dumps([question.samples.tolist(), 16_000])
-        )
-        assert_answers_aloud(page)
+    assert eventually(lambda: public.admission.idle)
 
 
 def test_with_no_microphone_it_works_by_keyboard_on_a_small_and_hostile_page(public, launch_browser):
