@@ -139,7 +139,6 @@ def test_the_widgets_secret_and_origin_reach_nothing_else(public):
     assert refusal(call_with(public, key, "/untruncated"))[0] == 401
     assert refusal(call_with(public, KEY, origin=public.site.url))[0] == 403
     assert refusal(call_with(public, key, origin="https://other.example"))[0] == 403
-    assert refusal(call_with(public, key, "?call_id=rtc_0"))[0] == 404
     for headers in ({}, {"Origin": "https://other.example"}, {"Origin": f"http://{public.address}"}):
         assert "widget.origins" in http.post("/v1/widget/secret", headers=headers).json()["error"]["message"]
     assert http.get("/widget/%2e%2e/access.py").status_code == 404

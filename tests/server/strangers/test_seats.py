@@ -22,13 +22,15 @@ from halfbeat.transports.realtime.items import LONGEST_TEXT, MOST_PARTS
 
 @contextmanager
 def frozen(public):
-    """A client that has stopped reading, with 10 MB on its way."""
-    with call_with(public, KEY, max_queue=1, close_timeout=0) as line:
+    """A client that has stopped reading, with more on its way than the system's buffers hold."""
+    narrow, (host, port) = socket.socket(), public.address.split(":")
+    narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
+    narrow.connect((host, int(port)))
+    with call_with(public, KEY, sock=narrow, max_queue=1, close_timeout=0) as line:
         line.create(
             message("", id="large", content=[{"type": "input_text", "text": "x" * LONGEST_TEXT}] * MOST_PARTS)
         )
-        line.socket.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
-        for _ in range(12):
+        for _ in range(20):
             line.send("conversation.item.retrieve", item_id="large")
         yield line
 
@@ -38,7 +40,9 @@ def test_one_visitor_opens_fifty_calls_and_others_still_get_in(public):
         if (given := widget_secret(public)).status_code != 200:
             return given.status_code
         try:
-            held.enter_context(call_with(public, given.json()["value"], origin=public.site.url))
+            held.enter_context(
+                call_with(public, given.json()["value"], origin=public.site.url, max_queue=None)
+            )
         except InvalidStatus as refused:
             return refused.response.status_code
         return "in"
@@ -91,7 +95,7 @@ def test_an_idle_call_ends_over_webrtc_too(public, monkeypatch):
 def test_a_frozen_call_gives_up_its_seat(public, monkeypatch):
     monkeypatch.setattr(websocket, "FROZEN_SECONDS", 0.5)
     with frozen(public):
-        assert eventually(lambda: public.admission.idle, 15)
+        assert eventually(lambda: public.admission.idle, 30)  # Before a missed ping would end it.
 
 
 def test_idle_and_frozen_calls_do_not_hold_up_a_stop(public, monkeypatch, caplog):

@@ -32,7 +32,7 @@ def call_with(public, key, path="", address="192.0.2.1", **options):
 def widget_call(public, address="192.0.2.1"):
     """With its greeting cut short."""
     key = widget_secret(public, address).json()["value"]
-    with call_with(public, key, address=address, origin=public.site.url) as line:
+    with call_with(public, key, address=address, origin=public.site.url, max_queue=None) as line:
         line.next("response.created")
         line.send("response.cancel")
         line.next("response.done")
