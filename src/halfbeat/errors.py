@@ -61,6 +61,14 @@ class NoCallLogError(SettingError):
         )
 
 
+class EditingRefusedError(HalfbeatError):
+    """A request may not change the project's files."""
+
+    def __init__(self, message: str, code: str = "editing_not_allowed") -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class DeadlineError(HalfbeatError):
     """No answer was ready by the deadline."""
 

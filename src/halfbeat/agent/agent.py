@@ -1,15 +1,18 @@
 """The agent: the models and documents that its conversations share."""
 
+import copy
 import logging
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from halfbeat.agent.recorder import CallRecorder, RecordedConversation
 from halfbeat.answers.answerer import Answer, DocumentAnswers
 from halfbeat.answers.fixed_replies import ReplyMatcher
+from halfbeat.answers.mended import MendedMatcher
+from halfbeat.answers.mended_file import MendedFile
 from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event, HandedOff
 from halfbeat.call.listener import LONGEST_TURN_MS
@@ -24,6 +27,7 @@ from halfbeat.documents.live import LiveIndex
 from halfbeat.documents.ranker import Ranker
 from halfbeat.errors import InputError, ModelError, SettingError
 from halfbeat.models.interface import Message, Request
+from halfbeat.models.worker.backend import Worker
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Settings
@@ -38,6 +42,7 @@ from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
 from halfbeat.tools.backend import ToolCatalog
 from halfbeat.tools.configured import agent_tools
+from halfbeat.tools.tool import AgentTool
 from halfbeat.values.hours import states_hours
 
 if TYPE_CHECKING:
@@ -85,19 +90,21 @@ class Agent:
         websites = self.settings.websites
         docs = (self.settings.docs or docs) if docs is HANDBOOK else docs
         path = folder_to_read(docs, bool(websites))  # A wrong path is refused before any download.
-        if path or websites or self.settings.replies:
-            models = self.settings.models
-            embedder, ranker = Embedder(models.embedder), Ranker(models.ranker, models.ranker_adapter)
+        self.mended = MendedFile(self.settings.mending.answers)
+        models = cache(partial(_answering_models, self.catalog))
         if path or websites:
+            embedder, ranker, worker = models()
             self.live_index = live = LiveIndex(path, websites, embedder)
-            documents = DocumentAnswers(live.current, ranker, self.catalog.worker)
+            documents = DocumentAnswers(live.current, ranker, worker)
             weakref.finalize(self, live.stop)
             live.start(partial(setattr, documents, "index"))
             if wait_for_docs:
                 live.wait()
         if self.settings.replies:
-            replies = ReplyMatcher(self.settings.replies, embedder, ranker, self.catalog.worker)
-        self._policy = Policy(documents, self.catalog, self.tools, replies)
+            replies = ReplyMatcher(self.settings.replies, *models(), documents)
+        self.mended_matcher = MendedMatcher(self.mended, models, documents)
+        mended = self.mended_matcher if self.mended.path else None
+        self._policy = Policy(documents, self.catalog, self.tools, replies, mended)
 
     @property
     def index(self) -> Index | None:
@@ -173,6 +180,15 @@ class Agent:
             return RecordedConversation(recorder, *arguments)
         return Conversation(*arguments)
 
+    def rehearsal(self, tools: Iterable[AgentTool]) -> "Agent":
+        """The same agent with other tools. Its calls are not logged, and its hand-offs call nothing back."""
+        _ = self.ears  # Loaded first, so that it is shared.
+        other, policy = copy.copy(self), copy.copy(self._policy)
+        other.settings = self.settings.updated({"call_log": {"record": False}})
+        other._policy, other._on_handoff = policy, self._on_handoff and (lambda _: None)
+        other.tools = policy.tools = list(tools)
+        return other
+
     def warm(self) -> None:
         """Load every model and run each once, since a first pass is slow."""
         _ = self.call_log
@@ -192,3 +208,8 @@ class Agent:
         worker = self.catalog.worker
         worker.understand(heard, Job())
         list(worker.stream(Request((Message("user", heard),), Skeleton((Slot("subject"),)))))
+
+
+def _answering_models(catalog: ToolCatalog) -> tuple[Embedder, Ranker, Worker]:
+    names = catalog.settings.models
+    return Embedder(names.embedder), Ranker(names.ranker, names.ranker_adapter), catalog.worker

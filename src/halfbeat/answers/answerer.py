@@ -43,6 +43,11 @@ class Answer:
     declined: bool = False
     more: tuple[str, ...] = ()  # The rest of a long list, a turn at a time.
 
+    @property
+    def is_set_phrase(self) -> bool:
+        """One of the settings' phrases. The operator's own replies and answers have a short answer."""
+        return self.model == "halfbeat" and not self.answer
+
     def as_json(self) -> dict[str, Any]:
         sources = [
             {

@@ -42,6 +42,19 @@ def replies(
 
 
 @app.command()
+def mended(
+    split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """How often a mended answer is heard in other words, and how many other answers change."""
+    from halfbeat.lab.bench.mended import bench_mended
+    from halfbeat.settings import load_settings
+
+    show_report(bench_mended(split, load_settings(config)), as_json)
+
+
+@app.command()
 def voice(
     data: Data = None,
     questions: Annotated[

@@ -12,6 +12,7 @@ from halfbeat.cli import (
     demo,
     docs,
     fill,
+    init,
     plan,
     probe,
     report,
@@ -20,6 +21,7 @@ from halfbeat.cli import (
     scaffold,
     serve,
     talk,
+    test,
     train,
 )
 from halfbeat.errors import HalfbeatError
@@ -33,7 +35,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Help in colour takes twice as long to appear.
 )
 for command in (
-    *(serve.serve, talk.talk, ask.ask, docs.docs, say.say, demo.demo),
+    *(init.init, serve.serve, test.test, talk.talk, ask.ask, docs.docs, say.say, demo.demo),
     *(fill.fill, scaffold.scaffold, probe.probe, route.route, report.report, plan.plan),
 ):
     app.command()(command)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
 from halfbeat.answers.fixed_replies import ReplyMatcher
+from halfbeat.answers.mended import MendedMatcher
 from halfbeat.dialogue import tasks, turn_taking
 from halfbeat.dialogue.agenda import Agenda, Task
 from halfbeat.dialogue.decision import decide
@@ -44,7 +45,9 @@ class Policy:
         catalog: Catalog,
         tools: Sequence[AgentTool],
         replies: ReplyMatcher | None = None,
+        mended: MendedMatcher | None = None,
     ) -> None:
+        self._mended = mended
         self.documents, self.tools, self._replies, self._catalog = documents, tools, replies, catalog
         self.planner = LocalPlanner(catalog, bool(documents))
         self._remote = RemotePlanner(catalog)
@@ -66,13 +69,21 @@ class Policy:
             writer.credit(Answer("ears"))
             _say(split_sentences(context.question), writer)
         elif (
+            self._mended
+            and not (past.agenda.tasks or past.untold)
+            and self._mended.file.answer_to(context.question)
+        ):
+            self._carry_out(
+                Decision(Agenda(known=past.agenda.known), (Respond("dont_know"),)), context, writer
+            )
+        elif (
             self._replies
             and context.question
             and not past.keys
             and (fixed := self._replies.match(context.question, writer.job))
         ):
             writer.note(closing=_CLOSINGS.get(fixed.then))
-            writer.credit(Answer("halfbeat", fixed.say))
+            writer.credit(Answer("halfbeat", fixed.say, fixed.say))
             _say(split_sentences(fixed.say), writer)
         elif not (context.question or past.untold):
             self._open(context, writer)
@@ -209,7 +220,9 @@ class Policy:
     def _respond(self, step: Respond, context: ReplyContext, writer: ReplyWriter) -> None:
         settings, has_tools = context.settings, bool(self._tools(context))
         found = answer = None
-        if (documents := self.documents) and step.from_documents:
+        if self._mended and context.question:
+            answer = self._mended.answer(context.question, context.past.earlier, writer.job)
+        if (documents := self.documents) and step.from_documents and not answer:
             with writer.timeline.stage("retrieve"):
                 found = documents.search(context.question, context.past.earlier, writer.job)
             answer = documents.answer(found, settings, writer.timeline, writer.job)

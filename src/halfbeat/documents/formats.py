@@ -115,7 +115,7 @@ def _cleaned(contents: FileContents) -> FileContents:
     if long_words:
         limit = f"the limit of {MAX_WORD_CHARACTERS} characters"
         skipped.append(f"Words longer than {limit} were left out ({long_words:,} in all).")
-    return FileContents(blocks, title, skipped)
+    return FileContents(blocks, title, skipped, contents.sheets)
 
 
 def _with_texts(block: Block, change: Callable[[str], str]) -> Iterator[Block]:

@@ -101,11 +101,18 @@ def read_text(path: Path) -> str:
 
 def read_rows(path: Path, required: Columns, optional: Mapping[str, Sequence[str]] = {}) -> list[Row]:
     """The file's rows, less empty ones and totals. Column names match whatever their case and punctuation."""
-    text = read_text(path)
-    names = {
-        _key(alias): name for name, others in {**optional, **required}.items() for alias in (name, *others)
-    }
-    lines = io.StringIO(text).readlines()
+    return rows_in(path, read_text(path), required, optional)
+
+
+def header_in(text: str, required: Columns, optional: Columns) -> tuple[str, list[str]]:
+    """The separator, and the columns under the caller's names."""
+    names = _aliases({**optional, **required})
+    separator, _, written = _header(io.StringIO(text).readlines(), names, required)
+    return separator, _named(written, names)
+
+
+def rows_in(path: Path, text: str, required: Columns, optional: Columns, at_least: int = 1) -> list[Row]:
+    names, lines = _aliases({**optional, **required}), io.StringIO(text).readlines()
     if path.suffix.lower() in (".jsonl", ".ndjson") or text.lstrip().startswith("{"):
         if re.match(r"\s*\[\s*\{", text):
             raise InputError(f"{path} is a JSON array. Give one object on each line, as `jq -c .[]` does.")
@@ -116,7 +123,7 @@ def read_rows(path: Path, required: Columns, optional: Mapping[str, Sequence[str
         ]
     else:
         rows = _separated_rows(path, lines, names, required) if text.strip() else []
-    if not rows:
+    if len(rows) < at_least:
         wanted = f" with {', '.join(required)}" if required else ""
         raise InputError(f"{path} has no rows of data. Add at least one{wanted}.")
     return rows
@@ -161,6 +168,10 @@ def _plain(text: str) -> str:
 
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", _plain(name))
+
+
+def _aliases(columns: Columns) -> dict[str, str]:
+    return {_key(alias): name for name, others in columns.items() for alias in (name, *others)}
 
 
 def _named(header: Sequence[str], names: Mapping[str, str]) -> list[str]:

@@ -24,6 +24,7 @@ from halfbeat.server.document_routes import document_routes
 from halfbeat.server.failures import failure_of
 from halfbeat.server.health_routes import health_routes
 from halfbeat.server.limits import Limits
+from halfbeat.server.mending_routes import mending_routes
 from halfbeat.server.realtime_routes import realtime_routes
 from halfbeat.server.records import Records
 from halfbeat.server.report_routes import report_routes
@@ -68,6 +69,7 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
         app.state.admission = admission = Admission(capacity_of(agent), agent.settings.server)
     app.include_router(document_routes(live))
     app.include_router(call_log_routes(agent))
+    app.include_router(mending_routes(agent))
     app.include_router(health_routes(admission, shared, replica))
     app.include_router(audio_routes(agent, admission))
     app.include_router(chat_routes(agent.catalog, admission))

@@ -48,6 +48,8 @@ def failure_of(error: Exception) -> JSONResponse:
             return failure(400, message, code, error.param)
         case errors.UnknownModelError():
             return failure(404, message, "model_not_found", "model")
+        case errors.EditingRefusedError():
+            return failure(403, message, error.code)
         case errors.WindowError():
             return failure(400, message, "context_length_exceeded", "messages")
         case errors.SkeletonError():

@@ -118,6 +118,12 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def tidied(text: str) -> str:
+    """On one line, as it looks."""
+    text = re.sub(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]", "", text)  # Unseen, but no reply would match them.
+    return " ".join(unicodedata.normalize("NFC", text).encode(errors="replace").decode().split())
+
+
 def plain_words(text: str) -> str:
     """Lower-case words, without punctuation and without sounds that Whisper describes in brackets."""
     text = re.sub(r"\[.*?]|\(.*?\)|\*.*?\*", " ", text.replace("’", "'").lower())

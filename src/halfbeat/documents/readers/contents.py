@@ -21,6 +21,7 @@ class FileContents:
     blocks: list[Block]
     title: str = ""
     skipped: list[str] = field(default_factory=list)  # For each part that was left out, a sentence on why.
+    sheets: list[dict[tuple[int, int], str]] = field(default_factory=list)  # A workbook's cells, from 0.
 
 
 class UnreadableError(Exception):

@@ -14,7 +14,7 @@ from halfbeat.documents.readers.number_formats import displayed
 from halfbeat.documents.readers.package import Element, Package, attribute, child, children, is_true, link_id
 from halfbeat.documents.readers.paragraphs import to_cell
 from halfbeat.documents.readers.raised import lowered, raised
-from halfbeat.documents.readers.sheets import Places, sheet_blocks
+from halfbeat.documents.readers.sheets import Places, sheet_blocks, sheet_texts
 
 # Excel shows these two in the reader's own locale, so the month is named and cannot be taken for the day.
 _FORMATS = {**BUILTIN_FORMATS, 14: "mmmm d, yyyy", 22: "mmmm d, yyyy h:mm"}
@@ -31,7 +31,7 @@ class _Style:
 def read(data: bytes) -> FileContents:
     package = Package(data)
     workbook = _Workbook(package)
-    blocks = sheet_blocks(list(workbook.sheets()))
+    blocks = sheet_blocks(sheets := list(workbook.sheets()))
     skipped = [
         f"{len(places):,} of its cells, such as {places[0]}, {why}"
         for places, why in (
@@ -40,7 +40,7 @@ def read(data: bytes) -> FileContents:
         )
         if places
     ]
-    return FileContents(blocks, package.title(), skipped)
+    return FileContents(blocks, package.title(), skipped, sheet_texts(sheets, 1))
 
 
 class _Workbook:

@@ -8,7 +8,7 @@ from halfbeat.documents.readers.contents import FileContents, UnreadableError
 from halfbeat.documents.readers.package import Element, Package, attribute, child, children, name
 from halfbeat.documents.readers.paragraphs import Gathered, Part, Styled, margin_blocks, to_blocks, to_cell
 from halfbeat.documents.readers.raised import raised
-from halfbeat.documents.readers.sheets import sheet_blocks
+from halfbeat.documents.readers.sheets import sheet_blocks, sheet_texts
 
 # Deleted text, comments, a table of contents, a picture's description, and the like.
 _NOT_SHOWN = {
@@ -34,9 +34,9 @@ def read(data: bytes) -> FileContents:
     title = (meta.findtext("{*}meta/{*}title") or "").strip()
     if (book := child(content, "body/spreadsheet")) is not None:
         shown = (sheet for sheet in children(book, "table") if reader.is_displayed(sheet))
-        blocks = sheet_blocks([(attribute(each, "name"), reader.cells(each).places) for each in shown])
+        sheets = [(attribute(each, "name"), reader.cells(each).places) for each in shown]
         errors = [f"{reader.errors:,} of its cells show an error. Mend their formulas."]
-        return FileContents(blocks, title, errors if reader.errors else [])
+        return FileContents(sheet_blocks(sheets), title, errors * bool(reader.errors), sheet_texts(sheets, 0))
     (body,) = children(content, "body/text")
     margins = [each for each in children(styles, "master-styles/master-page/*") if _is_shown(each)]
     in_margins = to_blocks(_OpenDocumentReader(styles).parts(margins, {}))

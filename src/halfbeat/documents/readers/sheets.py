@@ -54,6 +54,14 @@ def sheet_blocks(sheets: Sequence[tuple[str, Places]]) -> list[Block]:
     return blocks
 
 
+def sheet_texts(sheets: Sequence[tuple[str, Places]], first: int) -> list[dict[tuple[int, int], str]]:
+    """`first` is the number of a sheet's first row."""
+    return [
+        {(row - first, column): cell.text for (row, column), cell in places.items() if cell.text}
+        for _, places in sheets
+    ]
+
+
 def _grid(places: Places) -> Grid:
     """Any run of empty rows or columns becomes one."""
     shown = {place: cell for place, cell in places.items() if cell.text}

@@ -1,19 +1,15 @@
 """The documents and questions of a run: the user's own, SQuAD's or the handbook's."""
 
-import ast
 import gzip
-import json
 import logging
 import random
 import re
-import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -22,15 +18,12 @@ from halfbeat.documents.files import HANDBOOK
 from halfbeat.documents.handbook_questions import handbook_questions
 from halfbeat.documents.squad import Article, Question, SquadParagraph
 from halfbeat.errors import InputError, SettingError, describe
-from halfbeat.evaluate.question_sets import as_documents, question_set
+from halfbeat.evaluate.question_sets import COLUMNS, answers_in, as_documents, question_set
 from halfbeat.runtime import hub
+from halfbeat.values.text import tidied
 
 log = logging.getLogger(__name__)
 MOST_QUESTION_CHARACTERS = 800
-_REQUIRED = {
-    "question": ("questions", "query", "user input", "q"),
-    "answers": ("answer", "references", "reference", "ground truth", "expected answer", "expected", "a"),
-}
 _OPTIONAL = {"context": ("passage",)}
 
 
@@ -80,36 +73,14 @@ def read_questions(path: Path) -> tuple[list[Question], list[Article]]:
 def _from_table(path: Path) -> tuple[list[Question], list[Article]]:
     """Rows that repeat a question give more answers to it."""
     answers: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for row in tables.read_rows(path, _REQUIRED, _OPTIONAL):
-        if len(question := _tidy(row.text("question"))) > MOST_QUESTION_CHARACTERS:
+    for row in tables.read_rows(path, COLUMNS, _OPTIONAL):
+        if len(question := tidied(row.text("question"))) > MOST_QUESTION_CHARACTERS:
             raise row.error("question", f"it is over {MOST_QUESTION_CHARACTERS} characters. Shorten it.")
-        if not (given := [answer for answer in _answers(row, _unpacked(row.value("answers"))) if answer]):
+        if not (given := answers_in(row, "answers")):
             raise row.error("answers", "it is empty. Fill it in, or remove the row.")
-        answers[question, _tidy(row.optional_text("context"))] += given
+        answers[question, tidied(row.optional_text("context"))] += given
     questions = [Question(question, tuple(dict.fromkeys(given))) for (question, _), given in answers.items()]
     return questions, _articles([("Passages", [context for _, context in answers])])
-
-
-def _unpacked(cell: Any) -> Any:
-    """A cell may hold a list, as JSON or as pandas writes one."""
-    if isinstance(cell, str) and re.match(r"""\s*[\[{]+\s*["'\]]""", cell):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                return parse(cell.strip())
-    return cell
-
-
-def _answers(row: tables.Row, value: Any) -> list[str]:
-    match value:
-        case None:
-            return []
-        case str() | int() | float():
-            return [_tidy(str(value))]
-        case list():
-            return [answer for item in value for answer in _answers(row, item)]
-        case {"text": text}:  # As SQuAD's exports have it.
-            return _answers(row, text)
-    raise row.error("answers", 'it is an object with no "text". Give an answer or a list of them.')
 
 
 class _AnswerJson(BaseModel, coerce_numbers_to_str=True):
@@ -145,7 +116,7 @@ def _from_squad(path: Path) -> tuple[list[Question], list[Article]]:
         raise InputError(f"{path} is not in SQuAD's format: {problem} {remedy}") from error
     asked = [one for article in data for paragraph in article.paragraphs for one in paragraph.qas]
     questions = [
-        Question(_tidy(one.question), tuple(dict.fromkeys(_tidy(answer.text) for answer in one.answers)))
+        Question(tidied(one.question), tuple(dict.fromkeys(tidied(answer.text) for answer in one.answers)))
         for one in asked
         if one.answers
     ]
@@ -153,7 +124,7 @@ def _from_squad(path: Path) -> tuple[list[Question], list[Article]]:
         raise InputError(f"{path} has no question with an answer. {remedy}")
     if len(questions) < len(asked):
         log.warning("Left out %d questions that have no answer.", len(asked) - len(questions))
-    texts = ((article.title, [_tidy(one.context) for one in article.paragraphs]) for article in data)
+    texts = ((article.title, [tidied(one.context) for one in article.paragraphs]) for article in data)
     return questions, _articles(texts)
 
 
@@ -178,8 +149,3 @@ def _articles(titled: Iterable[tuple[str, list[str]]]) -> list[Article]:
         for title, contexts in texts.items()
         if contexts
     ]
-
-
-def _tidy(text: str) -> str:
-    text = re.sub(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]", "", text)  # Unseen, but no reply would match them.
-    return " ".join(unicodedata.normalize("NFC", text).encode(errors="replace").decode().split())

@@ -100,9 +100,9 @@ def _asked(collection: Collection, serve: Sequence[str], caller: StockPiper | No
             ends = end_of_speech(audio) if audio else 0
             with dial(server.address) as phone:
                 for text in case.earlier:
-                    _typed(phone, text)
+                    typed(phone, text)
                 heard = (
-                    take_turn(phone, audio, ends, has_its_opening) if audio else _typed(phone, case.question)
+                    take_turn(phone, audio, ends, has_its_opening) if audio else typed(phone, case.question)
                 )
             # A set phrase, such as "I can only answer questions about us", gives no answer either.
             declined = heard.declined or heard.model == "halfbeat"
@@ -130,7 +130,7 @@ def _unwritten(reply: str, written: set[str]) -> tuple[str, ...]:
     return tuple(word for word in words if word not in written and not word.isdigit())
 
 
-def _typed(phone: Phone, text: str) -> Exchange:
+def typed(phone: Phone, text: str) -> Exchange:
     exchange, give_up = Exchange(), time.monotonic() + LONGEST_REPLY_SECONDS
     phone.write(text, output_modalities=["text"])
     while (arrival := phone.receive(give_up)) and arrival.kind != "response.done":
