@@ -10,7 +10,10 @@ from typing import get_args, get_origin
 import pytest
 import typer.main
 
+from halfbeat.agent.new_project import write_project
+from halfbeat.answers.mended_file import MendedFile
 from halfbeat.cli.main import app
+from halfbeat.evaluate.testing.run import read_tests
 from halfbeat.settings import Settings, load_settings
 
 ROOT = Path(__file__).parents[1]
@@ -60,10 +63,8 @@ def every_command(command, name="halfbeat"):
 
 @pytest.fixture
 def folder(tmp_path):
-    """A reader's working folder, with the document that the tutorial has them save."""
-    (tmp_path / "my-docs").mkdir()
-    [document] = blocks("markdown", "docs/tutorial.md")
-    (tmp_path / "my-docs/bakery.md").write_text(document, encoding="utf-8")
+    """A reader's working folder, which is the project that the tutorial has them start."""
+    write_project(tmp_path)
     return tmp_path
 
 
@@ -81,7 +82,7 @@ def test_python_examples(page, folder, monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     ("page", "name", "printed"),
-    [("README.md", "ask", "7 am"), ("README.md", "say", "ready.wav"), ("docs/tutorial.md", "ask", "$7")],
+    [("README.md", "ask", "3 pm"), ("docs/tutorial.md", "ask", "$7")],
 )
 def test_the_first_commands(page, name, printed, folder):
     [arguments] = (each for each in commands(page) if each[0] == name)
@@ -133,3 +134,11 @@ def test_links_lead_somewhere(page):
         target = (ROOT / page).parent / file if file else ROOT / page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_tests_and_answers_shown_load(tmp_path):
+    for name, language in (("tests.csv", "csv"), ("tests.yaml", "yaml")):
+        (file := tmp_path / name).write_text(*blocks(language, "docs/how-to/test.md"))
+        assert read_tests(file)
+    (file := tmp_path / "answers.toml").write_text(*blocks("toml answers.toml"))
+    assert MendedFile(file).answer_to("Do you make birthday cakes?")

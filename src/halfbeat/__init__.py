@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from halfbeat.agent.agent import Agent
     from halfbeat.agent.shortcuts import ask, fill, fill_in_detail, fill_rows, speak, transcribe
     from halfbeat.answers.answerer import Answer
+    from halfbeat.evaluate.testing.run import run_tests
     from halfbeat.server.run import serve
-    from halfbeat.settings import Settings
+    from halfbeat.settings import Settings, load_settings
     from halfbeat.tools.tool import read_only
 
 # ONNX Runtime reports to Microsoft unless it finds this as it loads. Its own switch does not stop that.
@@ -53,7 +54,9 @@ __all__ = [
     "fill",
     "fill_in_detail",
     "fill_rows",
+    "load_settings",
     "read_only",
+    "run_tests",
     "serve",
     "speak",
     "transcribe",
@@ -64,6 +67,8 @@ _HOMES = {
     "Agent": "agent.agent",
     "Answer": "answers.answerer",
     "Settings": "settings",
+    "load_settings": "settings",
+    "run_tests": "evaluate.testing.run",
     "read_only": "tools.tool",
     "serve": "server.run",
     **dict.fromkeys(("ask", "fill", "fill_in_detail", "fill_rows", "speak", "transcribe"), "agent.shortcuts"),

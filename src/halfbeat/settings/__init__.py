@@ -400,11 +400,11 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     return settings.updated({"routing": routing, "models": models, "checkpoints": checkpoints, "mcp": mcp})
 
 
-def load_settings(path: Path | None = None) -> Settings:
+def load_settings(path: str | Path | None = None) -> Settings:
     """Settings from a JSON or TOML file; with no path, from halfbeat.toml if the working folder has one."""
     if path is None and not DEFAULT_FILE.exists():
         return Settings()
-    path = path or DEFAULT_FILE
+    path = Path(path or DEFAULT_FILE)
     try:
         text = path.read_text(encoding="utf-8-sig")
         given = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
