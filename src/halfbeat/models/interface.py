@@ -12,6 +12,9 @@ from halfbeat.skeleton.tools import Tool
 
 Effort = Literal["instant", "low", "medium", "high"]
 Ability = Literal["chat", "answer", "skeleton", "free_text", "tools", "infill"]
+# What providers send with a tool call, and want back unchanged: on the call itself, and on its message.
+CALL_FIELDS = ("extra_content", "thought_signature")
+MESSAGE_FIELDS = ("reasoning_content", "reasoning_details", "thinking_blocks")
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,14 @@ class ToolCall:
     name: str
     arguments: Mapping[str, Any]
     id: str = ""  # Empty from a local model.
+    opaque: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def opaque_among(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: self.opaque[name] for name in names if name in self.opaque}
 
     def as_openai(self) -> dict[str, Any]:
         function = {"name": self.name, "arguments": json.dumps(dict(self.arguments), ensure_ascii=False)}
-        return {"id": self.id, "type": "function", "function": function}
+        return {"id": self.id, "type": "function", "function": function, **self.opaque_among(CALL_FIELDS)}
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ import math
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
+from halfbeat.errors import EndpointError
+from halfbeat.models.endpoints.client import Unreachable
 from halfbeat.routing.forecast import Estimate
 from halfbeat.routing.needs import Needs
 
@@ -15,6 +17,15 @@ LEAST_FOR_P95 = 20  # Replies.
 KEPT_REPLIES = 60
 USUAL_HALF_LIFE_S = 30.0
 LONGEST_COOL_DOWN_S = 600.0  # Whatever Retry-After says.
+OUTAGES = 401, 402, 429, 502, 503  # Any other status may be owed to what one request held.
+FAILED_ASKERS = 3  # Once so many have failed in a row, the fault is the model's.
+
+
+def is_outage(error: Exception) -> bool:
+    """Whether any other request would fail too."""
+    return isinstance(error, Unreachable) or (
+        isinstance(error, EndpointError) and (error.status in OUTAGES or error.retry_after_s is not None)
+    )
 
 
 @dataclass
@@ -31,6 +42,7 @@ class Live:
         self._errors: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=KEPT_REPLIES))
         self._p95_errors: dict[str, float] = {}
         self._cooling_until: dict[str, float] = {}
+        self._failed: dict[str, dict[Hashable, float]] = {}  # Until when each asker is kept from a model.
 
     def corrected(self, estimate: Estimate, needs: Needs) -> Estimate:
         with self._lock:
@@ -60,11 +72,22 @@ class Live:
         seconds = self._cool_down_s if seconds is None else min(seconds, LONGEST_COOL_DOWN_S)
         self._cooling_until[model] = self._clock() + seconds
 
+    def fail(self, model: str, asker: Hashable, seconds: float | None = None) -> None:
+        """The fault may lie with the asker, a call or a request, so at first it alone gets the cool-down."""
+        until = self._clock() + (self._cool_down_s if seconds is None else seconds)
+        with self._lock:
+            failed = [*(self._failed.get(model, {}) | {asker: until}).items()][-FAILED_ASKERS:]
+            self._failed[model] = dict(failed)
+        if len(failed) == FAILED_ASKERS:
+            self.cool_down(model)
+
     def end_cool_down(self, model: str) -> None:
         self._cooling_until.pop(model, None)
+        self._failed.pop(model, None)
 
-    def is_cooling(self, model: str) -> bool:
-        return self._clock() < self._cooling_until.get(model, -math.inf)
+    def is_cooling(self, model: str, asker: Hashable = None) -> bool:
+        own = self._failed.get(model, {}).get(asker, -math.inf)
+        return self._clock() < max(self._cooling_until.get(model, -math.inf), own)
 
     def _drift(self, model: str, needs: Needs) -> _Drift | None:
         alike, latest = _keys(model, needs)

@@ -1,7 +1,7 @@
 """The model named `auto`: it picks a model for each request, and another if that one fails."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 
 from halfbeat.deadline import Deadline
@@ -13,7 +13,7 @@ from halfbeat.models.worker.backend import NO_ANSWER
 from halfbeat.routing.attempt import Attempt
 from halfbeat.routing.candidates import Candidates
 from halfbeat.routing.forecast import Estimate, forecasts
-from halfbeat.routing.live import Live
+from halfbeat.routing.live import Live, is_outage
 from halfbeat.routing.needs import Needs, needs_of
 from halfbeat.routing.per_slot import PerSlot
 from halfbeat.routing.policy import Choice, choose
@@ -46,11 +46,11 @@ class Router:
         self.catalog.require(name, self.name)
         return self.catalog.backend(name)
 
-    def choose(self, needs: Needs, budget_ms: float | None, tried: Collection[str] = ()) -> Choice | None:
+    def choose(self, needs: Needs, budget_ms: float | None, tried: Collection[str] = (), asker: Hashable = None) -> Choice | None:
         """None once every model that could answer has been tried."""
         estimates, spare = self._candidates.of(needs)
         left = [self.live.corrected(one, needs) for one in estimates if one.model not in tried]
-        cooling = [one.model for one in left if self.live.is_cooling(one.model)]
+        cooling = [one.model for one in left if self.live.is_cooling(one.model, asker)]
         ready = [one for one in left if one.model not in cooling]
         if not (wanted := [one for one in ready if one.model not in spare] or ready or left):
             return None
@@ -63,7 +63,8 @@ class Router:
         needs, deadline, grace_ms = needs_of(request), request.deadline, 0.0
         tried: dict[str, str] = {}  # What came of each earlier attempt.
         failure: HalfbeatError | None = None
-        while choice := self.choose(needs, request.deadline.ms_left, tried):
+        asker = hash(tuple(message.text for message in request.messages))
+        while choice := self.choose(needs, request.deadline.ms_left, tried, asker):
             best, committed = choice.ranked[0], False
             if not choice.fits and not failure:  # A late answer is better than none.
                 grace_ms = math.inf if self._is_local(best) else max(GRACE * best.ms, LEAST_GRACE_MS)
@@ -83,7 +84,7 @@ class Router:
             except HalfbeatError as error:
                 if isinstance(error, EndpointError) and error.status in CALLERS_FAULT:
                     raise
-                self._learn_from(error, attempt, best, needs)
+                self._learn_from(error, attempt, best, needs, asker)
                 if committed or not deadline.ms_left:
                     raise
                 stalled = f"{best.model} had not answered after {attempt.ms:,.0f} ms."
@@ -126,10 +127,12 @@ class Router:
         early = Deadline(deadline.at - FALLBACK_MARGIN * others.ranked[0].ms / 1000)
         return early if early.ms_left >= _overdue_ms(best) else deadline
 
-    def _learn_from(self, error: HalfbeatError, attempt: Attempt, estimate: Estimate, needs: Needs) -> None:
+    def _learn_from(self, error: HalfbeatError, attempt: Attempt, estimate: Estimate, needs: Needs, asker: Hashable) -> None:
         if isinstance(error, EndpointError):
-            if error.status != 413:  # This prompt is too large for it, and the next may not be.
+            if is_outage(error):
                 self.live.cool_down(estimate.model, error.retry_after_s)
+            elif error.status != 413:  # This prompt is too large for it, and the next may not be.
+                self.live.fail(estimate.model, asker)
         elif isinstance(error, ModelError):
             self.live.cool_down(estimate.model)
         elif isinstance(error, DeadlineError) and attempt.first_ms is None and attempt.ms > estimate.ms:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from halfbeat.errors import MissingValueError
-from halfbeat.models.interface import Done, Draft, Event, Filled, Request, Text, ToolCall
+from halfbeat.models.interface import MESSAGE_FIELDS, Done, Draft, Event, Filled, Request, Text, ToolCall
 from halfbeat.server.chat_requests import SAMPLING, Body, ChatBody
 from halfbeat.skeleton.presence import missing
 from halfbeat.skeleton.skeleton import Skeleton, Values
@@ -25,6 +25,7 @@ class Completion:
         }
         self._text = self._refusal = ""
         self._calls: list[Json] = []
+        self._opaque: Json = {}  # What the endpoint wants back with its calls.
         self._ending: Json = {}
         self._extras: Json = {}
         self._begun = False
@@ -37,7 +38,7 @@ class Completion:
         if self._chat:
             content = self._text or (None if self._calls or self._refusal else "")
             message: Json = {"role": "assistant", "content": content, "refusal": self._refusal or None}
-            said = {"message": message | ({"tool_calls": self._calls} if self._calls else {})}
+            said = {"message": message | ({"tool_calls": self._calls, **self._opaque} if self._calls else {})}
         choice = {"index": 0, **said, "logprobs": None, "finish_reason": self._ending["reason"]}
         return self._head | {"choices": [choice], "usage": self._ending["usage"], "halfbeat": self._extras}
 
@@ -57,6 +58,8 @@ class Completion:
             yield self._frame(self._text, 1.0)
         if self._refusal:
             yield self._chunk({"refusal": self._refusal})
+        if self._opaque:
+            yield self._chunk(self._opaque)
         for index, call in enumerate(self._calls):
             yield self._chunk({"tool_calls": [{"index": index, **call}]})
         if not self._begun:
@@ -107,6 +110,7 @@ class Completion:
     def _call(self, call: ToolCall) -> None:
         if call.id:
             self._calls.append(call.as_openai())
+            self._opaque |= call.opaque_among(MESSAGE_FIELDS)
             return
         # From a local model, which leaves an absent argument empty.
         tool = next(tool for tool in self._request.tools if tool.name == call.name)

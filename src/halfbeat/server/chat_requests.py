@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from halfbeat.errors import InputError, SkeletonError
-from halfbeat.models.interface import Effort, Message, Request, ToolCall
+from halfbeat.models.interface import CALL_FIELDS, MESSAGE_FIELDS, Effort, Message, Request, ToolCall
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.schema import from_schema
 from halfbeat.skeleton.tools import Tool
@@ -61,12 +61,19 @@ class _Called(_Lenient):
     arguments: str = ""
 
 
-class _ChatToolCall(_Lenient):
+class _WithOpaqueFields(_Lenient):
+    model_config = ConfigDict(extra="allow")
+
+    def opaque(self, names: tuple[str, ...]) -> dict[str, Any]:
+        return {name: value for name, value in (self.model_extra or {}).items() if name in names}
+
+
+class _ChatToolCall(_WithOpaqueFields):
     id: str
     function: _Called
 
 
-class _ChatMessage(_Lenient):
+class _ChatMessage(_WithOpaqueFields):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: list[_Content] | str = ""
     refusal: str = ""
@@ -93,7 +100,8 @@ class _ChatMessage(_Lenient):
             except (ValueError, TypeError, RecursionError):
                 problem = f"{place} has a call whose arguments are not a JSON object."
                 raise FieldError(place, problem) from None
-            calls.append(ToolCall(call.function.name, arguments, call.id))
+            opaque = self.opaque(MESSAGE_FIELDS) | call.opaque(CALL_FIELDS)
+            calls.append(ToolCall(call.function.name, arguments, call.id, opaque))
         role = "system" if self.role == "developer" else self.role
         return Message(role, text or self.refusal, tuple(calls), self.tool_call_id)
 

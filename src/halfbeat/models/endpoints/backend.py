@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from halfbeat.errors import InputError, WindowError
 from halfbeat.models.endpoints.body import Bodies
 from halfbeat.models.endpoints.client import EndpointClient, Refusal
 from halfbeat.models.endpoints.fill import Filler
+from halfbeat.models.endpoints.opaque_fields import OpaqueFields
 from halfbeat.models.endpoints.reply import ReplyParser
-from halfbeat.models.interface import Event, Request
+from halfbeat.models.interface import Event, Request, ToolCall
 from halfbeat.models.selection import selected
 from halfbeat.settings import Endpoint
 
@@ -25,7 +27,7 @@ class Remote:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self.name, self.endpoint = name, endpoint
         self.link = EndpointClient(name, endpoint)
-        self._bodies = Bodies(name, endpoint)
+        self._bodies, self._opaque = Bodies(name, endpoint), OpaqueFields()
         self._filler = Filler(name, self._ask, endpoint.json_schema)
 
     def stream(self, request: Request) -> Iterator[Event]:
@@ -37,12 +39,18 @@ class Remote:
             raise InputError(
                 f"{self.name} fills no gaps. Use another model, or set `infill = true` if it can."
             )
+        given = request.messages
+        if any(message.tool_calls for message in given):
+            request = replace(request, messages=self._opaque.restored(given))
         request = selected(request) if request.select_passages else request
         # Some servers cut a long prompt silently. Whatever the tokenizer, a word is a token or more.
         window = self.endpoint.window
         if window and sum(len(one.text.split()) for one in request.messages) > window:
             raise self._overflow(f"Its window is {window:,} tokens.")
-        yield from self._filler.fill(request.skeleton, request) if request.skeleton else self._ask(request)
+        for event in self._filler.fill(request.skeleton, request) if request.skeleton else self._ask(request):
+            if isinstance(event, ToolCall):
+                self._opaque.keep(event, given)
+            yield event
 
     def _overflow(self, detail: str) -> WindowError:
         return WindowError(
@@ -50,7 +58,7 @@ class Remote:
         )
 
     def _ask(self, request: Request) -> Iterator[Event]:
-        """One reply. A request is sent again only without a field that the endpoint has refused by name."""
+        """One reply. A request is sent again only once what the endpoint objected to has been changed."""
         path = self._bodies.path(request)
         notes: list[str] = []
         while True:
@@ -65,6 +73,6 @@ class Remote:
                 if refusal.status != 429 and _OVERFLOW.search(f"{refusal.code} {refusal.said}"):
                     raise self._overflow(f"It answered: {refusal.said}") from None
                 self._bodies.learn(request, body, refusal)
-                if refusal.status not in (400, 422) or self._bodies.body(request)[0] == body:
+                if refusal.status not in (400, 422, 500) or self._bodies.body(request)[0] == body:
                     raise
                 notes.append(f"Asked again after: {refusal.said:.120}")

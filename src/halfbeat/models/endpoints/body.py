@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from halfbeat.models.endpoints.client import Json, Refusal
-from halfbeat.models.interface import Message, Request
+from halfbeat.models.endpoints.messages import MessageFormat
+from halfbeat.models.interface import Request
 from halfbeat.settings import Endpoint
 from halfbeat.skeleton.tools import Tool
 
@@ -25,6 +26,7 @@ class Bodies:
         self._model, self._endpoint = endpoint.model or name, endpoint
         self._mercury = endpoint.speaks_mercury
         self._renames_limit = self._mercury
+        self._messages = MessageFormat()
         # What is refused depends on the circumstances, so each is kept with them.
         self._refused: set[tuple[str, bool]] = set()  # With whether reasoning was off.
         self._refused_efforts: set[tuple[Any, bool]] = set()  # With whether there were tools.
@@ -46,7 +48,7 @@ class Bodies:
             "stop": list(request.stop) or None,
         }
         if chat:
-            fields |= _chat(request)
+            fields |= {"messages": self._messages.wire(request.messages), **_chat(request)}
         else:
             fields |= {"prompt": request.messages[-1].text, "suffix": request.suffix}
         if not request.whole:
@@ -81,7 +83,8 @@ class Bodies:
         return next((one for one in choices if (one, bool(request.tools)) not in self._refused_efforts), None)
 
     def learn(self, request: Request, sent: Json, refusal: Refusal) -> None:
-        """Remember a field that the endpoint refuses, so that the next body goes without it."""
+        """Remember what the endpoint refuses, so that the next body goes without it."""
+        self._messages.learn(refusal)  # llama.cpp reports a template's objection as its own failure.
         if refusal.status not in (400, 422):
             return
 
@@ -104,7 +107,7 @@ class Bodies:
 
 
 def _chat(request: Request) -> Json:
-    fields: Json = {"messages": [_message(message) for message in request.messages]}
+    fields: Json = {}
     if request.json_object:
         fields["response_format"] = {"type": "json_object"}
     if request.tools:
@@ -116,13 +119,3 @@ def _chat(request: Request) -> Json:
 def _function(tool: Tool) -> Json:
     parameters = dict(tool.parameters) or {"type": "object", "properties": {}}
     return {"name": tool.name, "description": tool.description, "parameters": parameters}
-
-
-def _message(message: Message) -> Json:
-    wire: Json = {"role": message.role, "content": message.text}
-    if message.role == "tool":
-        wire["tool_call_id"] = message.tool_call_id
-    if message.tool_calls:
-        wire["content"] = message.text or None
-        wire["tool_calls"] = [call.as_openai() for call in message.tool_calls]
-    return wire

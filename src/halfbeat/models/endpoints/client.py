@@ -48,6 +48,10 @@ class Refusal(EndpointError):
     param = code = said = ""
 
 
+class Unreachable(EndpointError):
+    """No connection could be made or kept."""
+
+
 class EndpointClient:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self._name, self._endpoint = name, endpoint
@@ -149,7 +153,7 @@ class EndpointClient:
         except (openai.APIConnectionError, httpx2.TransportError) as error:
             cause = hidden(str(error.__cause__ or error)).rstrip(".") or "the connection broke"
             address = self._endpoint.base_url
-            put(EndpointError(f"{self._name} failed at {address}: {cause:.200}. Check that it is running."))
+            put(Unreachable(f"{self._name} failed at {address}: {cause:.200}. Check that it is running."))
         except Exception as error:
             remedy = "Check that its base_url is that of an OpenAI-compatible API."
             put(EndpointError(f"The exchange with {self._name} failed: {hidden(str(error)):.200}. {remedy}"))
@@ -190,13 +194,17 @@ class EndpointClient:
         error: Any = text
         with suppress(ValueError, AttributeError):
             error = json.loads(text)
+            if isinstance(error, list) and error and error[0].get("error"):  # As Gemini sends it.
+                error = error[0]
             error = error.get("error") or error
         fields = error if isinstance(error, dict) else {}
         said = fields.get("message") or fields.get("detail") or error
+        if isinstance(said, dict):  # Mistral's holds the list below.
+            said = said.get("detail") or said
         if isinstance(said, list):  # Validation problems, as pydantic lists them.
             said = "; ".join(
                 f"{'.'.join(map(str, one.get('loc', ())))}: {one.get('msg')}"
-                if isinstance(one, dict)
+                if isinstance(one, dict) and "msg" in one
                 else str(one)
                 for one in said
             )
@@ -207,7 +215,7 @@ class EndpointClient:
             f"{self._name} answered {status or 'with an error'}: {said}", status, _wait(headers)
         )
         refusal.said, refusal.param = said, str(fields.get("param") or "")
-        refusal.code = f"{fields.get('code') or ''} {fields.get('type') or ''}"
+        refusal.code = f"{fields.get('code') or ''} {fields.get('type') or fields.get('status') or ''}"
         return refusal
 
 

@@ -3,13 +3,13 @@
 import json
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from halfbeat.errors import EndpointError
 from halfbeat.models.endpoints.client import Json
 from halfbeat.models.generation.sampling import before_stop
-from halfbeat.models.interface import Done, Draft, Event, Text, ToolCall, Usage
+from halfbeat.models.interface import CALL_FIELDS, MESSAGE_FIELDS, Done, Draft, Event, Text, ToolCall, Usage
 
 
 @dataclass
@@ -17,6 +17,7 @@ class _PartialCall:
     id: str
     name: str = ""
     arguments: str = ""
+    opaque: Json = field(default_factory=dict)
 
 
 class ReplyParser:
@@ -31,6 +32,7 @@ class ReplyParser:
         self._draft: str | None = None
         self._calls: list[_PartialCall] = []
         self._call_at: dict[Any, _PartialCall] = {}
+        self._opaque: dict[str, list[Any]] = {}  # The pieces of each of the message's fields.
         self._usage: Usage | None = None
         self._reason = ""
         self._stopped = self._refused = False
@@ -79,6 +81,9 @@ class ReplyParser:
             for place, call in enumerate(delta.get("tool_calls") or ()):
                 # In a whole reply, parallel calls may all have index 0.
                 self._add_to_call(place if whole else call.get("index", place), call)
+            for name in MESSAGE_FIELDS:
+                if isinstance(delta.get(name), str | list):
+                    self._opaque.setdefault(name, []).append(delta[name])
             self._refused |= bool(delta.get("refusal"))
             text = delta.get("content") or delta.get("refusal") or choice.get("text") or ""
             if not isinstance(text, str):
@@ -106,17 +111,20 @@ class ReplyParser:
             self._call_at[index] = call = _PartialCall(piece.get("id") or "")
             self._calls.append(call)
         call.name = function.get("name") or call.name
+        call.opaque |= {name: piece[name] for name in CALL_FIELDS if piece.get(name)}
         arguments = function.get("arguments") or ""
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
 
     def _finished_calls(self) -> Iterator[ToolCall]:
+        of_message = {name: _joined(pieces) for name, pieces in self._opaque.items() if self._calls}
         for call in self._calls:
             try:
                 arguments = json.loads(call.arguments.strip() or ("" if self._reason == "length" else "{}"))
             except ValueError:
                 arguments = None
             if isinstance(arguments, dict):
-                yield ToolCall(call.name, arguments, call.id or f"call_{uuid.uuid4().hex[:24]}")
+                call_id = call.id or f"call_{uuid.uuid4().hex[:24]}"
+                yield ToolCall(call.name, arguments, call_id, of_message | call.opaque)
             elif self._reason == "length":
                 self._notes.append(f"A call of {call.name:.60} was cut off. Allow more tokens.")
             else:
@@ -124,6 +132,12 @@ class ReplyParser:
 
     def _failure(self, what: str) -> EndpointError:
         return EndpointError(f"{self._name} {what}.")
+
+
+def _joined(pieces: list[Any]) -> str | list[Any]:
+    if all(isinstance(piece, str) for piece in pieces):
+        return "".join(pieces)
+    return [part for piece in pieces if isinstance(piece, list) for part in piece]
 
 
 def _usage(given: Json) -> Usage:
