@@ -11,6 +11,7 @@ from halfbeat.models.interface import CALL_FIELDS, MESSAGE_FIELDS, Effort, Messa
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.schema import from_schema
 from halfbeat.skeleton.tools import Tool
+from halfbeat.tools.agent_handoffs import AgentHandoffs
 from halfbeat.values.nulls import without_nulls
 
 EFFORTS: dict[str, Effort] = {
@@ -42,7 +43,7 @@ class FieldError(InputError):
         self.param = param
 
 
-class _Lenient(BaseModel):
+class Lenient(BaseModel):
     """Clients send back whatever a reply held, so inside a body other fields are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False)
@@ -50,18 +51,18 @@ class _Lenient(BaseModel):
     _null_is_absent = model_validator(mode="before")(without_nulls)
 
 
-class _Content(_Lenient):
+class _Content(Lenient):
     type: str
     text: str = ""
     refusal: str = ""
 
 
-class _Called(_Lenient):
+class _Called(Lenient):
     name: str
     arguments: str = ""
 
 
-class _WithOpaqueFields(_Lenient):
+class _WithOpaqueFields(Lenient):
     model_config = ConfigDict(extra="allow")
 
     def opaque(self, names: tuple[str, ...]) -> dict[str, Any]:
@@ -106,38 +107,42 @@ class _ChatMessage(_WithOpaqueFields):
         return Message(role, text or self.refusal, tuple(calls), self.tool_call_id)
 
 
-class _ChatFunction(_Lenient):
+class _ChatFunction(Lenient):
     name: str = Field(min_length=1, max_length=128)
     description: str | None = None
     parameters: dict[str, Any] | None = None
     strict: bool | None = None
 
+    @property
+    def tool(self) -> Tool:
+        return Tool(self.name, self.description or "", self.parameters or {})
 
-class _ChatTool(_Lenient):
+
+class _ChatTool(Lenient):
     type: Literal["function"]
     function: _ChatFunction
 
 
-class _Allowed(_Lenient):
+class _Allowed(Lenient):
     mode: Literal["auto", "required"]
     tools: list[_ChatTool]
 
 
-class _AllowedTools(_Lenient):
+class _AllowedTools(Lenient):
     type: Literal["allowed_tools"]
     allowed_tools: _Allowed
 
 
-class _ResponseFormat(_Lenient):
+class _ResponseFormat(Lenient):
     type: Literal["text", "json_object", "json_schema"] = "text"
     json_schema: dict[str, Any] = {}
 
 
-class _StreamOptions(_Lenient):
+class _StreamOptions(Lenient):
     include_usage: bool = False
 
 
-class Body(_Lenient):
+class Body(Lenient):
     model_config = ConfigDict(extra="allow")
 
     model: str
@@ -204,8 +209,13 @@ class ChatBody(Body):
         request, obstacle = super().request(local)
         passed_on, skeleton = dict(request.passed_on), None
         offered, required = self._offered()
-        functions = [tool.function for tool in offered]
-        tools = tuple(Tool(one.name, one.description or "", one.parameters or {}) for one in functions)
+        messages = tuple(one.message(f"messages.{at}") for at, one in enumerate(self.messages))
+        if local:  # A small model would tell the user a handoff's result, and leave their request unmet.
+            handoffs = AgentHandoffs.among(messages, (tool.function.tool for tool in self.tools))
+            messages = tuple(filter(None, map(handoffs.without, messages))) or messages
+            offered = [tool for tool in offered if tool.function.name not in handoffs.just_made]
+            required &= bool(offered)
+        tools = tuple(tool.function.tool for tool in offered)
         if offered:
             passed_on["tools"] = [tool.model_dump(exclude_unset=True) for tool in offered]
             passed_on |= self.model_dump(include={"parallel_tool_calls"}, exclude_unset=True)
@@ -230,7 +240,7 @@ class ChatBody(Body):
                 obstacle, passed_on["response_format"] = error, self.response_format.model_dump()
         return replace(
             request,
-            messages=tuple(one.message(f"messages.{at}") for at, one in enumerate(self.messages)),
+            messages=messages,
             skeleton=skeleton,
             json_object=self.response_format.type == "json_object",
             tools=tools,

@@ -13,6 +13,7 @@ KIB, MIB = 2**10, 2**20
 USUAL_BODY_BYTES = 256 * KIB
 BODY_BYTES = {
     "/v1/chat/completions": 8 * MIB,
+    "/v1/responses": 8 * MIB,
     "/v1/fim/completions": 8 * MIB,
     "/v1/audio/transcriptions": 200 * MIB,
     "/v1/report": 4 * MIB,
