@@ -46,7 +46,9 @@ class Router:
         self.catalog.require(name, self.name)
         return self.catalog.backend(name)
 
-    def choose(self, needs: Needs, budget_ms: float | None, tried: Collection[str] = (), asker: Hashable = None) -> Choice | None:
+    def choose(
+        self, needs: Needs, budget_ms: float | None, tried: Collection[str] = (), asker: Hashable = None
+    ) -> Choice | None:
         """None once every model that could answer has been tried."""
         estimates, spare = self._candidates.of(needs)
         left = [self.live.corrected(one, needs) for one in estimates if one.model not in tried]
@@ -127,7 +129,9 @@ class Router:
         early = Deadline(deadline.at - FALLBACK_MARGIN * others.ranked[0].ms / 1000)
         return early if early.ms_left >= _overdue_ms(best) else deadline
 
-    def _learn_from(self, error: HalfbeatError, attempt: Attempt, estimate: Estimate, needs: Needs, asker: Hashable) -> None:
+    def _learn_from(
+        self, error: HalfbeatError, attempt: Attempt, estimate: Estimate, needs: Needs, asker: Hashable
+    ) -> None:
         if isinstance(error, EndpointError):
             if is_outage(error):
                 self.live.cool_down(estimate.model, error.retry_after_s)

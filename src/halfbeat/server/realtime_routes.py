@@ -1,12 +1,15 @@
 """Realtime calls over a WebSocket."""
 
-from fastapi import APIRouter, WebSocket
+from dataclasses import replace
+
+from fastapi import APIRouter, HTTPException, WebSocket
 
 from halfbeat.agent.agent import Agent
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.server.admission import Admission
 from halfbeat.server.secret_routes import opening_of
 from halfbeat.server.shared_state import SharedState
+from halfbeat.transports.realtime.session import Session
 from halfbeat.transports.realtime.websocket import RealtimeSocket
 
 
@@ -14,10 +17,13 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
     router = APIRouter()
 
     async def carry(socket: WebSocket, truncates: bool) -> None:
+        if "call_id" in socket.query_params:
+            raise HTTPException(404, "No call can be joined by its call_id. Leave it out to open a new one.")
         opening = await opening_of(socket, "realtime", agent.settings, shared)
         with admission.seat(opening.terms.origin, opening.by_address) as seat:
             await opening.spend(shared)
-            line = RealtimeSocket(socket, opening.terms, seat.observe)
+            terms = replace(opening.terms, session=_for_client(opening.terms.session, socket))
+            line = RealtimeSocket(socket, terms, seat.observe)
             with admission.ending_when_idle(seat, line.end_idle):
                 await line.carry(agent, truncates)
 
@@ -36,3 +42,11 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
         await carry(socket, truncates=False)
 
     return router
+
+
+def _for_client(session: Session, socket: WebSocket) -> Session:
+    if socket.query_params.get("intent") == "transcription":
+        session = replace(session, only_transcribes=True)
+    # The Python Agents SDK reports every event that is not OpenAI's as an error.
+    is_strict = socket.headers.get("user-agent", "").startswith("Agents/Python")
+    return replace(session, halfbeat_events=False) if is_strict else session

@@ -51,7 +51,7 @@ class Latency(Section):
 
 
 class Turns(Section):
-    threshold: float = Field(0.5, gt=0, lt=1)
+    threshold: float = Field(0.5, ge=0, le=1)
     prefix_padding_ms: int = Field(200, ge=0, le=2_000)
     silence_duration_ms: int | None = Field(None, ge=0, le=10_000)  # None: judged from the transcript.
     eagerness: Literal["low", "medium", "high", "auto"] = "auto"

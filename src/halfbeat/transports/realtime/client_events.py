@@ -1,12 +1,13 @@
 """The protocol's client events."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter, model_validator
+from pydantic import BaseModel, Field, InstanceOf, TypeAdapter, model_validator
 
 from halfbeat.dialogue.state import MOST_ITEMS
 from halfbeat.transports.realtime.items import AudioBytes, Item, Name, Reference
-from halfbeat.transports.realtime.protocol import Json
+from halfbeat.transports.realtime.left_out import take_out_unusable
+from halfbeat.transports.realtime.protocol import EventError, Json
 from halfbeat.transports.realtime.session import ReplyFields, SessionUpdate
 from halfbeat.values.nulls import without_nulls
 
@@ -18,6 +19,13 @@ class _Event(BaseModel):
 class UpdateSession(_Event):
     type: Literal["session.update"]
     session: SessionUpdate
+    left_out: list[InstanceOf[EventError]] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keeps_what_is_usable(cls, given: Any) -> Any:
+        session = given.get("session") if isinstance(given, dict) else None
+        return given | {"left_out": take_out_unusable(session)} if isinstance(session, dict) else given
 
 
 class AppendAudio(_Event):
@@ -40,7 +48,7 @@ class ClearOutput(_Event):
 class CreateItem(_Event):
     type: Literal["conversation.item.create"]
     item: Annotated[Item, Field(discriminator="type")]
-    previous_item_id: Name | None = None
+    previous_item_id: Name | Literal[""] | None = None
 
 
 class RetrieveItem(_Event):
@@ -61,7 +69,7 @@ class TruncateItem(_Event):
 
 
 class ResponseOptions(ReplyFields):
-    conversation: Literal["auto", "none"] = "auto"
+    conversation: str = "auto"  # A call has one conversation, so any name but "none" means it.
     input: list[Annotated[Item | Reference, Field(discriminator="type")]] | None = Field(
         None, max_length=MOST_ITEMS
     )

@@ -123,8 +123,9 @@ class Connection:
                 self._clear_output()
             case client_events.UpdateSession():
                 self._update(event.session)
+                self._send_all(_as_event(problem, event.event_id) for problem in event.left_out)
             case client_events.CreateItem():
-                self._create(event.item, event.previous_item_id)
+                self._create(event.item, event.previous_item_id or None)
             case client_events.RetrieveItem():
                 item = self._items.require(event.item_id, "item_retrieve_invalid_item_id")
                 self._send_all([server_event("conversation.item.retrieved", item=item.as_json())])
@@ -266,6 +267,8 @@ class Connection:
 
     def _send_all(self, server_events: Iterable[Json]) -> None:
         for event in server_events:
+            if event["type"].startswith("halfbeat.") and not self.session.halfbeat_events:
+                continue
             if not self._closed and (
                 shown := self._session_lock.shown(event) if self._session_lock else event
             ):

@@ -3,9 +3,9 @@
 import base64
 import json
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from halfbeat.dialogue import state
 from halfbeat.models.interface import Message, ToolCall
@@ -41,7 +41,7 @@ AudioBytes = Annotated[bytes, BeforeValidator(_from_base64)]
 
 class TextPart(BaseModel):
     type: Literal["input_text", "output_text", "text"]
-    text: _Text
+    text: _Text = ""
 
     @property
     def words(self) -> str:
@@ -75,6 +75,16 @@ class MessageItem(_Item):
     type: Literal["message"] = "message"
     role: Literal["system", "user", "assistant"]
     content: list[Annotated[TextPart | AudioPart, Field(discriminator="type")]] = Field(max_length=MOST_PARTS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_parts_of_a_type(cls, given: Any) -> Any:
+        """OpenAI's types let a part leave its type out."""
+        if isinstance(given, dict) and isinstance(parts := given.get("content"), list):
+            side = "output" if given.get("role") == "assistant" else "input"
+            for part in (part for part in parts if isinstance(part, dict) and not part.get("type")):
+                part["type"] = f"{side}_audio" if part.keys() & {"audio", "transcript"} else f"{side}_text"
+        return given
 
     @property
     def message(self) -> Message:

@@ -18,21 +18,36 @@ from halfbeat.transports.realtime.protocol import EventError, Json
 MOST_TOOLS = 128
 Detector = Literal["server_vad", "semantic_vad"]
 Choice = Literal["auto", "none", "required"]
+_TIMES = {
+    "prefix_padding_ms": (0, 2_000),
+    "silence_duration_ms": (0, 10_000),
+    "idle_timeout_ms": (100, 3_600_000),
+}
 
 
 class _Fields(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class _Detection(BaseModel):
+class Detection(BaseModel):
     model_config = ConfigDict(extra="allow")  # The rest are settings, which check themselves.
 
     type: Detector | None = None
+    model_version: Any = None  # The Agents SDK may send it.
+
+    @property
+    def settings(self) -> Json:
+        """OpenAI's types put no bounds on a time, so one outside ours is taken for the nearest."""
+        given = dict(self.model_extra or {})
+        for name, (least, most) in _TIMES.items():
+            if isinstance(ms := given.get(name), int) and ms >= 0:
+                given[name] = min(max(ms, least), most)
+        return given
 
 
 class _Input(_Fields):
     format: AudioFormat | None = None
-    turn_detection: _Detection | None = None
+    turn_detection: Detection | None = None
     transcription: Json | None = None
     noise_reduction: Any = None
 
@@ -97,9 +112,10 @@ class ReplyFields(_Fields):
 class SessionUpdate(ReplyFields):
     """The `session` of a `session.update`."""
 
-    type: Literal["realtime"] | None = None
+    type: Literal["realtime", "transcription"] | None = None
     model: Name | None = None
     call: Json | None = None
+    halfbeat_events: bool | None = None
     # Clients send these, or echo them back, and they change nothing here.
     id: Any = None
     object: Any = None
@@ -113,6 +129,10 @@ _SETTINGS = {"model", "instructions", "generation_params", "latency_optimization
 _SETTINGS |= {"general_answers", "small_talk", "cite_sources", "phrases"}
 # What each detector has no use for. It is put back to its default on a change of detector, and not shown.
 _UNUSED: dict[Detector, set[str]] = {"server_vad": {"eagerness"}, "semantic_vad": {"silence_duration_ms"}}
+_UNPROMPTED: Json = {
+    "turn_detection": {"create_response": False, "idle_timeout_ms": None},
+    "call": {"greeting": ""},
+}
 
 
 @dataclass(frozen=True)
@@ -130,6 +150,8 @@ class Session:
     tools: tuple[AgentTool, ...] = ()
     tool_choice: Choice | _NamedFunction = "auto"
     max_tokens: int | None = None
+    only_transcribes: bool = False
+    halfbeat_events: bool = True  # Whether the client gets the events that are not OpenAI's.
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -145,7 +167,8 @@ class Session:
         # Any other name could be a path on this machine.
         voice = self.voice if self.voice in SHIPPED_VOICES else self.configured.models.voice
         rate = self.output_format.sample_rate
-        return self.chosen.updated({"generation_params": {"sample_rate": rate}, "models": {"voice": voice}})
+        changes = {"generation_params": {"sample_rate": rate}, "models": {"voice": voice}}
+        return self.chosen.updated(changes | (_UNPROMPTED if self.only_transcribes else {}))
 
     @property
     def options(self) -> SessionOptions:
@@ -158,6 +181,10 @@ class Session:
         """Absent fields are kept, and null ones go back to their defaults."""
         audio = update.audio or _AudioFields()
         session = self._hearing(audio.input or _Input())._saying(audio.output or _Output())._replying(update)
+        if isinstance(update, SessionUpdate) and update.type:
+            session = replace(session, only_transcribes=update.type == "transcription")
+        if isinstance(update, SessionUpdate) and "halfbeat_events" in update.model_fields_set:
+            session = replace(session, halfbeat_events=update.halfbeat_events is not False)
         chosen = session.chosen.updated(update.model_dump(include=_SETTINGS, exclude_unset=True))
         longest = min(chosen.call.longest_minutes, self.configured.call.longest_minutes)
         return replace(session, chosen=chosen.updated({"call": {"longest_minutes": longest}}))
@@ -166,7 +193,7 @@ class Session:
         turns = self.chosen.turn_detection.model_dump(exclude=_UNUSED[self.detector], exclude_none=True)
         choice = self.tool_choice
         return {
-            "type": "realtime",
+            "type": "transcription" if self.only_transcribes else "realtime",
             "object": "realtime.session",
             "id": self.id,
             "output_modalities": ["audio" if self.spoken else "text"],
@@ -186,6 +213,7 @@ class Session:
                     "speed": self.chosen.generation_params.speed,
                 },
             },
+            "halfbeat_events": self.halfbeat_events,
             **self.chosen.model_dump(mode="json", include=_SETTINGS),
         }
 
@@ -200,7 +228,7 @@ class Session:
         if detection := given.turn_detection:
             changes["detector"] = detector = detection.type or self.detector
             stale = dict.fromkeys(_UNUSED[detector]) if detector != self.detector else {}
-            changes["chosen"] = self.chosen.updated({"turn_detection": stale | (detection.model_extra or {})})
+            changes["chosen"] = self.chosen.updated({"turn_detection": stale | detection.settings})
         return replace(self, **changes)
 
     def _saying(self, given: _Output) -> "Session":
