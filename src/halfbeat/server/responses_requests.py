@@ -72,7 +72,7 @@ class _Output(Lenient):
 
 
 class _TextOptions(Lenient):
-    format: Json = {"type": "text"}
+    format: Json = Field({"type": "text"})
     verbosity: str | None = None
 
 
@@ -86,7 +86,7 @@ class ResponsesBody(Lenient):
     model_config = ConfigDict(extra="allow")
 
     model: str = "auto"
-    input: list[_InputItem] | str = []
+    input: list[_InputItem] | str = Field([])
     instructions: str | None = None
     previous_response_id: str | None = None
     store: bool = True

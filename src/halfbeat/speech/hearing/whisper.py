@@ -16,7 +16,7 @@ from halfbeat.runtime.tokens import Tokens
 from halfbeat.settings import WHISPER
 from halfbeat.speech.audio import Samples
 from halfbeat.speech.hearing.vad import RATE
-from halfbeat.speech.hearing.whisper_graphs import FFT_SIZE, whisper_decoder, whisper_encoder
+from halfbeat.speech.hearing.whisper_graphs import FFT_SIZE, HEAD_SIZE, whisper_decoder, whisper_encoder
 
 HOP = 160
 FULL_WINDOW_SECONDS = 30
@@ -65,6 +65,9 @@ class Whisper:
         self._end = generation["eos_token_id"]
         self._question_mark = self._tokens.id_of("?")
         self._no_past = [np.zeros((1, 0, config["d_model"]), np.float32)] * 2 * config["decoder_layers"]
+        layers, heads = config["decoder_layers"], config["d_model"] // HEAD_SIZE
+        later_heads = [*itertools.product(range(layers // 2, layers), range(heads))]
+        self._alignment_heads = generation.get("alignment_heads") or later_heads
         self._encoder = cached_network(whisper_encoder, config_file, weights_file)
         self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
 
@@ -102,6 +105,27 @@ class Whisper:
         while not ended and (period := _repeated_tail(tokens, 2)):
             tokens = tokens[:-period]
         return Transcript(self._tokens.tokenizer.decode(tokens).strip(), tuple(tokens))
+
+    def spelling(self, word: str) -> list[int]:
+        return self._tokens.encode(f" {word}")
+
+    def reread(self, samples: Samples, tokens: Sequence[int], job: Job) -> tuple[Floats, Floats]:
+        """For each token of a transcript and its end: the audio's attention scores, and its log chance.
+
+        The scores are by head, token and frame, from the heads that follow the time.
+        """
+        seconds = max(len(samples) / RATE + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
+        power = power_spectrogram(samples, min(seconds, FULL_WINDOW_SECONDS))
+        heard, first = self._encoder.run(job, {"power": power}), len(self._prompt) - 1
+        logits, _, queries, *_ = self._pass(heard, self._no_past, [*self._prompt, *tokens], first, job)
+        by_head = queries[:, first:].reshape(len(queries), len(tokens) + 1, -1, HEAD_SIZE)
+        scores = [
+            np.einsum("td,fd->tf", by_head[layer, :, head], heard[2 * layer][0, head])
+            for layer, head in self._alignment_heads
+        ]
+        logits = logits[0] - logits[0].max(axis=1, keepdims=True)
+        chosen = logits[range(len(logits)), [*tokens, self._end]] - np.log(np.exp(logits).sum(axis=1))
+        return np.stack(scores) / np.float32(HEAD_SIZE**0.5), chosen
 
     def check_language(self, code: str) -> None:
         token = self._tokens.tokenizer.token_to_id(f"<|{code}|>")
@@ -176,7 +200,7 @@ class Whisper:
         tokens: list[int] = []
         guess = list(draft[:most])
         while len(tokens) < most:
-            logits, _, *past = self._pass(heard, past, pending + guess, len(pending) - 1, job)
+            logits, _, _, *past = self._pass(heard, past, pending + guess, len(pending) - 1, job)
             chosen = logits[0].argmax(axis=1).tolist()
             agreed = next((i for i, token in enumerate(guess) if token != chosen[i]), len(guess))
             tokens += chosen[: agreed + 1]

@@ -90,7 +90,8 @@ def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
 
 
 def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path) -> Model:
-    """Logits of text and of languages after each token from `first_scored` on, and the grown cache."""
+    """Logits of text and of languages after each token from `first_scored` on, then each layer's queries
+    for the audio, and the grown cache."""
     layers = _WhisperLayers(config_file, weights_file)
     graph, weights = layers.graph, layers.weights
     embeddings = weights["model.decoder.embed_tokens.weight"]
@@ -101,7 +102,7 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
         "Add", graph.lookup(graph.table(embeddings), graph.input("tokens", 2, np.int64)), places
     )
     causal = graph.input("causal", 4)
-    cache = []
+    cache, queries = [], []
     for index in range(layers.config["decoder_layers"]):
         layer, pair = f"model.decoder.layers.{index}", (2 * index, 2 * index + 1)
         query, *new = layers.query_key_value(hidden, layer)
@@ -114,6 +115,7 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
         query = layers.linear(
             layers.norm(hidden, f"{layer}.encoder_attn_layer_norm"), f"{layer}.encoder_attn.q_proj"
         )
+        queries.append(query)
         key, value = (graph.input(f"heard{i}", 4) for i in pair)
         hidden = layers.add(
             hidden, graph.attention(query, key, value, layers.heads), f"{layer}.encoder_attn.out_proj"
@@ -128,4 +130,5 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
     hidden = layers.norm(hidden, "model.decoder.layer_norm")
     logits = graph.linear(hidden, embeddings[:sayable], barred, "tensor")
     languages = sorted(generation.get("lang_to_id", {}).values()) or [0]
-    return graph.finish(logits, graph.linear(hidden, embeddings[languages]), *cache)
+    spoken = graph.linear(hidden, embeddings[languages])
+    return graph.finish(logits, spoken, graph.op("Concat", *queries, axis=0), *cache)
