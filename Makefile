@@ -30,8 +30,12 @@ lint: $(FULL)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Pipecat and LiveKit, whose tests are skipped without them.
-clients: $(CLIENTS)/.installed
+# Other people's clients, whose tests are skipped without them. Those in JavaScript need Node.js.
+clients: $(CLIENTS)/.installed $(if $(shell command -v npm),tests/clients/node_modules/.installed)
+
+tests/clients/node_modules/.installed: tests/clients/package-lock.json
+	npm ci --prefix tests/clients --ignore-scripts --no-audit --no-fund
+	touch $@
 
 $(CLIENTS)/.installed: tests/clients/requirements.txt | $(FULL)
 	$(PYTHON) -m venv $(CLIENTS)

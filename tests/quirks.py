@@ -53,3 +53,49 @@ def reasoning_model(received):
 def in_turn(*outcomes):
     remaining = iter(outcomes)
     return lambda received: next(remaining)
+
+
+SIGNATURE = {"google": {"thought_signature": "c2lnbmVk"}}
+PARIS = call("get_weather", {"city": "Paris"}, "call_0")
+
+
+def _calling(received):
+    return [message for message in received.body["messages"] if message.get("tool_calls")]
+
+
+def gemini(received):
+    """Gemini 3 wants each call's signature back, and puts its errors in a list. It says what it got."""
+    if not (made := [message["tool_calls"][0] for message in _calling(received)]):
+        return streamed(delta(tool_calls=[PARIS | {"extra_content": SIGNATURE}]), reason="tool_calls")
+    if not all("extra_content" in each for each in made):
+        problem = "Function call is missing a thought_signature in functionCall parts."
+        return Failure(400, problem, in_a_list=True)
+    return made[0]["extra_content"]["google"]["thought_signature"]
+
+
+def deepseek(received):
+    """DeepSeek wants its reasoning back with its calls. It says what it got."""
+    if not (made := _calling(received)):
+        thoughts = delta(reasoning_content="Ask "), delta(reasoning_content="the tool.")
+        return streamed(*thoughts, delta(tool_calls=[PARIS]), reason="tool_calls")
+    if not all("reasoning_content" in message for message in made):
+        return Failure(400, "The `reasoning_content` in the thinking mode must be passed back to the API.")
+    return made[0]["reasoning_content"] or "No reasoning."
+
+
+def mistral(received):
+    """The checks of Mistral's chat template, as llama.cpp reports them."""
+    messages = received.body["messages"]
+    turns = messages[messages[0]["role"] == "system" :]
+    roles = [one["role"] for one in turns if one["role"] != "tool" and not one.get("tool_calls")]
+    if any((role == "user") != (at % 2 == 0) or role == "system" for at, role in enumerate(roles)):
+        return Failure(500, "Conversation roles must alternate user/assistant/user/assistant/...")
+    if any(len(one["tool_call_id"]) != 9 for one in turns if one["role"] == "tool"):
+        return Failure(500, "Tool call IDs should be alphanumeric strings with length 9!")
+    return "In turn."
+
+
+def gemma(received):
+    if received.body["messages"][0]["role"] == "system":
+        return Failure(400, "System role not supported")
+    return mistral(received)

@@ -11,30 +11,17 @@ import sys
 import time
 from pathlib import Path
 
+from loopback import errors
+
 RATE = 24_000
 PIECE_SECONDS = 0.02
 PIECE_BYTES = 2 * round(RATE * PIECE_SECONDS)
 LONGEST_SECONDS = 90
 CUT_IN_AFTER_BYTES, ANSWER_BYTES = 2 * RATE, 2 * RATE * 2
 
-
-def _stay_on_loopback(event, arguments):
-    """Stops a client that would fetch or report something before it reaches the network."""
-    if event == "socket.getaddrinfo":
-        host = arguments[0]
-    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
-        host = arguments[1][0]
-    else:
-        return
-    if host != "127.0.0.1":
-        errors.append(f"The client tried to reach {host}.")
-        raise PermissionError(errors[-1])
-
-
-sys.addaudithook(_stay_on_loopback)
 address, folder = sys.argv[1], Path(sys.argv[2])
 FORECAST = (folder / "forecast.txt").read_text()
-cities, heard, replies, errors = [], [], [], []
+cities, heard, replies = [], [], []
 over = asyncio.Event()
 _unsaid = bytearray((folder / "question.pcm").read_bytes())
 _forecast, _answer = bytearray(), bytearray()

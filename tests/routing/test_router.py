@@ -104,6 +104,16 @@ def test_a_failing_endpoint_is_replaced_within_the_deadline_and_left_alone(make,
     assert len(servers["good"].requests) == 1
 
 
+def test_one_requests_failure_leaves_an_endpoint_to_the_others_until_three_fail_in_a_row(make, servers):
+    router = make()
+    servers["good"].reply = lambda received: Failure(500) if "Odd" in received.prompt else "Fine."
+    assert [ask(router, text).done.model for text in ("Odd", "Odd", "Odd", "Hello")] == [
+        *["quick"] * 3,
+        "good",
+    ]
+    assert [ask(router, text).done.model for text in ("Odd 1", "Odd 2", "Odd 3", "Hello")] == ["quick"] * 4
+
+
 def test_an_endpoint_is_tried_again_after_its_cool_down(make, servers):
     router, now = make(), [0.0]
     router.live = Live(30, lambda: now[0])

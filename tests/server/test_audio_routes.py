@@ -3,8 +3,10 @@ import io
 import json
 import urllib.request
 
+import numpy as np
 import openai
 import pytest
+from openai.types.audio import TranscriptionVerbose
 
 from halfbeat.runtime import hub
 from halfbeat.speech.audio import Audio, decode_audio, from_pcm
@@ -63,6 +65,40 @@ def test_transcript_formats(client, caller):
     assert list(client.audio.transcriptions.create(**request, stream=True))[-1].text == TEXT
 
 
+def test_words_and_sentences_have_the_times_at_which_they_were_said(client, agent):
+    speech = agent.speak("Your order is ready. Please come to the front desk before noon.")
+    said = speech.audio()
+    late = Audio(np.concatenate([np.zeros(2 * said.rate, np.float32), said.samples]), said.rate)
+    request = {"model": "whisper-1", "file": ("order.wav", late.encode("wav"))}
+    reply = client.audio.transcriptions.with_raw_response.create(
+        **request, response_format="verbose_json", timestamp_granularities=["word", "segment"]
+    )
+    heard = TranscriptionVerbose.model_validate_json(reply.text)
+    pairs = [*zip(heard.words, speech.words, strict=True)]
+    assert np.median([abs(word.start - 2 - truth.start) for word, truth in pairs]) < 0.1
+    assert all(word.start <= word.end and abs(word.end - 2 - truth.end) < 0.4 for word, truth in pairs)
+    assert (heard.words[3].word, heard.segments[-1].end) == ("ready", heard.words[-1].end)
+    assert all(-1 < each.avg_logprob < 0 and each.no_speech_prob < 0.1 for each in heard.segments)
+    assert client.audio.transcriptions.create(**request, response_format="srt").startswith("1\n00:00:0")
+
+
+def test_silence_is_an_empty_transcript(client):
+    request = {
+        "model": "whisper-1",
+        "file": ("quiet.wav", Audio(from_pcm(bytes(32_000)), 16_000).encode("wav")),
+    }
+    assert client.audio.transcriptions.create(**request).text == ""
+    assert client.audio.transcriptions.create(**request, response_format="verbose_json").segments == []
+    assert client.audio.transcriptions.create(**request, response_format="vtt").strip() == "WEBVTT"
+
+
+@pytest.mark.parametrize("text", ["...", "—", "***"])
+def test_a_text_with_nothing_to_read_aloud_is_a_short_silence(client, text):
+    pcm = client.audio.speech.create(**SPEECH | {"input": text}, response_format="pcm").content
+    mp3 = decode_audio(io.BytesIO(client.audio.speech.create(**SPEECH | {"input": text}).content), "mp3")
+    assert pcm == bytes(12_000) and not mp3.samples.any()
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -78,12 +114,8 @@ def test_a_bad_speech_request_is_a_400(client, changes, message):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [
-        (b"", "is empty"),
-        (b"junk" * 99, "damaged"),
-        (Audio(from_pcm(bytes(32_000)), 16_000).encode("wav"), "no speech"),
-    ],
-    ids=["empty", "damaged", "silent"],
+    [(b"", "is empty"), (b"junk" * 99, "damaged")],
+    ids=["empty", "damaged"],
 )
 def test_bad_audio_is_a_400(client, content, message):
     with pytest.raises(openai.BadRequestError, match=message):

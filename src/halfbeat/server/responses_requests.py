@@ -46,7 +46,7 @@ class StoredResponses:
         return list(json.loads(kept))
 
 
-class _Part(Lenient):
+class _InputPart(Lenient):
     type: str
     text: str = ""
     refusal: str = ""
@@ -56,7 +56,7 @@ class _InputItem(Lenient):
     type: str = ""
     id: str = ""
     role: Literal["system", "developer", "user", "assistant"] | None = None
-    content: list[_Part] | str = ""
+    content: list[_InputPart] | str = ""
     call_id: str = ""
     name: str = ""
     arguments: str = ""
@@ -67,8 +67,8 @@ class _InputItem(Lenient):
         return self.type or ("item_reference" if self.id and not self.role else "message")
 
 
-class _Output(Lenient):
-    output: list[_Part] | str
+class _ToolOutput(Lenient):
+    output: list[_InputPart] | str
 
 
 class _TextOptions(Lenient):
@@ -155,7 +155,7 @@ def _messages(items: list[Json]) -> list[Json]:
                 call = {"id": item.call_id, "function": {"name": item.name, "arguments": item.arguments}}
                 messages[-1].setdefault("tool_calls", []).append(call)
             case "function_call_output" if item.call_id:
-                result = _text(_Output(output=item.output).output)
+                result = _text(_ToolOutput(output=item.output).output)
                 messages.append({"role": "tool", "tool_call_id": item.call_id, "content": result})
             case "reasoning":  # Only the model that wrote it could read it.
                 pass
@@ -166,7 +166,7 @@ def _messages(items: list[Json]) -> list[Json]:
     return messages
 
 
-def _text(content: list[_Part] | str) -> str:
+def _text(content: list[_InputPart] | str) -> str:
     if isinstance(content, str):
         return content
     if other := next((part.type for part in content if part.type not in _TEXT_PARTS), None):

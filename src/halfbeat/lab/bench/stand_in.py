@@ -37,6 +37,7 @@ class Failure:
     code: str | None = None
     param: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    in_a_list: bool = False  # As Gemini sends it.
 
 
 @dataclass(frozen=True)
@@ -130,9 +131,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self, outcome: Failure | Stall | Raw) -> None:
         match outcome:
-            case Failure(status, message, code, param, headers):
+            case Failure(status, message, code, param, headers, in_a_list):
                 error = {"message": message, "type": "error", "param": param, "code": code}
-                self._whole(status, {"error": error}, headers)
+                self._whole(status, [{"error": error}] if in_a_list else {"error": error}, headers)
             case Stall(keep_alive):
                 if keep_alive:
                     self._open_stream()
@@ -162,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def _whole(self, status: int, payload: Json, headers: Mapping[str, str]) -> None:
+    def _whole(self, status: int, payload: Json | list[Json], headers: Mapping[str, str]) -> None:
         body = json.dumps(payload).encode()
         self._head(status, {"content-type": "application/json", "content-length": str(len(body)), **headers})
         self.wfile.write(body)
