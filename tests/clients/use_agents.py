@@ -42,6 +42,7 @@ async def next_words(events):
             for item in sent["response"]["output"] if sent["type"] == "response.done" else ():
                 for part in item.get("content", ()):
                     return part.get("transcript") or part["text"]
+    return None
 
 
 async def call():

@@ -13,7 +13,7 @@ from safetensors import safe_open
 from waiting import eventually
 
 from halfbeat.models.catalog import Catalog
-from halfbeat.models.interface import Message, Request, gather
+from halfbeat.models.interface import Message, Request, ToolCall, gather
 from halfbeat.runtime import hub
 from halfbeat.settings import SMOLLM, Settings
 from halfbeat.skeleton.tools import Tool
@@ -31,7 +31,8 @@ TEMPLATE = r"""
     {%- endif -%}
     {%- set turns.count = turns.count + 1 -%}
   {%- endif -%}
-  {{- "<|im_start|>" ~ ("user" if message.role == "tool" else message.role) ~ "\n" ~ (message.content or "") -}}
+  {{- "<|im_start|>" ~ ("user" if message.role == "tool" else message.role) ~ "\n" -}}
+  {{- message.content or "" -}}
   {%- for call in message.tool_calls or [] -%}
     {{- '<tool_call>\n{"name": "' ~ call.function.name ~ '", "arguments": ' -}}
     {{- call.function.arguments | tojson ~ "}\n</tool_call>" -}}
@@ -74,8 +75,9 @@ def write_gguf(path):
             if count := config.get(heads.get(name.removesuffix("_proj.weight")[-2:].removeprefix("."))):
                 # llama.cpp rotates neighbouring rows together, and transformers each head's two halves.
                 weight = weight.reshape(count, 2, -1, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
-            weight = weight.half() if weight.ndim == 2 else weight.float()
-            file.add_tensor(names.get_name(name, (".weight",)), weight.numpy())
+            kind = gguf.GGMLQuantizationType.Q8_0 if weight.ndim == 2 else gguf.GGMLQuantizationType.F32
+            stored = gguf.quantize(weight.float().numpy(), kind)
+            file.add_tensor(names.get_name(name, (".weight",)), stored, raw_dtype=kind)
     file.write_header_to_file()
     file.write_kv_data_to_file()
     file.write_tensors_to_file()
@@ -106,14 +108,22 @@ def llama(tmp_path):
 
 
 def test_a_two_step_tool_loop_after_a_greeting(llama):
-    messages = Message("assistant", "Welcome."), Message("user", "What is the weather in Paris?")
+    messages = (
+        Message("assistant", "Welcome."),
+        # This model was never taught the template's calls, so it is shown one.
+        Message("user", "Weather in Oslo?"),
+        Message("assistant", "", (ToolCall("get_weather", {"city": "Oslo"}, "call_0"),)),
+        Message("tool", "Sun", tool_call_id="call_0"),
+        Message("assistant", "Sun."),
+        Message("user", "Weather in Paris?"),
+    )
     tools = (Tool("get_weather", "The weather in a city.", CITY),)
     first = gather(
-        llama.stream(Request(messages, tools=tools, tool_required=True, temperature=0, max_tokens=60))
+        llama.stream(Request(messages, tools=tools, tool_required=True, temperature=0, max_tokens=40))
     )
     [call] = first.tool_calls
     assert (call.name, call.arguments) == ("get_weather", {"city": "Paris"})
     assert "must alternate" in first.done.note
-    messages += Message("assistant", "", (call,)), Message("tool", "It is foggy.", tool_call_id=call.id)
-    second = gather(llama.stream(Request(messages, tools=tools, temperature=0, max_tokens=24)))
-    assert "fog" in second.text and "Asked again" not in second.done.note
+    messages += Message("assistant", "", (call,)), Message("tool", "Fog", tool_call_id=call.id)
+    second = gather(llama.stream(Request(messages, tools=tools, temperature=0, max_tokens=12)))
+    assert "fog" in second.text.lower() and "Asked again" not in second.done.note
