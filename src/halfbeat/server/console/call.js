@@ -101,7 +101,7 @@ function reply(turn) {
     recording(turn, "said"),
     ...renderSources(turn.sources, { answer: turn.answer, reply: said }, { open: false }),
     timings ? element("details", "source", timings, renderTimeline(turn)) : "",
-    heard && turn.input !== "keypad" && !turn.tools.length ? mendable({ label, questions: [heard] }) : "",
+    heard && outcome !== "other" && turn.input !== "keypad" ? mendable({ label, questions: [heard] }) : "",
   ];
 }
 

@@ -11,7 +11,7 @@ const STAGES = { fetching: "Fetching pages", reading: "Reading", embedding: "Ind
 
 async function loadDocuments() {
   const { name, documents, passages, files, skipped, websites, indexing } = await request("/v1/documents");
-  if (indexing) setTimeout(() => fillPanel(byId("documents"), loadDocuments), POLL_MS);
+  if (indexing) setTimeout(refresh, POLL_MS);
   if (name === null)
     return [
       placeholder("No documents are loaded", "Set docs in halfbeat.toml, or start halfbeat serve with --docs PATH."),
@@ -43,6 +43,12 @@ async function loadDocuments() {
   return nodes;
 }
 
+/** Not while the user is reading a file, which would close. */
+function refresh() {
+  if (byId("documents").querySelector(".files [open]")) setTimeout(refresh, POLL_MS);
+  else fillPanel(byId("documents"), loadDocuments);
+}
+
 function renderFile({ name, piece_count: pieces }) {
   const panel = element("div", "panel");
   const details = element(
@@ -57,11 +63,11 @@ function renderFile({ name, piece_count: pieces }) {
 
 async function loadPieces(file) {
   const { files } = await request("/v1/documents", { query: { file } });
-  const piece = ({ kind, heading, page, text }) =>
+  const piece = ({ kind, page, text }) =>
     element(
       "li",
       "",
-      element("p", "hint", dotted(heading, page && `page ${page}`, KINDS[kind])),
+      element("p", "hint", dotted(page && `page ${page}`, KINDS[kind])),
       element("p", "", text),
     );
   return [element("ol", "examples", ...files.flatMap(({ pieces }) => pieces.map(piece)))];

@@ -10,7 +10,7 @@ export function percent(share) {
 
 export function duration(seconds) {
   const whole = Math.round(seconds);
-  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return whole < 60 ? `${whole}\xa0s` : `${Math.floor(whole / 60)}\xa0min\xa0${whole % 60}\xa0s`;
 }
 
 /** In the browser's time zone, with the year only if it is another. */

@@ -20,7 +20,7 @@ function render(group, setListed) {
     .map((kind) => badge(`${number(group[kind])} ${kind}`, TONES[kind]));
   const mend = mendable({
     label: "Write the answer",
-    questions: [...new Set([group.question, ...group.examples.map(({ question }) => question)])],
+    questions: wordings(group),
     beside: [dismiss],
     onSaved() {
       card.dataset.done = dismiss.hidden = true;
@@ -47,6 +47,12 @@ function render(group, setListed) {
     ),
   );
   return card;
+}
+
+function wordings({ question, examples }) {
+  const { compare } = new Intl.Collator("en", { sensitivity: "base", ignorePunctuation: true });
+  const all = [question, ...examples.map((one) => one.question)].map((words) => words.replace(/\s+/g, " "));
+  return all.filter((words, index) => all.findIndex((other) => compare(words, other) === 0) === index);
 }
 
 function example({ call_id: callId, turn, at, question, said, outcome }) {
