@@ -1,24 +1,9 @@
 """Each page's main job, with no mouse, at a phone's width."""
 
+from by_keyboard import WIDTH, press, width_of
 from playwright.sync_api import expect
 
-WIDTH, MOST_TABS = 375, 40
 PROFILE = "model,context_tokens,token_f1,latency_ms\nsteep,1000,0.5,300\nsteep,11000,0.5,2300\n"
-
-
-def press(control, key="Enter"):
-    """Tab to the control, which must show that it has the focus."""
-    expect(control).to_be_visible()
-    for _ in range(MOST_TABS):
-        if control.evaluate("control => control === document.activeElement"):
-            break
-        control.page.keyboard.press("Tab")
-    expect(control).to_have_css("outline-style", "solid", timeout=1_000)
-    control.page.keyboard.press(key)
-
-
-def width_of(page):
-    return page.evaluate("document.documentElement.scrollWidth")
 
 
 def test_every_page_works_by_keyboard_and_fits_a_phone(launch_browser, server):

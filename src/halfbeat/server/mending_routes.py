@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from pydantic import BaseModel, Field
 
 from halfbeat.agent.agent import Agent
@@ -46,10 +46,12 @@ def mending_routes(agent: Agent) -> APIRouter:
     files, writes = {"file": _name(own.answers), "tests": _name(own.tests)}, [Depends(may_write)]
 
     @routes.get("/v1/answers")
-    def answers() -> dict[str, Any]:
-        data, reason = [*map(_as_json, agent.mended.answers)], _why_not_editable(own)
+    def answers(limit: int | None = Query(None, ge=0), offset: int = Query(0, ge=0)) -> dict[str, Any]:
+        every, reason = agent.mended.answers, _why_not_editable(own)
+        data = [*map(_as_json, every[offset:][:limit])]
+        page = {"data": data, "total": len(every), "has_more": offset + len(data) < len(every)}
         state = {"editable": not reason, "reason": reason, "problem": agent.mended.problem or None}
-        return {"object": "list", "data": data, **state, **files}
+        return {"object": "list", **page, **state, **files}
 
     @routes.post("/v1/answers", dependencies=writes)
     def add(new: MendedAnswer) -> dict[str, Any]:

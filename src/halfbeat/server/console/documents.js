@@ -1,10 +1,11 @@
 import { request } from "./api.js";
 import { badge } from "./call-labels.js";
-import { byId, element } from "./dom.js";
+import { byId, element, problemBox } from "./dom.js";
 import { count, dotted, moment, number } from "./format.js";
 import { mendable } from "./mend.js";
-import { action, confirmed, fillPanel, placeholder, settle } from "./panel.js";
+import { action, confirmed, fillPanel, pagedList, placeholder, settle } from "./panel.js";
 
+const PAGE = 20;
 const POLL_MS = 2000;
 const KINDS = { list: "List", steps: "Steps", row: "Table row", column: "Table column" };
 const STAGES = { fetching: "Fetching pages", reading: "Reading", embedding: "Indexing" };
@@ -74,11 +75,20 @@ async function loadPieces(file) {
 }
 
 async function loadAnswers() {
-  const { data, editable, reason, problem } = await request("/v1/answers");
-  const nodes = data.map((answer) => renderAnswer(answer, editable));
-  if (problem)
-    nodes.unshift(element("p", "problem", element("strong", "", "The file of answers has a fault."), problem));
-  return [editable ? newAnswer() : element("p", "hint", reason), ...nodes];
+  const fetchPage = ({ offset }) => request("/v1/answers", { query: { offset, limit: PAGE } });
+  const first = await fetchPage({ offset: 0 });
+  const { editable, reason, problem } = first;
+  const list = await pagedList({
+    first,
+    fetchPage,
+    render: (answer, setListed) => renderAnswer(answer, editable, setListed),
+    empty: () => "",
+  });
+  return [
+    problem ? problemBox({ cause: "The file of answers has a fault.", remedy: problem }) : "",
+    editable ? newAnswer() : element("p", "hint", reason),
+    ...list,
+  ];
 }
 
 function newAnswer() {
@@ -91,7 +101,7 @@ function newAnswer() {
   return form;
 }
 
-function renderAnswer({ id, questions, answer }, editable) {
+function renderAnswer({ id, questions, answer }, editable, setListed) {
   const problem = element("div");
   const remove = action(
     "Delete",
@@ -101,6 +111,7 @@ function renderAnswer({ id, questions, answer }, editable) {
       if (!(await confirmed("Delete this answer?", "Callers will no longer hear it. Its test stays.", "Delete")))
         return;
       await request(`/v1/answers/${encodeURIComponent(id)}`, { method: "DELETE" });
+      setListed(false);
       settle(card, `The answer to “${questions[0]}” is deleted.`);
     },
     "plain danger",

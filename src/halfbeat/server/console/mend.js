@@ -90,7 +90,7 @@ function receipt({ questions, answer, file, tests, conflicts, problem }) {
   const tryIt = create("a", { href: `/#${new URLSearchParams({ ask: questions[0] })}` }, "Try it on a call");
   const warnings = conflicts.map((other) => ({
     cause: "This now answers another test's question too.",
-    remedy: `“${other.question}” expects “${other.answer}”. Edit the wordings so that the two differ more.`,
+    remedy: `“${other.question}” expects “${other.answer}”. Correct that row of ${tests}, or narrow your wordings.`,
   }));
   if (problem) warnings.push({ cause: "The answer is saved, but its test is not.", remedy: problem });
   return create(

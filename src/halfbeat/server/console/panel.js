@@ -48,7 +48,7 @@ function failure(error, retry) {
  * The first page of a list, with a button for each next one. `fetchPage` gets where the next begins.
  * `render` gets each item, and a function to tell whether the server still lists it.
  */
-export async function pagedList({ fetchPage, render, empty, className = "cards" }) {
+export async function pagedList({ first, fetchPage, render, empty, className = "cards" }) {
   const [list, tally, problem] = [
     element("ol", className),
     create("p", { className: "hint", role: "status" }),
@@ -58,13 +58,14 @@ export async function pagedList({ fetchPage, render, empty, className = "cards" 
   let [unseen, skipped] = [0, 0];
   const showTally = () => (tally.textContent = `Showing ${number(listed.size)} of ${number(listed.size + unseen)}`);
   const more = action("Show more", "The next page could not be loaded.", problem, async () => {
-    const first = list.childElementCount;
-    await addPage();
-    list.children[first]?.querySelector("a, button, summary").focus();
+    const shown = list.childElementCount;
+    addPage(await nextPage());
+    list.children[shown]?.querySelector("a, button, summary")?.focus();
   });
 
-  async function addPage() {
-    const page = await fetchPage({ offset: listed.size + skipped, after: [...listed].at(-1) });
+  const nextPage = () => fetchPage({ offset: listed.size + skipped, after: [...listed].at(-1) });
+
+  function addPage(page) {
     const fresh = page.data.filter(({ id }) => !listed.has(id));
     skipped += page.data.length - fresh.length; // Newer ones have pushed these down from the page before.
     for (const item of fresh) {
@@ -79,7 +80,7 @@ export async function pagedList({ fetchPage, render, empty, className = "cards" 
     showTally();
   }
 
-  await addPage();
+  addPage(first ?? (await nextPage()));
   return listed.size ? [list, problem, element("div", "buttons more", more, tally)] : [empty()];
 }
 
