@@ -53,10 +53,15 @@ def admission():
 
 
 @pytest.fixture
-def app(agent, mock, logs, admission, monkeypatch):
+def forward_to():
+    return MOBILE
+
+
+@pytest.fixture
+def app(agent, mock, logs, admission, forward_to, monkeypatch):
     monkeypatch.setenv("HALFBEAT_API_KEY", "a-long-secret")
     monkeypatch.setenv("TWILIO_AUTH_TOKEN", TOKEN)
-    own = {"public_url": PUBLIC_URL, "api_url": mock.api_url, "forward_to": MOBILE}
+    own = {"public_url": PUBLIC_URL, "api_url": mock.api_url, "forward_to": forward_to}
     (observed := copy.copy(agent)).settings = agent.settings.updated({**SETTINGS, "twilio": own})
 
     def converse(on_event, *arguments):
@@ -177,6 +182,17 @@ def test_a_refused_transfer_goes_on_and_a_caller_may_leave_while_it_rings(twilio
     assert not seen(logs[0], events.CallEnded) and TOKEN not in caplog.text
 
 
+def test_a_caller_who_never_comes_back_frees_the_seat_and_was_not_transferred(
+    twilio, logs, admission, monkeypatch
+):
+    monkeypatch.setattr("halfbeat.transports.twilio.line.RETURN_SECONDS", 4 - 15)  # 4 s in all.
+    (call := twilio.call()).press("0#")
+    assert eventually(lambda: call.dialled)
+    call.post(call.dialled[0].get("action"), DialCallStatus="no-answer")
+    assert eventually(lambda: admission.idle)
+    assert not seen(logs[0], events.CallEnded)
+
+
 def test_a_caller_who_comes_back_to_another_replica_is_told_and_not_greeted(twilio, logs):
     ended = twilio.post(f"{PUBLIC_URL}/v1/twilio/transfers/unknown/ended", FORM | {"DialCallStatus": "busy"})
     parameters = {each.get("name"): each.get("value") for each in verbs(ended)[0].iter("Parameter")}
@@ -202,6 +218,14 @@ def test_a_full_server_forwards_and_a_number_over_its_limit_is_busy(twilio, admi
                 socket.send(json.dumps({"event": "start", "start": start}))
                 socket.recv(60)
     assert not logs
+
+
+@pytest.mark.parametrize("forward_to", [None])
+def test_with_no_number_to_forward_to_a_full_server_is_busy(twilio, admission):
+    assert [verb.tag for verb in verbs(twilio.post(VOICE, FORM))] == ["Connect"]
+    with admission.seat(CallOrigin()), admission.seat(CallOrigin()):
+        call = twilio.call()
+        assert eventually(lambda: call.status == "busy")
 
 
 def test_only_what_twilio_has_signed_is_let_in(twilio, logs):

@@ -89,11 +89,17 @@ def twilio_routes(agent: Agent, settings: Twilio, admission: Admission) -> APIRo
         transfer: str, form: Annotated[dict[str, str], Depends(signed_form)]
     ) -> Response:
         was_answered = form.get("DialCallStatus") in ("completed", "answered")
-        if not was_answered and form.get("CallStatus") != "completed":
-            return _Twiml(twiml.connect(settings, twiml.Parties.of(form), transfer))
+        comes_back = not was_answered and form.get("CallStatus") != "completed"
         if line := ringing.get(transfer):
-            (line.answered if was_answered else line.unanswered)()
-        return _Twiml(twiml.hang_up())
+            if comes_back:
+                line.is_expected_back = True
+            elif was_answered:
+                line.answered()
+            else:
+                line.unanswered()
+        return _Twiml(
+            twiml.connect(settings, twiml.Parties.of(form), transfer) if comes_back else twiml.hang_up()
+        )
 
     return router
 

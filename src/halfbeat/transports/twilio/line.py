@@ -29,6 +29,7 @@ class TwilioLine:
         self._parties = twiml.Parties.of(stream.start.custom_parameters)
         self.origin = CallOrigin("twilio", number=self._parties.caller)
         self._is_away = False  # The caller is being put through, or has been.
+        self.is_expected_back = False
         self._dial_ended = asyncio.Event()
         self._changed = asyncio.Event()
 
@@ -62,13 +63,13 @@ class TwilioLine:
     async def transfer(self, to: str, ring_seconds: float) -> bool:
         transfer_id = secrets.token_hex(16)
         instructions = twiml.transfer(self._account.settings, self._parties, to, ring_seconds, transfer_id)
-        self._ringing[transfer_id], self._is_away = self, True
+        self._ringing[transfer_id], self._is_away, self.is_expected_back = self, True, False
         self._dial_ended.clear()
         try:
-            if await self._account.redirect(self._stream.start, instructions):
+            if was_taken := await self._account.redirect(self._stream.start, instructions):
                 with suppress(TimeoutError):  # With no word from Twilio, the caller is not coming back here.
                     await asyncio.wait_for(self._dial_ended.wait(), ring_seconds + RETURN_SECONDS)
-            elif not self._dial_ended.is_set():
+            if (self.is_expected_back or not was_taken) and not self._dial_ended.is_set():
                 self.unanswered()
         finally:
             del self._ringing[transfer_id]
