@@ -20,7 +20,7 @@ from halfbeat.server.app import guarded_app
 from halfbeat.server.shared_state import SharedState
 from halfbeat.server.twilio_routes import twilio_routes
 from halfbeat.settings import Server, Settings
-from halfbeat.transports.twilio.marks import Marks
+from halfbeat.transports.twilio.marks import PlaybackMarks
 
 VOICE, STREAM = f"{PUBLIC_URL}/v1/twilio/voice", "wss://voice.example.com/v1/twilio/stream"
 DESK, MOBILE = "+15555550100", "+15555550111"
@@ -247,7 +247,7 @@ def test_only_what_twilio_has_signed_is_let_in(twilio, logs):
 
 
 def test_the_marks_of_cleared_audio_count_for_nothing():
-    (marks := Marks()).begin("first")
+    (marks := PlaybackMarks()).begin("first")
     first = [marks.sent(0.5) for _ in range(3)]
     marks.begin("second")
     second = marks.sent(0.5)

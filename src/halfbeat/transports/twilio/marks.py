@@ -11,7 +11,7 @@ class _SentChunk(NamedTuple):
     seconds: float
 
 
-class Marks:
+class PlaybackMarks:
     def __init__(self) -> None:
         self._names = map(str, itertools.count(1))
         self._unplayed: OrderedDict[str, _SentChunk] = OrderedDict()

@@ -28,7 +28,7 @@ class _Dtmf(_TwilioFields):
     digit: str
 
 
-class _Mark(_TwilioFields):
+class _EchoedMark(_TwilioFields):
     name: str
 
 
@@ -39,4 +39,4 @@ class StreamMessage(_TwilioFields):
     start: StreamStart | None = None
     media: _Media | None = None
     dtmf: _Dtmf | None = None
-    mark: _Mark | None = None
+    mark: _EchoedMark | None = None

@@ -14,7 +14,7 @@ from halfbeat.call import events
 from halfbeat.call.conversation import Conversation
 from halfbeat.errors import InputError, describe
 from halfbeat.speech.codecs import TELEPHONE_RATE, AudioDecoder, AudioEncoder, AudioFormat
-from halfbeat.transports.twilio.marks import Marks
+from halfbeat.transports.twilio.marks import PlaybackMarks
 from halfbeat.transports.twilio.messages import StreamMessage, StreamStart
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class MediaStream:
         self._socket, self._messages = socket, messages
         self._decode, self._encode = AudioDecoder(MU_LAW), AudioEncoder()
         self._unsent: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
-        self._marks, self._all_played = Marks(), asyncio.Event()
+        self._marks, self._all_played = PlaybackMarks(), asyncio.Event()
         self._replying = False
 
     @classmethod
