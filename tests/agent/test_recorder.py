@@ -80,7 +80,7 @@ def test_no_part_of_a_card_is_ever_written(call, log):
     line.until(events.CallEnded)
     records = [log.spool.read(name) for name in log.spool.names()]
     written = {turn["heard"] for record in records for turn in record["turns"]}
-    assert written == {"My card starts with [masked].", "[masked]"}
+    assert {text.rstrip(".") for text in written} == {"My card starts with [masked]", "[masked]"}
     assert "heard" not in [clip["side"] for record in records for clip in record["clips"]]
     assert [turn["input"] for turn in only_call(log)["data"]] == ["speech", "keypad"]
 

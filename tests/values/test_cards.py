@@ -56,6 +56,7 @@ def test_other_numbers_stay(text):
     [
         ["It is 4012 8888", "8888 1881"],
         ["4012", "then 8888", "one moment", "8888", "and the last are 1881"],
+        ["It starts 4012888888", "88881881"],  # Two eights too many were heard.
         ["3782", "822463", "10005"],
         ["40128", "88888", "881881"],
         [*"4012888888881881"],
@@ -74,6 +75,11 @@ def test_a_number_that_goes_no_further_is_shown_again():
     turns = ["Where is order 4471?", "Thanks.", "When do you close?", "And on Sunday?"]
     assert unfinished_parts(turns[:1]) == {"4471"}
     assert not unfinished_parts(turns) | card_parts(turns)
+
+
+@pytest.mark.parametrize("turns", [["415-555-0134", "Order 20481935."], ["4155550134", "94110"]])
+def test_a_phone_number_and_a_code_are_no_card(turns):
+    assert not card_parts(turns)
 
 
 def test_a_phone_number_after_a_card_stays():

@@ -253,22 +253,22 @@ class RecordedConversation(Conversation):
     """Its events reach the recorder first, so a turn that the client has seen end is already kept."""
 
     def __init__(self, recorder: CallRecorder, *arguments: Any) -> None:
-        self._recorder = recorder
+        self.recorder = recorder
         super().__init__(*arguments)
         self.post(recorder.begin)
 
     def add(self, message: Message, item: str | None = None, after: str | None = None) -> None:
-        self.post(partial(self._recorder.added, message))
+        self.post(partial(self.recorder.added, message))
         super().add(message, item, after)
 
     def press(self, key: str) -> None:
-        self._recorder.pressed()
+        self.recorder.pressed()
         super().press(key)
 
     def _report(self, event: Event) -> None:
-        self._recorder.note(event)  # Also once the call is over, since a tool may end later.
+        self.recorder.note(event)  # Also once the call is over, since a tool may end later.
         super()._report(event)
 
     def _closed(self) -> None:
         super()._closed()
-        self._recorder.end()
+        self.recorder.end()

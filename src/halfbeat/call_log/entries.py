@@ -68,7 +68,9 @@ def safe_turn(turn: TurnEntry, parts: Collection[str]) -> Json:
 
 
 def safe_message(message: MessageEntry, parts: Collection[str]) -> Json:
-    return vars(message) | {name: safe(getattr(message, name), parts) for name in ("name", "number", "words")}
+    """The number was asked for as a phone's, so it is masked only if it is a whole card by itself."""
+    words = {name: safe(getattr(message, name), parts) for name in ("name", "words")}
+    return vars(message) | words | {"number": safe(message.number, ())}
 
 
 def safe(value: Any, parts: Collection[str], depth: int = 0) -> Any:

@@ -10,6 +10,7 @@ from halfbeat.cli.bench_draft import draft
 from halfbeat.cli.bench_fill import fill, slots
 from halfbeat.cli.bench_formats import formats
 from halfbeat.cli.bench_load import load
+from halfbeat.cli.bench_log import log
 from halfbeat.cli.bench_rag import rag
 from halfbeat.cli.options import AsJson, Config, Data
 
@@ -23,6 +24,7 @@ app.command()(fill)
 app.command()(slots)
 app.command()(draft)
 app.command()(load)
+app.command()(log)
 
 Count = Annotated[int, Option(min=1, help="At most this many questions or sentences.")]
 Seed = Annotated[int, Option(min=0, help="Chooses the questions and the voices' noise.")]

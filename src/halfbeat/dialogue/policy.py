@@ -169,7 +169,7 @@ class Policy:
         self, decision: Decision, context: ReplyContext, writer: ReplyWriter, retold: Container[str] = ()
     ) -> None:
         """Its steps, then the results to be `retold`, and then whatever the agenda needs next."""
-        tools, now, is_waiting = self._tools(context, decision.agenda), context, False
+        tools, now, is_waiting = self._tools(context) | self._tools(context, decision.agenda), context, False
         while True:
             writer.note(agenda=decision.agenda)
             if decision.verdict:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from halfbeat.values.number_words import CARDINALS
 
@@ -110,16 +111,24 @@ def _holds_a_card(run: DigitRun, text: str) -> bool:
     return bool(with_more or in_fours) or any(_is_valid(each) for *_, each in _spans(run.groups))
 
 
-def _in_parts(parts: Sequence[str]) -> set[int]:
-    """Which of the parts make a card together."""
+def _in_parts(runs: Sequence[tuple[int, DigitRun]]) -> set[int]:
+    """Which of the runs make a card together. Each comes with the number of its turn."""
     found: set[int] = set()
-    for first, end, digits in _spans(parts):
-        sizes = [len(part) for part in parts[first:end]]
-        as_printed = all(size % 4 == 0 for size in sizes) or sizes == [4, 6, 5]
-        is_usual = len(sizes) > 1 and _USUAL.fullmatch(digits) and _ISSUED.match(digits)
-        if is_usual and (as_printed or _passes_luhn(digits)):
+    for first, end, digits in _spans([run.digits for _, run in runs]):
+        turns, parts = zip(*runs[first:end], strict=True)
+        if len(parts) == 1 or not _ISSUED.match(digits):
+            continue
+        is_close = all(later - earlier <= PATIENCE_TURNS for earlier, later in pairwise(turns))
+        if (_USUAL.fullmatch(digits) and _passes_luhn(digits)) or (is_close and _may_be_misheard(parts)):
             found.update(range(first, end))
     return found
+
+
+def _may_be_misheard(parts: Sequence[DigitRun]) -> bool:
+    """Recognition miscounts repeated digits. A phone number and a short code are as long, and are no card."""
+    sizes = [len(part.digits) for part in parts]
+    has_phone = any([*map(len, part.groups)] in ([3, 3, 4], [3, 4]) for part in parts)
+    return 14 <= sum(sizes) <= 18 and min(sizes) >= (8 if max(sizes) == 10 else 3) and not has_phone
 
 
 def card_parts(texts: Sequence[str]) -> set[str]:
@@ -127,7 +136,7 @@ def card_parts(texts: Sequence[str]) -> set[str]:
     runs = [(at, run) for at, text in enumerate(texts) for run in digit_runs(text)]
     found = {number for number, (at, run) in enumerate(runs) if _holds_a_card(run, texts[at])}
     for chosen in _streams([run for _, run in runs]):
-        found |= {chosen[each] for each in _in_parts([runs[number][1].digits for number in chosen])}
+        found |= {chosen[each] for each in _in_parts([runs[number] for number in chosen])}
     parts = {runs[number][1].digits for number in found}
     for number, (at, run) in enumerate(runs):
         follows = any(each < number and at - runs[each][0] <= PATIENCE_TURNS for each in found)
