@@ -10,6 +10,7 @@ from halfbeat.server.admission import Admission
 from halfbeat.server.secret_routes import opening_of
 from halfbeat.server.shared_state import SharedState
 from halfbeat.transports.realtime.session import Session
+from halfbeat.transports.realtime.terms import CallTerms
 from halfbeat.transports.realtime.websocket import RealtimeSocket
 
 
@@ -22,7 +23,7 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
         opening = await opening_of(socket, "realtime", agent.settings, shared)
         with admission.seat(opening.terms.origin, opening.by_address) as seat:
             await opening.spend(shared)
-            terms = replace(opening.terms, session=_for_client(opening.terms.session, socket))
+            terms = replace(opening.terms, session=_for_client(opening.terms, socket))
             line = RealtimeSocket(socket, terms, seat.observe)
             with admission.ending_when_idle(seat, line.end_idle):
                 await line.carry(agent, truncates)
@@ -44,8 +45,9 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
     return router
 
 
-def _for_client(session: Session, socket: WebSocket) -> Session:
-    if socket.query_params.get("intent") == "transcription":
+def _for_client(terms: CallTerms, socket: WebSocket) -> Session:
+    session = terms.session
+    if socket.query_params.get("intent") == "transcription" and not terms.locked:
         session = replace(session, only_transcribes=True)
     # The Python Agents SDK reports every event that is not OpenAI's as an error.
     is_strict = socket.headers.get("user-agent", "").startswith("Agents/Python")

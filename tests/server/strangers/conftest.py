@@ -25,7 +25,12 @@ def site():
 def public_app(agent, site):
     served = copy.copy(agent)
     served.settings = agent.settings.updated(
-        {"instructions": INSTRUCTIONS, "server": {"max_calls": 4}, "widget": {"origins": [site.url]}}
+        {
+            "instructions": INSTRUCTIONS,
+            "phrases": {"welcome": "I am automated."},
+            "server": {"max_calls": 4},
+            "widget": {"origins": [site.url]},
+        }
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HALFBEAT_API_KEY", KEY)
@@ -35,7 +40,13 @@ def public_app(agent, site):
 @pytest.fixture
 def public(public_app, site):
     admission = public_app.state.admission
-    config = uvicorn.Config(public_app, log_config=None, proxy_headers=False, timeout_graceful_shutdown=0)
+    config = uvicorn.Config(
+        public_app,
+        log_config=None,
+        proxy_headers=False,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=0,
+    )
     server = _Draining(config, admission, 300)
     with claimed("127.0.0.1", 0) as listener:
         listener.listen()

@@ -40,6 +40,7 @@ CHANGES = [
 OF_A_CALL = [
     {"instructions": None},
     {"model": "planner"},
+    {"type": "transcription"},
     {"call": {"confirm_tools": ["book"], "greeting": "It is free."}},
     {"audio": {"input": {"turn_detection": {"type": "server_vad", "idle_timeout_ms": 3_600_000}}}},
 ]
@@ -93,7 +94,10 @@ def test_tools_results_and_failures_are_not_shown():
 
 def test_a_locked_secrets_tools_are_read_back_and_answered_once(public):
     session = {"tools": [WEATHER | {"confirm": True}], "output_modalities": ["text"]}
-    with call_with(public, secret(public, session=session, locked=True), "?model=planner") as line:
+    with call_with(
+        public, secret(public, session=session, locked=True), "?model=planner&intent=transcription"
+    ) as line:
+        assert line.session["type"] == "realtime"
         assert error_of(line, "session.update", session={"tools": [WEATHER]}) == "session_locked"
         assert "model" not in line.update(**session, model=Settings().model)  # Restating changes nothing.
         assert "Oslo" in words_of(line.write("What's the weather in Oslo?"))
@@ -104,11 +108,13 @@ def test_a_locked_secrets_tools_are_read_back_and_answered_once(public):
         assert error_of(line, "conversation.item.create", item=result) == "session_locked"
 
 
-def test_audio_far_ahead_of_the_clock_is_refused(public):
+def test_audio_far_ahead_of_the_clock_and_large_events_are_refused(public):
     with call_with(public, secret(public, locked=True)) as line:
         line.update(audio={"input": {"format": {"type": "audio/pcmu"}, "turn_detection": None}})
         line.append(b"\xff" * 8_000 * 61)
         assert line.next("error")["error"]["code"] == "rate_limit_exceeded"
+        large = {"audio": {"input": {"transcription": {"prompt": "x" * 700_000}}}}
+        assert error_of(line, "session.update", session=large) == "rate_limit_exceeded"
         assert words_of(line.write(PRICE)) == PRICE_REPLY
 
 
@@ -139,6 +145,7 @@ def test_the_widgets_secret_and_origin_reach_nothing_else(public):
     assert refusal(call_with(public, key, "/untruncated"))[0] == 401
     assert refusal(call_with(public, KEY, origin=public.site.url))[0] == 403
     assert refusal(call_with(public, key, origin="https://other.example"))[0] == 403
+    assert refusal(call_with(public, key, "?call_id=rtc_0"))[0] == 404
     for headers in ({}, {"Origin": "https://other.example"}, {"Origin": f"http://{public.address}"}):
         assert "widget.origins" in http.post("/v1/widget/secret", headers=headers).json()["error"]["message"]
     assert http.get("/widget/%2e%2e/access.py").status_code == 404

@@ -21,7 +21,7 @@ button, input, div, p, section, [popover], body > :not(h1, aside) {
 aside { position: fixed; inset: 0; z-index: 2147483647; height: 200vh; background: #f0f6; }
 """
 # Tells whether anything audible was handed to the speaker.
-LISTEN = """{
+LISTEN = """() => {
   const start = AudioBufferSourceNode.prototype.start;
   AudioBufferSourceNode.prototype.start = function (...when) {
     const loud = this.context.sampleRate === 24000 && this.buffer.getChannelData(0).some((x) => x > 0.05);
@@ -118,8 +118,19 @@ def test_it_says_why_there_is_no_call_and_keeps_what_was_typed(public, launch_br
     assert eventually(lambda: public.admission.idle)
     field.press("Enter")
     expect(page.locator(".agent").last).to_contain_text("$28")
+    expect(button(page, "Spoken replies")).to_have_attribute("aria-pressed", "false")  # They only typed.
     public.server.should_exit = True
     expect(page.get_by_role("alert")).to_contain_text("connection was lost")
     button(page, "Call again").click()
     expect(page.get_by_role("alert")).to_contain_text("can't be reached")
     expect(status).to_have_text("Offline")
+
+
+def test_a_line_that_goes_dead_without_closing_is_noticed(public, launch_browser):
+    page = launch_browser("--deny-permission-prompts").new_page()
+    page.clock.install()
+    page.route_web_socket("**/v1/realtime", lambda line: line.send('{"type": "session.created"}'))
+    button(visit(page, public), "Talk to us").click()
+    expect(page.get_by_role("status")).to_have_text("Mic off")
+    page.clock.run_for(15_000)
+    expect(page.get_by_role("alert")).to_contain_text("connection was lost")

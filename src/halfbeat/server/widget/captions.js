@@ -24,8 +24,8 @@ export class Captions {
       case "response.output_text.delta":
         return this.#write(item_id, "agent", (this.#open.get(item_id)?.lastChild.textContent ?? "") + delta);
       case "response.output_audio_transcript.done":
-      case "response.output_text.done":
-        return this.#finish(item_id, "agent", transcript ?? text);
+      case "response.output_text.done": // What was shown stays, even if it was cut off before it was said.
+        return this.#open.delete(item_id);
     }
   }
 

@@ -27,6 +27,7 @@ class Widget {
   #call = null;
   #ending = null;
   #sound = true;
+  #choseSound = false;
   #wantsMicrophone = true;
   #awaitsMicrophone = false;
   #sending = false;
@@ -45,7 +46,10 @@ class Widget {
     };
     view.action.onclick = () => (this.#call ? this.#call.hangUp() : this.#start(this.#wantsMicrophone));
     view.microphone.onclick = () => this.#toggleMicrophone();
-    view.sound.onclick = () => this.#toggleSound();
+    view.sound.onclick = () => {
+      this.#choseSound = true;
+      this.#setSound(!this.#sound);
+    };
     view.form.onsubmit = (event) => {
       event.preventDefault();
       this.#send();
@@ -90,6 +94,7 @@ class Widget {
     await this.#microphone.start();
     this.#awaitsMicrophone = false;
     if (!this.#call) this.#microphone.stop();
+    if (!this.#choseSound && this.#microphone.on) this.#setSound(true);
     this.#show();
   }
 
@@ -102,9 +107,10 @@ class Widget {
     this.#show();
   }
 
-  #toggleSound() {
-    this.#sound = !this.#sound;
-    this.#call?.setSound(this.#sound);
+  #setSound(on) {
+    if (on === this.#sound) return;
+    this.#sound = on;
+    this.#call?.setSound(on);
     this.#show();
   }
 
@@ -121,6 +127,8 @@ class Widget {
     input.value = "";
     this.#show("");
     this.#captions.typed(text);
+    // A reader answers sooner than a reply can be spoken, and a read-back that is cut off does not count.
+    if (!this.#choseSound && !this.#microphone.on) this.#setSound(false);
     this.#call.ask(text);
   }
 
@@ -139,7 +147,7 @@ class Widget {
   get #status() {
     if (!this.#call) return ENDINGS[this.#ending]?.[0] ?? "Call ended";
     if (!this.#call.connected) return "Connecting";
-    return this.#microphone.on ? "Listening" : "Microphone off";
+    return this.#microphone.on ? "Listening" : "Mic off";
   }
 
   /** With no `notice`, the one that is showing stays. */

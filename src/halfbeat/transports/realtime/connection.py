@@ -87,7 +87,9 @@ class Connection:
                 problem = "Events are arriving faster than they can be acted on. Send this one again later."
                 raise EventError("rate_limit_exceeded", problem)
             event = client_events.CLIENT_EVENT.validate_python(fields)
-            self._handle(self._session_lock.permitted(event, self.session) if self._session_lock else event)
+            if self._session_lock:
+                event = self._session_lock.permitted(event, len(frame), self.session)
+            self._handle(event)
             self._unread_bytes += len(frame)
             self.conversation.post(partial(self._was_read, len(frame)))
 

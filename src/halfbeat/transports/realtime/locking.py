@@ -10,10 +10,16 @@ from halfbeat.transports.realtime.session import ReplyFields, Session
 
 Fields = TypeVar("Fields", bound=ReplyFields)
 LONGEST_MESSAGE = 1_000
-# Each event costs time from an allowance: audio its own length, and what starts a model a second.
+# Each event costs time from an allowance: audio its own length, and any other a second or more.
 ALLOWANCE_SECONDS, REFILL, REQUEST_SECONDS, LEAST_SECONDS = 60, 1.5, 1, 0.002
+REQUEST_BYTES = 10_000  # For each second. Some fields are sent back with every later event.
 _AUDIO = {"input": {"format", "turn_detection", "transcription", "noise_reduction"}, "output": {"format"}}
-_OPEN_FIELDS: dict[str, Any] = {"output_modalities": True, "audio": _AUDIO, "metadata": True}
+_OPEN_FIELDS: dict[str, Any] = {
+    "output_modalities": True,
+    "audio": _AUDIO,
+    "metadata": True,
+    "halfbeat_events": True,
+}
 _IDLE_TIMEOUT = {"audio": {"input": {"turn_detection": {"idle_timeout_ms"}}}}
 _SHOWN_FIELDS = "type", "object", "id", "output_modalities", "audio"
 _SHOWN_EVENTS = {f"halfbeat.{name}" for name in ("transcript", "paused", "resumed", "call_ended")}
@@ -26,14 +32,16 @@ class SessionLock:
         self._awaited: set[str] = set()  # Calls of the client's tools that have no result yet.
         self._allowance, self._charged_at = float(ALLOWANCE_SECONDS), time.monotonic()
 
-    def permitted(self, event: client_events.ClientEvent, session: Session) -> client_events.ClientEvent:
+    def permitted(
+        self, event: client_events.ClientEvent, size: int, session: Session
+    ) -> client_events.ClientEvent:
         """The event to act on. Raises an EventError if there is none."""
-        self._charge(_cost(event, session))
+        self._charge(_cost(event, size, session))
         match event:
             case client_events.UpdateSession():
                 return event.model_copy(update={"session": open_part(event.session, session)})
             case client_events.CreateResponse(response=client_events.ResponseOptions() as options):
-                if options.input is not None or options.conversation != "auto":
+                if options.input is not None or options.conversation == "none":
                     raise _locked("a response follows the conversation. Leave out input and conversation.")
                 return event.model_copy(update={"response": open_part(options, session)})
             case client_events.CreateItem():
@@ -104,9 +112,9 @@ def open_part(given: Fields, session: Session) -> Fields:
     return part
 
 
-def _cost(event: client_events.ClientEvent, session: Session) -> float:
+def _cost(event: client_events.ClientEvent, size: int, session: Session) -> float:
     if not isinstance(event, client_events.AppendAudio):
-        return REQUEST_SECONDS
+        return max(REQUEST_SECONDS, size / REQUEST_BYTES)
     audio_format = session.input_format
     return max(
         len(event.audio) / audio_format.sample_rate / (1 if audio_format.is_g711 else 2), LEAST_SECONDS
