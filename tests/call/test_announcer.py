@@ -1,6 +1,9 @@
 import queue
+import threading
+from types import SimpleNamespace
 
 import pytest
+from waiting import eventually
 
 from halfbeat.agent.agent import HANDOFF
 from halfbeat.call import events
@@ -8,6 +11,7 @@ from halfbeat.errors import SettingError
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.models.interface import Message
 from halfbeat.settings import Phrases
+from halfbeat.tools.tool import AgentTool
 
 UNANSWERABLE = ["What is the boiling point of mercury?", "Who won the World Cup in 1966?"]
 
@@ -29,6 +33,19 @@ def test_a_silent_caller_is_greeted_prompted_and_hung_up_on(call):
     )
     assert line.until(events.CallEnded).reason == "silence"
     assert [each.text for each in line.seen(events.ReplyEnded)] == ["Hi.", "Hello?", "Bye."]
+
+
+def test_words_keep_a_call_from_being_idle_and_so_does_a_clients_tool_for_a_while(call, monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("halfbeat.call.announcer.time", clock)
+    city = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    line = call(tools=[AgentTool("get_weather", "Get the weather in a city.", city)])
+    for said, idle_seconds in (("How much is a day pass?", 100), ("What's the weather in Oslo?", 40)):
+        line.write(said)
+        line.conversation.post((settled := threading.Event()).set)
+        assert settled.wait(60)
+        clock.now += 100
+        assert eventually(lambda: line.conversation.idle_seconds == idle_seconds, 30)  # noqa: B023
 
 
 def test_a_goodbye_ends_the_call_if_it_is_set_to(call):

@@ -1,6 +1,7 @@
 """What the agent says unasked: a greeting, a prompt after silence, word of a wait, and a parting."""
 
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 GREETING_SECONDS = 0.3  # Time for a client to set its session up.
 FAREWELL_SECONDS = 5
 MOST_FAILURES = 2
+TOOL_SECONDS = 60  # For a client to run its tool, before the wait counts as idle.
 
 
 class Announcer:
@@ -39,6 +41,7 @@ class Announcer:
         self._report, self._hang_up, self._on_handoff = report, hang_up, on_handoff
         self._failures = self._prompts = 0
         self._begun = self.transferring = self.on_hold = False
+        self._last_words = time.monotonic()
 
     @property
     def _call(self) -> Calls:
@@ -48,6 +51,14 @@ class Announcer:
     def _is_quiet(self) -> bool:
         is_heard = self._listener.caller_speaking or self._listener.transcribing
         return not (self._replies.busy or is_heard or self.transferring or self.on_hold)
+
+    @property
+    def idle_seconds(self) -> float:
+        """Safe from any thread. Prompting a silent caller keeps no call from being idle."""
+        return time.monotonic() - self._last_words if self._is_quiet or self._prompts else 0
+
+    def words_said(self) -> None:
+        self._last_words = time.monotonic() + TOOL_SECONDS * bool(self._history.past().awaited)
 
     def open(self) -> None:
         """The call's length is fixed now, so that no client can extend it."""
@@ -68,6 +79,8 @@ class Announcer:
             self._inbox.forget("silence")
 
     def reply_ended(self, notes: ReplyNotes, ending: Ending) -> None:
+        if not (notes.aside and self._begun):
+            self.words_said()
         self._begun = True
         self.await_caller()
         if notes.closing in ("asked", "failed"):

@@ -173,6 +173,11 @@ class Conversation:
     def transcribing(self) -> bool:
         return self._listener.transcribing
 
+    @property
+    def idle_seconds(self) -> float:
+        """For how long nothing has been said."""
+        return self._announcer.idle_seconds
+
     def __enter__(self) -> Self:
         return self
 
@@ -243,6 +248,8 @@ class Conversation:
             case heard.CallerFinished(transcript, timeline, detected):
                 self._history.revise(transcript.item, transcript.text)
                 self._report(transcript)
+                if transcript.text:
+                    self._announcer.words_said()
                 if detected and turns.create_response:
                     replies.add(ReplyRequest(timeline))
                 replies.start_next()

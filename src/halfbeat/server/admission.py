@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from ipaddress import IPv6Address, IPv6Network, ip_address
-from typing import Literal
+from typing import Literal, Protocol
 
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.errors import BusyError
 from halfbeat.runtime import metrics
-from halfbeat.server.seats import Seat
+from halfbeat.runtime.inbox import on_loop
 from halfbeat.settings import Server
 
 Kind = Literal["calls", "speech_streams", "local_requests", "requests"]
@@ -21,6 +21,48 @@ _RETRY_SECONDS = {"calls": 5}
 CALLS_PER_ADDRESS = 2
 # For how long a call may be idle when another caller needs its seat, and when the server is stopping.
 IDLE_SECONDS_WHEN_FULL, IDLE_SECONDS_WHEN_STOPPING = 60.0, 10.0
+
+
+class IdleLine(Protocol):
+    """A call that may be ended for saying nothing. A phone's ends itself, after its prompts."""
+
+    @property
+    def idle_seconds(self) -> float: ...
+
+    def end_idle(self) -> None: ...
+
+
+class Seat:
+    def __init__(self, caller: str) -> None:
+        self.caller = caller  # The number or address that it counts against. Empty: none.
+        self._line: IdleLine | None = None
+        self._end: Callable[[IdleLine], None] = lambda _: None
+
+    @property
+    def idle_seconds(self) -> float:
+        return line.idle_seconds if (line := self._line) else 0
+
+    @contextmanager
+    def ending_when_idle(self, line: IdleLine, seconds: float) -> Iterator[None]:
+        """On the event loop."""
+
+        async def watch() -> None:
+            while (left := seconds - self.idle_seconds) > 0:
+                await asyncio.sleep(left)
+            self.end_idle()
+
+        self._end, self._line = on_loop(lambda _: line.end_idle()), line
+        watching = asyncio.create_task(watch())
+        try:
+            yield
+        finally:
+            watching.cancel()
+
+    def end_idle(self) -> None:
+        """From any thread."""
+        if line := self._line:
+            self._line = None
+            self._end(line)
 
 
 class Admission:
@@ -67,7 +109,7 @@ class Admission:
         seat = Seat(_caller(origin, by_address))
         with self._lock:
             if idle := self._make_way(origin, seat.caller):
-                idle.given_up = True
+                idle.end_idle()
                 self._free(idle)
             self._seats.add(seat)
             self._count("calls", 1)
@@ -82,25 +124,12 @@ class Admission:
         with self._lock:
             self._make_way(origin, _caller(origin, by_address=False))
 
-    @contextmanager
-    def ending_when_idle(self, seat: Seat, hang_up: Callable[[], None]) -> Iterator[None]:
-        """On the event loop, for a call whose events reach `seat.observe`."""
-
-        async def watch() -> None:
-            while not self._is_overdue(seat):
-                await asyncio.sleep(0.25)
-            hang_up()
-
-        seat.start_clock()
-        watching = asyncio.create_task(watch())
-        try:
-            yield
-        finally:
-            watching.cancel()
-
-    def _is_overdue(self, seat: Seat) -> bool:
-        holds_up_stop = self.draining and seat.idle_seconds > IDLE_SECONDS_WHEN_STOPPING
-        return seat.given_up or holds_up_stop or seat.idle_seconds > self._settings.idle_seconds
+    def end_idle_calls(self) -> None:
+        """So that they do not hold up a stop."""
+        with self._lock:
+            for seat in self._seats:
+                if seat.idle_seconds > IDLE_SECONDS_WHEN_STOPPING:
+                    seat.end_idle()
 
     def _make_way(self, origin: CallOrigin, caller: str) -> Seat | None:
         """The idle seat that this caller would take, if none is free."""

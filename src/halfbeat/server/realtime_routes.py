@@ -24,8 +24,8 @@ def realtime_routes(agent: Agent, shared: SharedState, admission: Admission) -> 
         with admission.seat(opening.terms.origin, opening.by_address) as seat:
             await opening.spend(shared)
             terms = replace(opening.terms, session=_for_client(opening.terms, socket))
-            line = RealtimeSocket(socket, terms, seat.observe)
-            with admission.ending_when_idle(seat, line.end_idle):
+            line = RealtimeSocket(socket, terms)
+            with seat.ending_when_idle(line, agent.settings.server.idle_seconds):
                 await line.carry(agent, truncates)
 
     @router.get("/v1/realtime/availability", status_code=204)

@@ -43,6 +43,7 @@ class _Draining(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         if (exits := await super().on_tick(counter)) or not self._admission.draining:
             return exits
+        self._admission.end_idle_calls()
         calls, left = self._admission.calls, self._until - time.monotonic()
         if calls and left <= 0:
             log.warning("Stopping now, with calls in progress: %d. server.drain_seconds has passed.", calls)

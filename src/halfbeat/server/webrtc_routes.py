@@ -52,14 +52,14 @@ def webrtc_routes(agent: Agent, shared: SharedState, admission: Admission) -> AP
         async with AsyncExitStack() as held:
             # Those that have yet to connect count too.
             seat = held.enter_context(admission.seat(opening.terms.origin, opening.by_address))
-            peer = Peer(agent, opening.terms, seat.observe)
+            peer = Peer(agent, opening.terms)
             held.push_async_callback(peer.close)
             answer = await peer.answer(offer, request.scope["server"][0])
             await opening.spend(shared)
             await shared.open_call(
                 call_id, secret.value if secret and (secret.locked or secret.single_call) else ""
             )
-            held.enter_context(admission.ending_when_idle(seat, peer.end_idle))
+            held.enter_context(seat.ending_when_idle(peer, agent.settings.server.idle_seconds))
             task = asyncio.create_task(carry(call_id, peer, held.pop_all()))
         running[task] = peer
         task.add_done_callback(running.pop)

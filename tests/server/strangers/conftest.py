@@ -22,7 +22,7 @@ def site():
 
 
 @pytest.fixture(scope="session")
-def public_app(agent, site):
+def served(agent, site):
     served = copy.copy(agent)
     served.settings = agent.settings.updated(
         {
@@ -32,6 +32,11 @@ def public_app(agent, site):
             "widget": {"origins": [site.url]},
         }
     )
+    return served
+
+
+@pytest.fixture(scope="session")
+def public_app(served):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HALFBEAT_API_KEY", KEY)
         return create_app(served)

@@ -15,7 +15,6 @@ from waiting import eventually
 from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 
 from halfbeat.server import admission
-from halfbeat.settings import Server
 from halfbeat.transports.realtime import websocket
 from halfbeat.transports.realtime.items import LONGEST_TEXT, MOST_PARTS
 
@@ -70,23 +69,32 @@ def test_only_a_trusted_proxy_can_name_the_callers_address(public):
             pass
 
 
-def test_an_idle_call_is_told_when_its_seat_goes_to_another(public, monkeypatch):
-    monkeypatch.setitem(public.admission.most, "calls", 1)
-    monkeypatch.setattr(admission, "IDLE_SECONDS_WHEN_FULL", 0)
-    with call_with(public, KEY) as idle, call_with(public, KEY):
-        assert idle.next("halfbeat.call_ended")["reason"] == "silence"
-        with pytest.raises(ConnectionClosedOK):
-            idle.next("any event")
-        assert public.admission.calls == 1
+def test_the_idlest_call_gives_its_seat_to_a_caller_who_needs_it(public, monkeypatch):
+    monkeypatch.setitem(public.admission.most, "calls", 2)
+    with call_with(public, KEY) as talking, call_with(public, KEY) as idle:
+        talking.write(PRICE)
+        assert refusal(call_with(public, KEY))[0] == 429
+        monkeypatch.setattr(admission, "IDLE_SECONDS_WHEN_FULL", 0)
+        assert widget_secret(public).status_code == 200 and public.admission.calls == 2
+        talking.write(PRICE)
+        with call_with(public, KEY):
+            assert idle.next("halfbeat.call_ended")["reason"] == "silence"
+            with pytest.raises(ConnectionClosedOK):
+                idle.next("any event")
+            assert words_of(talking.write(PRICE)) == PRICE_REPLY and public.admission.calls == 2
 
 
-def test_an_idle_call_ends_over_webrtc_too(public, monkeypatch):
+def test_an_idle_call_ends_though_it_is_prompted_and_over_webrtc_too(public, served, monkeypatch):
+    monkeypatch.setattr(served, "settings", served.settings.updated({"server": {"idle_seconds": 1}}))
+    with call_with(public, KEY) as line:
+        line.detect({"type": "server_vad", "idle_timeout_ms": 100})
+        assert line.next("halfbeat.call_ended")["reason"] == "silence"
+
     async def talk(phone):
         offer = await phone.offer()
         await phone.accept(
             public.http.post("/v1/realtime/calls", content=offer, headers=SDP | bearer(KEY)).text
         )
-        monkeypatch.setattr(public.admission, "_settings", Server(idle_seconds=0.1))
         return await phone.first("halfbeat.call_ended")
 
     assert on_the_phone(talk)["reason"] == "silence"

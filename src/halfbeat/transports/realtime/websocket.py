@@ -3,12 +3,10 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import Callable
 
 from fastapi import WebSocket, WebSocketDisconnect, status
 
 from halfbeat.agent.agent import Agent
-from halfbeat.call import events
 from halfbeat.errors import HalfbeatError
 from halfbeat.runtime.inbox import on_loop
 from halfbeat.transports.realtime.connection import Connection
@@ -24,8 +22,8 @@ LOCKED_BYTES_A_SECOND, LEAST_FRAME_BYTES = 2**20, 1_000
 
 
 class RealtimeSocket:
-    def __init__(self, socket: WebSocket, terms: CallTerms, observe: Callable[[events.Event], None]) -> None:
-        self._socket, self._terms, self._observe = socket, terms, observe
+    def __init__(self, socket: WebSocket, terms: CallTerms) -> None:
+        self._socket, self._terms = socket, terms
         self._connection: Connection | None = None
         self._unsent: asyncio.Queue[str | None] = asyncio.Queue()  # None: close.
         self._unsent_bytes = 0
@@ -41,7 +39,6 @@ class RealtimeSocket:
                 post,
                 terms.session,
                 on_end=lambda: post(None),
-                observe=self._observe,
                 truncates=truncates,
                 origin=terms.origin,
                 locked=terms.locked,
@@ -61,6 +58,10 @@ class RealtimeSocket:
             connection.close()
             for task in tasks:
                 task.cancel()
+
+    @property
+    def idle_seconds(self) -> float:
+        return self._connection.conversation.idle_seconds if self._connection else 0
 
     def end_idle(self) -> None:
         if self._connection:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 from collections import deque
-from collections.abc import Callable
 
 from aiortc import RTCDataChannel, RTCPeerConnection, RTCRtpReceiver
 
@@ -32,8 +31,8 @@ _OURS = new_id("event")
 class Peer:
     """Used on the event loop only. After `answer`, either `run` it or `close` it."""
 
-    def __init__(self, agent: Agent, terms: CallTerms, observe: Callable[[events.Event], None]) -> None:
-        self._agent, self._terms, self._observe = agent, terms, observe
+    def __init__(self, agent: Agent, terms: CallTerms) -> None:
+        self._agent, self._terms = agent, terms
         self._loop = asyncio.get_running_loop()
         self._connection = RTCPeerConnection(negotiation.configuration(agent.settings.webrtc))
         self._connection.on("connectionstatechange", self._on_state)
@@ -66,11 +65,13 @@ class Peer:
         finally:
             await self.close()
 
+    @property
+    def idle_seconds(self) -> float:
+        return call.conversation.idle_seconds if (call := self._call) else 0
+
     def end_idle(self) -> None:
         if self._call:
             self._call.conversation.hang_up("silence")
-        else:
-            self._over.set()
 
     async def close(self) -> None:
         self._over.set()
@@ -144,7 +145,6 @@ class Peer:
                 channel.send(json.dumps(error_event("event_too_large", problem)))
 
     def _play(self, event: events.Event) -> None:
-        self._observe(event)
         self._speaker.follow(event, self._response_id)
         if isinstance(event, events.CallEnded):
             self._loop.call_later(self._speaker.seconds + LINGER_SECONDS, self._over.set)
