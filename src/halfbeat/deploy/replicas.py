@@ -92,6 +92,8 @@ class Replica:
 
 
 def bound(docs: Path | None, settings: Settings, replicas: int, cores: int, on_cluster: bool) -> Any:
+    if settings.sip.listen or settings.sip.server:
+        raise SettingError("Replicas take no SIP calls. Serve without them, or leave [sip] out.")
     options: dict[str, Any] = {
         "max_ongoing_requests": _UNLIMITED,
         "logging_config": NO_ACCESS_LOG,

@@ -36,6 +36,7 @@ LOG_WAITING = Gauge("halfbeat_call_log_waiting", "Records not yet in the databas
 LOG_WRITES = _histogram("call_log_write_seconds", "Transactions that saved records.")
 LOG_FAILURES = _counter("call_log_failures", "Failed tries, by task. `dropped` counts lost records.", "task")
 DELIVERIES = _counter("deliveries", "Tries at an email or a webhook, by their result.", "channel", "state")
+REGISTERED = _gauge("sip_registered", "1 while the SIP account is registered.", "server")
 _QUEUE = _gauge("queue_depth", "Passes that are waiting for the cores.", "priority")
 
 

@@ -19,6 +19,7 @@ from halfbeat.server.app import create_app
 from halfbeat.server.limits import STALL_SECONDS
 from halfbeat.server.memory import start_trimming_memory
 from halfbeat.server.records import log_as_json
+from halfbeat.server.sip_port import claimed_for_sip, sip_lifespan
 
 log = logging.getLogger(__name__)
 LARGEST_EVENT_BYTES = 21 * 2**20  # The protocol's 15 MiB of audio, as base64.
@@ -92,9 +93,10 @@ def serve(agent: Agent, host: str = "127.0.0.1", port: int = 8000) -> None:
 
 def run_server(make_agent: Callable[[], Agent], host: str, port: int, json_logs: bool = False) -> None:
     """Serve until stopped. The port is claimed first, so that a busy one fails before the models load."""
-    with claimed(host, port) as listener:
-        agent = make_agent()
+    with claimed(host, port) as listener, claimed_for_sip((agent := make_agent()).settings.sip) as sip_socket:
         app = create_app(agent)
+        if sip_socket:
+            app.include_router(sip_lifespan(agent, app.state.admission, sip_socket))
         config = uvicorn.Config(
             app,
             log_config=None,

@@ -18,6 +18,7 @@ from halfbeat.errors import SettingError
 from halfbeat.settings.call_log import CallLogSettings
 from halfbeat.settings.mending import PROJECT_FILES, Mending
 from halfbeat.settings.section import ADDRESS, Origins, Phrase, Section, Variable
+from halfbeat.settings.sip import Sip
 from halfbeat.settings.tools import MESSAGE_TOOL, MESSAGE_WORDING, Address, McpServer, ToolWording, Webhook
 from halfbeat.settings.transfers import Transfer
 from halfbeat.settings.twilio import Twilio
@@ -297,6 +298,7 @@ class Settings(Section):
     routing: Routing = Routing()
     twilio: Twilio | None = None
     webrtc: WebRtc = WebRtc()
+    sip: Sip = Sip()
     server: Server = Server()
     widget: Widget = Widget()
 

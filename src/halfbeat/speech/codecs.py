@@ -1,6 +1,6 @@
-"""Audio as a wire carries it: 16-bit PCM, or G.711 as on a telephone line."""
+"""Audio as a wire carries it: 16-bit PCM, or G.711 or G.722 as on a telephone line."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, Self
 
 import av
@@ -12,7 +12,7 @@ from halfbeat.settings import PROTOCOL_RATE
 from halfbeat.speech.audio import Resampler, Samples, from_pcm, to_pcm
 from halfbeat.speech.synthesis.stream import Chunk
 
-TELEPHONE_RATE = 8_000
+TELEPHONE_RATE, G722_RATE = 8_000, 16_000
 _G711_CODECS = {"audio/pcmu": "pcm_mulaw", "audio/pcma": "pcm_alaw"}
 
 
@@ -72,10 +72,31 @@ class AudioEncoder:
         return pcm
 
 
+class G722Codec:
+    """It has state, so each call needs its own. It encodes whole multiples of 20 ms."""
+
+    @cached_property
+    def _decoder(self) -> Any:
+        return _codec("g722", "r", G722_RATE)
+
+    @cached_property
+    def _encoder(self) -> Any:
+        return _codec("g722", "w", G722_RATE)
+
+    def decode(self, data: bytes) -> Samples:
+        frames = self._decoder.decode(av.Packet(data))
+        return from_pcm(b"".join(frame.to_ndarray().astype("<i2").tobytes() for frame in frames))
+
+    def encode(self, pcm: bytes) -> bytes:
+        frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, "<i2")[None], "s16", "mono")
+        frame.sample_rate = G722_RATE
+        return b"".join(map(bytes, self._encoder.encode(frame)))
+
+
 # G.711 has no state, so FFmpeg's codecs are run once over every value, and all calls share the tables.
 @cache
 def _samples_by_code(kind: str) -> Samples:
-    [frame] = _codec(kind, "r").decode(av.Packet(bytes(range(256))))
+    [frame] = _codec(_G711_CODECS[kind], "r").decode(av.Packet(bytes(range(256))))
     return from_pcm(frame.to_ndarray().astype("<i2").tobytes())
 
 
@@ -83,10 +104,10 @@ def _samples_by_code(kind: str) -> Samples:
 def _codes_by_sample(kind: str) -> NDArray[np.uint8]:
     frame = av.AudioFrame.from_ndarray(np.arange(2**16, dtype=np.uint16).view(np.int16)[None], "s16", "mono")
     frame.sample_rate = TELEPHONE_RATE
-    return np.frombuffer(b"".join(map(bytes, _codec(kind, "w").encode(frame))), np.uint8)
+    return np.frombuffer(b"".join(map(bytes, _codec(_G711_CODECS[kind], "w").encode(frame))), np.uint8)
 
 
-def _codec(kind: str, mode: Literal["r", "w"]) -> Any:
-    codec: Any = av.CodecContext.create(_G711_CODECS[kind], mode)
-    codec.format, codec.layout, codec.sample_rate = "s16", "mono", TELEPHONE_RATE
+def _codec(name: str, mode: Literal["r", "w"], rate: int = TELEPHONE_RATE) -> Any:
+    codec: Any = av.CodecContext.create(name, mode)
+    codec.format, codec.layout, codec.sample_rate = "s16", "mono", rate
     return codec
