@@ -51,7 +51,15 @@ class Section(BaseModel):
                 f"Unknown setting {name:.120}. Use one of: {', '.join(self._names_at(problem['loc'][:-1]))}."
             )
         reason = problem["msg"].removeprefix("Value error, ")
-        if name.partition(".")[0] in ("endpoints", "sip", "twilio", "mcp", "webhooks", "websites", "call_log"):
+        if name.partition(".")[0] in (
+            "endpoints",
+            "sip",
+            "twilio",
+            "mcp",
+            "webhooks",
+            "websites",
+            "call_log",
+        ):
             # A key may have been pasted there, so no value is shown.
             return f"Setting {name} is wrong: {reason}."
         return f"Setting {name} cannot be {problem['input']!r:.60}: {reason}."

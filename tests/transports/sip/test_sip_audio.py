@@ -103,10 +103,17 @@ def test_an_answer_mirrors_the_offer():
     session = SdpSession(OWN, PEER)
     answer, terms = session.answer(offer)
     assert terms == AudioTerms(PCMA, 97, ("192.0.2.3", 4_000), caller_sends=True, caller_listens=True)
-    assert [(line.port, line.formats) for line in parse_sdp(answer).media][1:] == [(0, ["0"]), (10_000, ["8", "97"])]
+    assert [(line.port, line.formats) for line in parse_sdp(answer).media][1:] == [
+        (0, ["0"]),
+        (10_000, ["8", "97"]),
+    ]
     assert session.answer(offer)[0] == answer
     assert parse_sdp(session.answer(offer + "a=sendonly\n")[0]).origin.session_version == "2"
-    assert [line.formats for line in parse_sdp(session.offer()).media] == [["99"], ["0"], ["9", "0", "8", "97"]]
+    assert [line.formats for line in parse_sdp(session.offer()).media] == [
+        ["99"],
+        ["0"],
+        ["9", "0", "8", "97"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -126,5 +133,7 @@ def test_other_ways_to_hold_and_addresses_that_cannot_be_used(old, new, host, li
 def test_sdp_is_found_among_other_parts():
     invite = SipRequest()
     invite.content_type = "multipart/mixed;boundary=b"
-    invite.text = f"--b\nContent-Type: application/isup\n\n\1\n--b\nContent-Type: Application/SDP\n\n{HEAD}--b--\n"
+    invite.text = (
+        f"--b\nContent-Type: application/isup\n\n\1\n--b\nContent-Type: Application/SDP\n\n{HEAD}--b--\n"
+    )
     assert sdp_in(invite) == HEAD.strip()

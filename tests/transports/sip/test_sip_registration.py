@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+from functools import partial
 
 import pytest
 from aiosipua import SipDigestAuth
@@ -21,9 +22,10 @@ def rings(phone):
     """The status of a call through Kamailio, which asks the caller for a digest too."""
     phone.headers["From"] = "<sip:1001@shop.example>;tag=1"
     challenge = phone.invite()
-    name, proof = answer_challenge(SipDigestAuth("1001", PASSWORD), challenge, 407, "INVITE", "sip:desk@shop.example")
-    response = phone.response_to(phone.send("INVITE", phone.sdp(), {name: proof}))
-    return response.status_code
+    name, proof = answer_challenge(
+        SipDigestAuth("1001", PASSWORD), challenge, 407, "INVITE", "sip:desk@shop.example"
+    )
+    return phone.invite(headers={name: proof}).status_code
 
 
 @needs_kamailio
@@ -32,16 +34,17 @@ def test_it_registers_with_a_late_registrar_and_again_after_a_restart(trunk, mon
     monkeypatch.setenv("SIP_PASSWORD", PASSWORD)
     port = free_udp_port()
     account = {"server": f"127.0.0.1:{port}", "user": "desk", "password_env": "SIP_PASSWORD", "allow": []}
-    line = trunk(account | {"domain": "shop.example", "refresh_seconds": 1})
+    line = trunk(account | {"domain": "shop.example", "refresh_seconds": 1, "timeout_seconds": 120})
 
-    def is_reached():
-        with SipPhone(port) as phone:
-            return rings(phone) == 200
+    def has_come_through(count):
+        if line.admission.calls < count:
+            with SipPhone(port) as phone:
+                assert rings(phone) in (200, 404)
+        return line.admission.calls == count
 
-    for _ in range(2):
+    for count in (1, 2):
         with running_kamailio(port, least_expires=600):
-            assert eventually(is_reached, 30)
-    assert line.admission.calls == 2
+            assert eventually(partial(has_come_through, count), 30)
     assert caplog.text.count("Registered as sip:desk@shop.example") == 1
 
 
@@ -56,7 +59,9 @@ def test_a_wrong_password_is_named(trunk, monkeypatch, caplog):
 
 def test_serve_takes_calls_and_lets_them_finish_when_it_stops(tmp_path):
     port = free_udp_port()
-    (config := tmp_path / "halfbeat.toml").write_text(f'[sip]\nlisten = "127.0.0.1:{port}"\nallow = ["127.0.0.1"]')
+    (config := tmp_path / "halfbeat.toml").write_text(
+        f'[sip]\nlisten = "127.0.0.1:{port}"\nallow = ["127.0.0.1"]'
+    )
     with running_server(["--no-docs", "--config", str(config)]) as server, SipPhone(port) as phone:
         assert phone.invite().status_code == 200
         os.kill(server.pid, signal.SIGTERM)
@@ -78,7 +83,10 @@ def test_serve_takes_calls_and_lets_them_finish_when_it_stops(tmp_path):
         ({"listen": "pbx.example:5060", "allow": "::1"}, "this machine's addresses"),
         ({"server": "sips:pbx.example", "user": "a"}, "UDP only"),
         ({"server": "pbx.example:99999", "user": "a"}, "out of range"),
-        ({"server": "pbx.example", "user": "a", "password_env": "s3cret!"}, "name of the environment variable"),
+        (
+            {"server": "pbx.example", "user": "a", "password_env": "s3cret!"},
+            "name of the environment variable",
+        ),
         ({"server": "pbx.example", "user": "a", "password": "s3cret!"}, "Unknown setting sip.password"),
         ({"server": "a:s3cret@pbx.example", "user": "a"}, "give a host"),
         ({"forward_to": "reception"}, "give a number"),
@@ -104,5 +112,8 @@ def test_a_busy_port_and_a_missing_password_stop_the_start(monkeypatch):
             ({"listen": f"127.0.0.1:{taken.getsockname()[1]}", "allow": "127.0.0.1"}, "Change sip.listen"),
             ({"server": "127.0.0.1", "user": "a", "password_env": "SIP_PASSWORD"}, "Set SIP_PASSWORD"),
         ):
-            with pytest.raises(SettingError, match=cause), claimed_for_sip(Settings().updated({"sip": given}).sip):
+            with (
+                pytest.raises(SettingError, match=cause),
+                claimed_for_sip(Settings().updated({"sip": given}).sip),
+            ):
                 pass

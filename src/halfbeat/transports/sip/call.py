@@ -78,8 +78,11 @@ class SipCall:
     async def hang_up(self) -> None:
         self.end()
         self._line = None
-        if self.status == 200 and not await happens(self._caller_left, CROSSING_SECONDS * self._cancelled):
+        if self.status != 200:
+            return
+        if not await happens(self._caller_left, CROSSING_SECONDS * self._cancelled):
             await self._transactions.request(self._request("BYE"), self.dialog, self._peer)
+        self._transactions.stop_repeating(self.dialog.call_id, self.invite.number)
 
     def cancel(self) -> None:
         self.refuse(487)
@@ -94,9 +97,6 @@ class SipCall:
             self._take_ack(transaction)
         elif request.method == "BYE":
             transaction.respond(200)
-            self._transactions.stop_repeating(
-                request.call_id, self.invite.number if self.status == 200 else -1
-            )
             self.refuse(487)
             self._caller_left.set()
             self.end()

@@ -22,6 +22,7 @@ use_dns_cache=no
 listen=udp:127.0.0.1:{port}
 {modules}
 modparam("registrar", "min_expires", {least_expires})
+modparam("registrar", "min_expires_mode", 1)
 
 request_route {{
     if (has_totag() && loose_route()) {{ t_relay(); exit; }}

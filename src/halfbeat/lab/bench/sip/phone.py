@@ -137,7 +137,9 @@ class SipPhone:
             invite := self.send("INVITE", self.sdp() if sdp is None else sdp, headers)
         )
         to = {"To": response.get_header("to") or ""}
-        if response.status_code == 200:
+        if response.status_code != 200:
+            to["Via"] = invite.get_header_values("via")[0]
+        else:
             self.headers |= to
             self.destination = parse_sdp(response.text).rtp_address or self.destination
         self.send("ACK", self.sdp() if sdp == "" else "", to, about=invite)
