@@ -63,9 +63,10 @@ class Sip(Section):
     @classmethod
     def _is_an_address(cls, given: str | None) -> str | None:
         try:
-            return given and ip_address(host_and_port(given)[0]) and given
+            ip_address(host_and_port(given or "0.0.0.0")[0])
         except ValueError:
             raise ValueError("give one of this machine's addresses and a port, like 0.0.0.0:5060") from None
+        return given
 
     @field_validator("public_address")
     @classmethod

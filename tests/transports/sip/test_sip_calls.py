@@ -45,10 +45,12 @@ def test_a_transfer_that_fails_is_told_and_the_next_ends_the_call(trunk):
     assert eventually(lambda: any("nobody" in each.text for each in line.seen(events.ReplyText)))
     phone.send("INFO", "Signal=0\r\nDuration=160\r\n", {"Content-Type": "application/dtmf-relay"})
     phone.answer("REFER", 202)
+    report(phone, 408)  # Of the first one.
     report(phone, 200)
     phone.answer("BYE")
     assert eventually(lambda: line.seen(events.CallEnded)) == [events.CallEnded("transferred")]
     assert [each.text for each in line.seen(events.TranscriptCommitted)] == ["0", "0"]
+    assert sum("nobody" in each.text for each in line.seen(events.ReplyText)) == 1
 
 
 @pytest.mark.parametrize("status", [202, 403])

@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Callable
 
-from aiosipua import SipRequest, create_dialog_from_request, parse_uri
+from aiosipua import SipRequest, create_dialog_from_request, parse_params, parse_uri
 from aiosipua.dialog import remote_cseq_valid
 from aiosipua.utils import format_addr
 
@@ -44,7 +44,8 @@ class SipCall:
         self.over, self._acknowledged, self._caller_left = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._line: SipLine | None = None
         self._offered_in: int | None = None  # The INVITE whose ACK will bring the answer.
-        self._cancelled = self._referred = False
+        self._refers: list[SipRequest] = []
+        self._cancelled = False
 
     def refuse(self, status: int, forward_to: str | None = None) -> None:
         """Unless the call has had its answer."""
@@ -154,14 +155,19 @@ class SipCall:
         self._acknowledged.set()
 
     def _take_report(self, transaction: ServerTransaction) -> None:
-        event = (transaction.request.get_header("event") or "").partition(";")[0].strip().lower()
-        transaction.respond(200 if (expected := self._referred and event == "refer") else 489)
+        event, _, parameters = (transaction.request.get_header("event") or "").partition(";")
+        expected = self._refers and event.strip().lower() == "refer"
+        transaction.respond(200 if expected else 489)
         status = re.match(r"\s*SIP/2\.0\s+([1-6][0-9][0-9])", transaction.request.text)
-        if expected and status and self._line:
+        # That an earlier transfer has at last rung out says nothing of this one.
+        is_stale = parse_params(parameters).get("id") in [
+            str(each.cseq and each.cseq.seq) for each in self._refers[:-1]
+        ]
+        if expected and status and self._line and not (is_stale and int(status[1]) >= 300):
             self._line.transfer_reported(int(status[1]))
 
     async def _refer(self, to: str) -> bool:
-        request, self._referred = self._request("REFER"), True
+        self._refers.append(request := self._request("REFER"))
         target = uri_for(to, self._settings, self.invite.source)
         headers = {"Refer-To": f"<{target}>", "Referred-By": f"<{self.dialog.local_uri}>", **self._contact}
         for name, value in headers.items():
