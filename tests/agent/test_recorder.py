@@ -7,6 +7,7 @@ import pytest
 from waiting import eventually
 
 from halfbeat.call import events
+from halfbeat.call_log.grouping import QuestionMatcher
 from halfbeat.call_log.log import CallLog
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.models.interface import Message
@@ -23,7 +24,9 @@ def log(agent, tmp_path, monkeypatch):
     settings = agent.settings.updated(
         {"call_log": {"url": f"sqlite:///{tmp_path}/calls.db", "keep_audio": True}}
     )
-    monkeypatch.setattr(agent, "call_log", log := CallLog(settings, agent.index.embedder))
+    monkeypatch.setattr(
+        agent, "call_log", log := CallLog(settings, QuestionMatcher(agent.catalog, agent.index.embedder))
+    )
     return log
 
 

@@ -1,15 +1,16 @@
 import psycopg
 import pytest
 
+from halfbeat.call_log.grouping import QuestionMatcher
 from halfbeat.call_log.log import CallLog
-from halfbeat.documents.embedder import Embedder
 from halfbeat.lab.bench.call_log.postgres import postgres_programs, running_postgres
+from halfbeat.models.catalog import Catalog
 from halfbeat.settings import Settings
 
 
 @pytest.fixture(scope="session")
-def embedder():
-    return Embedder()
+def matcher():
+    return QuestionMatcher(Catalog(Settings()))
 
 
 @pytest.fixture(scope="session")
@@ -21,13 +22,13 @@ def postgres():
 
 
 @pytest.fixture
-def open_log(tmp_path, embedder):
+def open_log(tmp_path, matcher):
     """Logs that share a database. Until one is started, it saves only when it is read."""
     logs = []
 
     def opened(**settings):
         given = {"url": f"sqlite:///{tmp_path}/calls.db", "spool": tmp_path / "spool"} | settings
-        logs.append(CallLog(Settings().updated({"call_log": given}), embedder))
+        logs.append(CallLog(Settings().updated({"call_log": given}), matcher))
         return logs[-1]
 
     yield opened

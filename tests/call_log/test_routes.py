@@ -72,7 +72,8 @@ def test_each_route_says_why_it_has_nothing(open_log, tmp_path, monkeypatch):
 
 
 def test_the_command(filled, tmp_path):
-    _, first, second = filled
+    log, first, second = filled
+    log.unanswered()  # Grouped here, so that the command has no model to load.
     (config := tmp_path / "halfbeat.toml").write_text(
         'call_log = {url = "sqlite:///calls.db", spool = "spool"}'
     )

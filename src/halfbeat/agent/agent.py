@@ -16,6 +16,7 @@ from halfbeat.answers.mended_file import MendedFile
 from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event, HandedOff
 from halfbeat.call.listener import LONGEST_TURN_MS
+from halfbeat.call_log.grouping import QuestionMatcher
 from halfbeat.dialogue.options import CallOrigin, SessionOptions
 from halfbeat.dialogue.policy import Policy
 from halfbeat.dialogue.state import LONGEST_QUESTION, DialogueState, ReplyContext
@@ -118,7 +119,8 @@ class Agent:
             return None
         from halfbeat.call_log.log import CallLog
 
-        call_log = CallLog(self.settings, self.index.embedder if self.index else None).start()
+        matcher = QuestionMatcher(self.catalog, self.index.embedder if self.index else None)
+        call_log = CallLog(self.settings, matcher).start()
         weakref.finalize(self, call_log.close, 0).atexit = False  # At exit it closes itself, with patience.
         return call_log
 

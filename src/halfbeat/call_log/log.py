@@ -5,7 +5,6 @@ import hashlib
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Self
 
 from platformdirs import user_state_path
@@ -16,25 +15,27 @@ from halfbeat.call_log.chores import Chore
 from halfbeat.call_log.database import Database
 from halfbeat.call_log.delivery import EmailSender, Outbox, WebhookSender
 from halfbeat.call_log.entries import Json, storable
+from halfbeat.call_log.grouping import QuestionMatcher
 from halfbeat.call_log.queries import CallFilter
 from halfbeat.call_log.spool import Spool
 from halfbeat.call_log.tables import calls, clips, deleted_calls, messages
-from halfbeat.documents.embedder import Embedder
 from halfbeat.errors import CallLogError, InputError, NoCallLogError
+from halfbeat.models.catalog import Catalog
 from halfbeat.runtime import metrics
 from halfbeat.settings import Settings
 
 log = logging.getLogger(__name__)
 AT_ONCE = 100  # Records or calls in one transaction.
 SLOW_SECONDS = 2
-CATCH_UP_SECONDS = 0.1  # How long a reader waits for the turns that have just ended.
+CATCH_UP_SECONDS = {"saving": 0.1, "grouping": 0.5}  # How long a reader waits for a turn that has just ended.
 CLOSING_SECONDS = 3
+PAUSE_SECONDS = 0.15  # Between the steps of upkeep, so that other writers get their turn.
 
 
 class CallLog:
     """Its readers block, and raise `CallLogError` while the database is down. `keep` does neither."""
 
-    def __init__(self, settings: Settings, embedder: Embedder | None = None) -> None:
+    def __init__(self, settings: Settings, matcher: QuestionMatcher | None = None) -> None:
         if not settings.call_log.url:
             raise NoCallLogError
         self.settings, self._now = settings.call_log, settings.now
@@ -42,21 +43,21 @@ class CallLog:
         name = hashlib.sha256(database.name.encode()).hexdigest()[:16]
         beside = database.file and database.file.with_name(f"{database.file.name}-spool")
         self.spool = Spool(self.settings.spool or beside or user_state_path("halfbeat") / "spool" / name)
-        self._embedder = cache(lambda: embedder or Embedder(settings.models.embedder))
-        self._groups = unanswered.QuestionGroups(database, self._embedder)
+        self._matcher = matcher or QuestionMatcher(Catalog(settings))
+        self._groups = unanswered.QuestionGroups(database, self._matcher)
         self._going_on: set[str] = set()
         self._chores: dict[str, Chore] = {}
         self._must_erase = False
 
     def start(self) -> Self:
         """From now on it saves, groups, expires and delivers by itself."""
-        self._embedder()  # Loading it later would put a gap in the calls' audio.
+        _ = self._matcher.embedder  # Loading it later would put a gap in the calls' audio.
         outboxes = []
         if self.settings.email:
             outboxes.append(Outbox(self.database, "email", EmailSender(self.settings.email)))
         if self.settings.webhook:
             outboxes.append(Outbox(self.database, "webhook", WebhookSender(self.settings.webhook)))
-        steps = {"saving": (self._save_some, 1), "grouping": (self._groups.group_some, 30)}
+        steps = {"saving": (self._save_some, 1), "grouping": (self._groups.group_next, 30)}
         steps |= {"upkeep": (self._tidy_some, 30), **{each.channel: (each.send_next, 2) for each in outboxes}}
         self._chores = {name: Chore(name, *step) for name, step in steps.items()}
         try:
@@ -185,10 +186,10 @@ class CallLog:
             chore.wake()
 
     def _catch_up(self, *names: str) -> None:
-        steps = {"saving": self._save_some, "grouping": self._groups.group_some}
+        steps = {"saving": self._save_some, "grouping": self._groups.group_next}
         for name in names:
             if chore := self._chores.get(name):
-                chore.wait(CATCH_UP_SECONDS)
+                chore.wait(CATCH_UP_SECONDS[name])
             else:
                 while steps[name]() or (name == "saving" and self._expire_some()):
                     pass
@@ -224,6 +225,7 @@ class CallLog:
 
     def _tidy_some(self) -> bool:
         if self._expire_some() or self._erase_some():
+            time.sleep(PAUSE_SECONDS)
             return True
         with self.database.writing() as connection:
             changes.note_going_on(connection, [*self._going_on])

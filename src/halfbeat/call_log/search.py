@@ -39,7 +39,7 @@ def erase_forgotten(connection: Connection) -> bool:
     if connection.dialect.name != "sqlite":
         return True
     before = connection.exec_driver_sql("SELECT total_changes()").scalar_one()
-    connection.exec_driver_sql("INSERT INTO call_words(call_words, rank) VALUES ('merge', -100)")
+    connection.exec_driver_sql("INSERT INTO call_words(call_words, rank) VALUES ('merge', -30)")
     return bool(connection.exec_driver_sql("SELECT total_changes()").scalar_one() - before < 2)
 
 
@@ -47,12 +47,13 @@ def has_words(connection: Connection, query: str) -> ColumnElement[bool]:
     """Whether a call has a word that starts with each of the query's."""
     if not (words := _words(query)):
         return calls.c.serial.is_(None)
+    found = select(call_words.c.rowid)
     if connection.dialect.name == "sqlite":
         matches = literal_column(call_words.name).op("MATCH")(" ".join(f'"{word}"*' for word in words))
-    else:
-        wanted = cast(" & ".join(f"{word}:*" for word in words), TSQUERY)
-        matches = call_words.c.words.op("@@")(wanted)
-    return calls.c.serial.in_(select(call_words.c.rowid).where(matches))
+        # The sum keeps SQLite to the order of time. It would otherwise fetch and sort every match.
+        return (calls.c.serial + 0).in_(found.where(matches))
+    wanted = cast(" & ".join(f"{word}:*" for word in words), TSQUERY)
+    return calls.c.serial.in_(found.where(call_words.c.words.op("@@")(wanted)))
 
 
 def caller_key(caller: str) -> str:

@@ -1,79 +1,81 @@
 """The questions that were declined, answered unsurely or rejected, grouped by meaning."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from sqlalchemy import Connection, bindparam, case, func, select
 
 from halfbeat.call_log.database import Database
 from halfbeat.call_log.entries import MISSED, Json
+from halfbeat.call_log.grouping import QuestionMatcher
 from halfbeat.call_log.queries import moment, page
 from halfbeat.call_log.tables import misses, question_groups, turns
-from halfbeat.documents.embedder import Embedder, similarities
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job, Priority
 
-LEAST_SIMILARITY = 0.65  # To a group's first question, as a cosine.
-EXAMPLES, GROUPED_AT_ONCE = 5, 50
+EXAMPLES = 5
 _WITH_TURNS = misses.join(turns, (misses.c.call_id == turns.c.call_id) & (misses.c.number == turns.c.number))
-_OF_GROUP = (
-    select(misses.c.call_id, misses.c.number, misses.c.at, misses.c.outcome, turns.c.heard, turns.c.said)
-    .select_from(_WITH_TURNS)
-    .where(misses.c.group_id == bindparam("group"))
-)
-_NEWEST, _FIRST = (
-    _OF_GROUP.order_by(misses.c.at.desc()).limit(EXAMPLES),
-    _OF_GROUP.order_by(misses.c.at).limit(1),
-)
+_MISSED = select(misses, turns.c.heard, turns.c.said).select_from(_WITH_TURNS)
+_OF_GROUP = _MISSED.where(misses.c.group_id == bindparam("group"))
+_NEWEST = _OF_GROUP.order_by(misses.c.at.desc()).limit(EXAMPLES)
+_FIRST = _OF_GROUP.order_by(misses.c.at).limit(1)
+_LATEST_GROUP = select(func.max(question_groups.c.id))
 
 
 class QuestionGroups:
-    def __init__(self, database: Database, embedder: Callable[[], Embedder]) -> None:
-        self._database, self._embedder = database, embedder
+    """The models never run inside a transaction."""
 
-    def group_some(self) -> bool:
-        """Gives new questions their groups. False once there are none left."""
-        ungrouped = select(misses.c.call_id, misses.c.number, turns.c.heard).select_from(_WITH_TURNS)
-        ungrouped = ungrouped.where(misses.c.group_id.is_(None)).order_by(misses.c.at).limit(GROUPED_AT_ONCE)
+    def __init__(self, database: Database, matcher: QuestionMatcher) -> None:
+        self._database, self._matcher = database, matcher
+
+    def group_next(self) -> bool:
+        """Gives the oldest new question its group. False if there is none."""
+        is_new = misses.c.group_id.is_(None)
         with self._database.reading() as connection:
-            texts = [*dict.fromkeys(row.heard for row in connection.execute(ungrouped))]
-        if not texts:
-            return False
-        vectors = dict(zip(texts, self._embedder().many(texts, Job(Priority.BACKGROUND)), strict=True))
+            if not (row := connection.execute(_MISSED.where(is_new).order_by(misses.c.at).limit(1)).first()):
+                return False
+            latest = connection.scalar(_LATEST_GROUP)
+        [(vector, group)] = self._matched([row.heard], Job(Priority.BACKGROUND))
+        is_it = is_new & (misses.c.call_id == row.call_id) & (misses.c.number == row.number)
         with self._database.writing() as connection:
-            ids, known = self._known(connection)
-            # Read again, since another replica may have grouped them meanwhile.
-            for row in connection.execute(ungrouped).all():
-                if (vector := vectors.get(row.heard)) is None:
-                    continue
-                if (at := nearest_group(known, vector)) is None:
-                    new = {"embedder": self._embedder().name, "vector": vector.astype("<f4").tobytes()}
-                    ids.append(connection.execute(question_groups.insert(), new).inserted_primary_key[0])  # type: ignore[index]
-                    at, known = len(known), np.vstack([known, vector])
-                is_it = (misses.c.call_id == row.call_id) & (misses.c.number == row.number)
-                connection.execute(misses.update().where(is_it).values(group_id=ids[at]))
+            # If another replica, or a deletion, has changed the groups meanwhile, it is matched again.
+            if not connection.execute(select(misses).where(is_it)).first():
+                return True
+            if group is None and connection.scalar(_LATEST_GROUP) == latest:
+                new = {"embedder": self._matcher.embedder.name, "vector": vector.astype("<f4").tobytes()}
+                group = connection.scalar(question_groups.insert().returning(question_groups.c.id), new)
+            if connection.scalar(select(question_groups.c.id).where(question_groups.c.id == group)):
+                connection.execute(misses.update().where(is_it).values(group_id=group))
         return True
 
     def dismiss_like(self, questions: Sequence[str]) -> int:
         """Takes off the list the groups that hold one of these, or that it would join."""
-        vectors = self._embedder().many(questions, Job(Priority.REQUEST))
+        groups = {group for _, group in self._matched(questions, Job(Priority.REQUEST))}
         holding = select(misses.c.group_id).select_from(_WITH_TURNS).where(turns.c.heard.in_(questions))
+        with self._database.reading() as connection:
+            groups.update(connection.scalars(holding))
         with self._database.writing() as connection:
-            ids, known = self._known(connection)
-            joined = {ids[at] for vector in vectors if (at := nearest_group(known, vector)) is not None}
-            return dismiss(connection, joined | {*connection.scalars(holding)} - {None})
+            return dismiss(connection, [group for group in groups if group is not None])
 
-    def _known(self, connection: Connection) -> tuple[list[int], Floats]:
-        groups, embedder = question_groups.c, self._embedder()
-        ours = groups.embedder == embedder.name
-        rows = connection.execute(select(groups.id, groups.vector).where(ours)).all()
-        vectors = np.frombuffer(b"".join(row.vector for row in rows), "<f4")
-        return [row.id for row in rows], vectors.reshape(len(rows), embedder.width)
+    def _matched(self, questions: Sequence[str], job: Job) -> list[tuple[Floats, int | None]]:
+        """Each one's vector, and the group that it belongs in."""
+        embedder, groups = self._matcher.embedder, question_groups.c
+        with self._database.reading() as connection:
+            rows = connection.execute(
+                select(groups.id, groups.vector).where(groups.embedder == embedder.name)
+            ).all()
+        known = np.frombuffer(b"".join(row.vector for row in rows), "<f4").reshape(len(rows), embedder.width)
 
+        def text_of(at: int) -> str:
+            with self._database.reading() as connection:
+                first = connection.execute(_FIRST, {"group": rows[at].id}).first()
+            return first.heard if first else ""
 
-def nearest_group(known: Floats, vector: Floats) -> int | None:
-    nearness = similarities(known, vector)
-    return int(nearness.argmax()) if len(known) and nearness.max() >= LEAST_SIMILARITY else None
+        return [
+            (vector, None if at is None else rows[at].id)
+            for question, vector in zip(questions, embedder.many(questions, job), strict=True)
+            for at in [self._matcher.match(question, vector, known, text_of, job)]
+        ]
 
 
 def dismiss(connection: Connection, groups: Collection[int]) -> int:
