@@ -13,4 +13,8 @@ def init(folder: Annotated[Path, Argument(help="It is made if it is not there.")
         print(f"{'Wrote' if is_written else 'Kept your'} {folder / name}")
     steps = [f"cd {shlex.quote(str(folder))}"] * (folder != Path())
     steps += ["halfbeat serve    # then open http://127.0.0.1:8000", "halfbeat test"]
-    print(f"\nYour own documents go in {folder / 'documents'}. Next:\n", *steps, sep="\n    ")
+    print(
+        "\nPut your own files in documents/, and questions about them in tests.csv. Next:\n",
+        *steps,
+        sep="\n    ",
+    )

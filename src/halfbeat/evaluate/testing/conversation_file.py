@@ -69,9 +69,8 @@ def _conversations(path: Path, text: str) -> Iterator[ScriptedCall]:
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
-        raise InputError(
-            f"{where}: {getattr(error, 'problem', error)}. Put quotes around text that has a colon."
-        ) from error
+        remedy = "Indent with spaces, and quote text that has a colon."
+        raise InputError(f"{where}: {getattr(error, 'problem', error)}. {remedy}") from error
     given = (each for one in documents if one for each in (one if isinstance(one, list) else [one]))
     for number, fields in enumerate(given, 1):
         try:
@@ -80,4 +79,5 @@ def _conversations(path: Path, text: str) -> Iterator[ScriptedCall]:
             first = error.errors()[0]
             place = [f"{part + 1}" if isinstance(part, int) else part for part in first["loc"]]
             problem = describe([{**first, "loc": place}]).removeprefix("request: ")
-            raise InputError(f"{path}, conversation {number}: {problem} {_REMEDY}") from error
+            remedy = "Write it like 2026-03-02 10:00." if place == ["at"] else _REMEDY
+            raise InputError(f"{path}, conversation {number}: {problem} {remedy}") from error

@@ -16,17 +16,18 @@ from halfbeat.evaluate.question_sets import COLUMNS, answers_in
 from halfbeat.evaluate.testing.cases import ScriptedCall, ScriptedTurn
 from halfbeat.values.text import plain_words, tidied
 
+_REQUIRED = {"question": COLUMNS["question"], "answer": ("answers", *COLUMNS["answers"])}
 _OPTIONAL = {"not": ("must not", "never")}
 
 
 def read_question_tests(path: Path) -> list[ScriptedCall]:
     read = workbook_rows if path.suffix.lower() in WORKBOOKS else tables.read_rows
     tests = []
-    for row in read(path, COLUMNS, _OPTIONAL):
+    for row in read(path, _REQUIRED, _OPTIONAL):
         if not 0 < len(question := _as_typed(row.text("question"))) <= LONGEST_QUESTION:
             raise row.error("question", f"give one of 1 to {LONGEST_QUESTION:,} characters.")
-        if not (answers := answers_in(row, "answers")):
-            raise row.error("answers", "it is empty. Give words that the reply must hold, or (declined).")
+        if not (answers := answers_in(row, "answer")):
+            raise row.error("answer", "it is empty. Give words that the reply must hold, or (declined).")
         any_of, never = ((*map(_as_typed, each),) for each in (answers, answers_in(row, "not")))
         tests.append(ScriptedCall(turns=(ScriptedTurn(caller=question, any_of=any_of, never=never),)))
     return tests
@@ -40,8 +41,8 @@ def save_question_tests(path: Path, questions: Sequence[str], answer: str) -> No
 
     def changed(text: str) -> str:
         text = text.rstrip("\n") + "\n" if text.strip() else "question,answer\n"
-        rows = tables.rows_in(path, text, COLUMNS, _OPTIONAL, at_least=0)
-        separator, header = tables.header_in(text, COLUMNS, _OPTIONAL)
+        rows = tables.rows_in(path, text, _REQUIRED, _OPTIONAL, at_least=0)
+        separator, header = tables.header_in(text, _REQUIRED, _OPTIONAL)
         lines, asked = (
             io.StringIO(text).readlines(),
             [plain_words(row.optional_text("question")) for row in rows],
@@ -54,12 +55,12 @@ def save_question_tests(path: Path, questions: Sequence[str], answer: str) -> No
             return line.getvalue()
 
         if wordings[0] not in asked:
-            lines.append(line_with([], {"question": questions[0], "answers": answer}))
+            lines.append(line_with([], {"question": questions[0], "answer": answer}))
         for start in reversed(
             [row.line - 1 for row, words in zip(rows, asked, strict=True) if words in wordings]
         ):
             reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-            line = line_with(next(reader), {"answers": answer, "not": ""})
+            line = line_with(next(reader), {"answer": answer, "not": ""})
             lines[start : start + reader.line_num] = [line]
         return "".join(lines)
 
