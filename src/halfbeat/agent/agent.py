@@ -102,7 +102,7 @@ class Agent:
             if wait_for_docs:
                 live.wait()
         if self.settings.replies:
-            replies = ReplyMatcher(self.settings.replies, *models(), documents)
+            replies = ReplyMatcher(self.settings.replies, *models())
         self.mended_matcher = MendedMatcher(self.mended, models, documents)
         mended = self.mended_matcher if self.mended.path else None
         self._policy = Policy(documents, self.catalog, self.tools, replies, mended)

@@ -49,8 +49,8 @@ def words_of(text: str) -> list[str]:
     """With one spelling for each amount, time and number."""
     text = folded(text)
     for form, plain in _FORMS:
-        text = re.sub(form, plain, text)  # type: ignore[call-overload]
-    words = []
+        text = re.sub(form, plain, text)
+    words: list[str] = []
     for is_number, group in groupby(re.findall(r"\d+(?:[.:]\d+)*|[^\W\d_]+|[,.;]", text), _is_number_word):
         run = list(group)
         words += [str(number)] if is_number and (number := whole_number(run)) is not None else run

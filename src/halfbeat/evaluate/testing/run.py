@@ -100,9 +100,9 @@ def summary(results: Sequence[CallResult]) -> dict[str, Any]:
 
 def _warn_if_it_is_a_document(agent: Agent, path: Path) -> None:
     docs = agent.live_index and agent.live_index.path
-    if docs and path.suffix.lower() not in conversation_file.SUFFIXES:  # noqa: SIM102
-        if path.resolve().is_relative_to(docs.resolve()):
-            log.warning("%s is among the documents, so it can answer its own questions. Move it out.", path)
+    is_readable = path.suffix.lower() not in conversation_file.SUFFIXES
+    if docs and is_readable and path.resolve().is_relative_to(docs.resolve()):
+        log.warning("%s is among the documents, so it can answer its own questions. Move it out.", path)
 
 
 def _caller(agent: Agent) -> Callable[[str], Audio]:

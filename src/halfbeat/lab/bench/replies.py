@@ -1,9 +1,7 @@
 """`bench replies`: the paraphrases that fixed replies catch, and the other turns that they swallow."""
 
-from halfbeat.answers.answerer import DocumentAnswers
 from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.documents.embedder import Embedder
-from halfbeat.documents.index import Index
 from halfbeat.documents.ranker import Ranker
 from halfbeat.documents.squad import Split
 from halfbeat.evaluate.machine import machine
@@ -24,8 +22,7 @@ def bench_replies(split: Split, models: Models) -> Report:
         if not (labelled := [each for each in labelled_replies(split) if each.business == business.name]):
             continue
         replies = [FixedReply(when=each.when, say=each.when[0]) for each in labelled]
-        documents = DocumentAnswers(Index(business.docs, embedder), ranker, worker)
-        match = ReplyMatcher(replies, embedder, ranker, worker, documents).match
+        match = ReplyMatcher(replies, embedder, ranker, worker).match
         for each, reply in zip(labelled, replies, strict=True):
             matched["paraphrases"] += [match(text, Job()) == reply for text in each.same]
             matched["near neighbours"] += [bool(match(text, Job())) for text in each.other]
