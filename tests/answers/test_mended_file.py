@@ -12,6 +12,7 @@ version = 1
 question = "Is there a sauna?"  # Asked a lot.
 answer = "We have no sauna."
 
+# Ask the landlord.
 [[answers]]
 questions = ["Can I bring a cat?", "Are rabbits allowed?"]
 answer = "Only dogs may come."
@@ -36,6 +37,8 @@ def test_saving_keeps_comments_and_gives_each_question_one_answer(file):
         answer("Only dogs may come.", "Can I bring a cat?"),
         answer('Rabbits are "welcome". [[answers]]', "are RABBITS allowed"),
     )
+    file.delete(file.answers[0].id)
+    assert "# Ask the landlord.\n[[answers]]" in file.path.read_text()
     for each in file.answers:
         file.delete(each.id)
     assert file.answers == ()
@@ -49,11 +52,11 @@ def test_a_change_by_hand_holds_at_once_and_a_slip_loses_nothing(file):
     assert file.answer_to("is there a sauna").answer == "We have a sauna."
     file.path.write_text(broken := VERSION_1.replace('come."', "come."))
     assert file.answer_to("is there a sauna").answer == "We have a sauna."
-    assert "line 10" in file.problem
-    with pytest.raises(InputError, match="line 10"):
+    assert "line 11" in file.problem
+    with pytest.raises(InputError, match="line 11"):
         file.save(answer("Yes.", "Is it on?"))
     assert file.path.read_text() == broken
-    with pytest.raises(SettingError, match="line 10"):
+    with pytest.raises(SettingError, match="line 11"):
         MendedFile(file.path)
     file.path.unlink()
     assert (file.answers, file.problem) == ((), "")

@@ -5,10 +5,13 @@ import logging
 import threading
 import tomllib
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
+import tomlkit
 from pydantic import AliasChoices, Field, field_validator
+from tomlkit.items import AoT
 
 from halfbeat.documents.index import Source
 from halfbeat.documents.rewriting import rewrite
@@ -121,24 +124,25 @@ class MendedFile:
 
     def _change(self, change: Callable[[list[MendedAnswer]], dict[int, MendedAnswer | None]]) -> None:
         """`change` gives what stands at some places from now on. Comments and the other answers are kept."""
-        import tomlkit
 
         def changed(text: str) -> str:
             old = list(self._parsed(text))
             document = tomlkit.parse(text if text.strip() else HEADER)
-            tables: Any = document["answers"] if old else []
+            if not old:
+                document.pop("answers", None)
+            tables: Any = document.get("answers")
+            added = ""
             for at, new in sorted(change(old).items(), reverse=True):
                 if not new:
-                    del tables[at]
-                elif at == len(old):
+                    _remove(tables, at)
+                elif at < len(old):
+                    name = "question" if "question" in tables[at] else "questions"
+                    tables[at].update({name: list(new.questions), "answer": new.answer})
+                elif old and not isinstance(tables, AoT):  # They are written inline.
                     tables.append(new.model_dump(mode="json"))
                 else:
-                    tables[at].pop("question", None)
-                    tables[at].update(new.model_dump(mode="json"))
-            if tables and not old:
-                document.pop("answers", None)
-                document["answers"] = tables
-            self._parsed(text := tomlkit.dumps(document))
+                    added = "\n" + tomlkit.dumps({"answers": [new.model_dump(mode="json")]})
+            self._parsed(text := f"{tomlkit.dumps(document).rstrip()}\n{added}")
             return text
 
         assert self.path
@@ -177,3 +181,12 @@ class MendedFile:
 def _without(mended: MendedAnswer, wordings: set[str]) -> MendedAnswer | None:
     left = [question for question in mended.questions if plain_words(question) not in wordings]
     return mended.updated({"questions": left}) if left else None
+
+
+def _remove(tables: Any, at: int) -> None:
+    """The comments at a table's end are about the next one."""
+    if isinstance(tables, AoT) and at + 1 < len(tables):
+        ending = takewhile(lambda entry: entry[0] is None, reversed(tables[at].value.body))
+        comments = "".join(reversed([item.as_string() for _, item in ending])).lstrip()
+        tables[at + 1].trivia.indent = comments + tables[at + 1].trivia.indent
+    del tables[at]
