@@ -12,6 +12,7 @@ from halfbeat.cli.bench_formats import formats
 from halfbeat.cli.bench_load import load
 from halfbeat.cli.bench_log import log
 from halfbeat.cli.bench_rag import rag
+from halfbeat.cli.bench_sip import sip
 from halfbeat.cli.options import AsJson, Config, Data
 
 app = Typer(help="Measure speed and quality on this machine.", no_args_is_help=True)
@@ -25,6 +26,7 @@ app.command()(slots)
 app.command()(draft)
 app.command()(load)
 app.command()(log)
+app.command()(sip)
 
 Count = Annotated[int, Option(min=1, help="At most this many questions or sentences.")]
 Seed = Annotated[int, Option(min=0, help="Chooses the questions and the voices' noise.")]

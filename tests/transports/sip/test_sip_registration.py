@@ -4,8 +4,6 @@ import socket
 from functools import partial
 
 import pytest
-from aiosipua import SipDigestAuth
-from aiosipua.auth import answer_challenge
 from waiting import eventually
 
 from halfbeat import SettingError
@@ -16,16 +14,6 @@ from halfbeat.server.sip_port import claimed_for_sip
 from halfbeat.settings import Settings
 
 needs_kamailio = pytest.mark.skipif(not find_program("kamailio"), reason="needs Debian's kamailio")
-
-
-def rings(phone):
-    """The status of a call through Kamailio, which asks the caller for a digest too."""
-    phone.headers["From"] = "<sip:1001@shop.example>;tag=1"
-    challenge = phone.invite()
-    name, proof = answer_challenge(
-        SipDigestAuth("1001", PASSWORD), challenge, 407, "INVITE", "sip:desk@shop.example"
-    )
-    return phone.invite(headers={name: proof}).status_code
 
 
 @needs_kamailio
@@ -39,7 +27,7 @@ def test_it_registers_with_a_late_registrar_and_again_after_a_restart(trunk, mon
     def has_come_through(count):
         if line.admission.calls < count:
             with SipPhone(port) as phone:
-                assert rings(phone) in (200, 404)
+                assert phone.invite_with_digest(PASSWORD).status_code in (200, 404)
         return line.admission.calls == count
 
     for count in (1, 2):

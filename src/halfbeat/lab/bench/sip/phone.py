@@ -14,7 +14,16 @@ from typing import Self
 
 import numpy as np
 from aiortc.rtp import RtpPacket
-from aiosipua import SipMessage, SipRequest, SipResponse, generate_branch, generate_tag, parse_sdp
+from aiosipua import (
+    SipDigestAuth,
+    SipMessage,
+    SipRequest,
+    SipResponse,
+    generate_branch,
+    generate_tag,
+    parse_sdp,
+)
+from aiosipua.auth import answer_challenge
 
 from halfbeat.speech.audio import AUDIBLE, Audio, Samples
 from halfbeat.transports.sip.codecs import PayloadCodec
@@ -24,6 +33,7 @@ from halfbeat.transports.sip.sdp import PCMU
 
 PATIENCE_SECONDS = 60
 KEYPAD_TYPE = 96
+CALLED = "sip:desk@shop.example"
 
 
 class SipPhone:
@@ -52,9 +62,10 @@ class SipPhone:
         for each in (self.signalling, self.media):
             each.bind((host, 0))
         self._address = "{}:{}".format(*self.signalling.getsockname())
+        self._caller = number
         self.headers = {
             "From": f"<sip:{number}@carrier.example>;tag={generate_tag()}",
-            "To": "<sip:desk@shop.example>",
+            "To": f"<{CALLED}>",
             "Call-ID": generate_tag(),
             "Contact": f"<sip:{self._address}>",
         }
@@ -93,7 +104,7 @@ class SipPhone:
         """An ACK or a CANCEL is `about` an INVITE."""
         self._number += not about
         via = f"SIP/2.0/UDP {self._address};branch={generate_branch()}"
-        request = SipRequest(method=method, uri="sip:desk@shop.example", body=body.encode())
+        request = SipRequest(method=method, uri=CALLED, body=body.encode())
         fields = {
             "Via": about.get_header_values("via")[0] if about and method == "CANCEL" else via,
             "CSeq": f"{about.cseq.seq if about and about.cseq else self._number} {method}",
@@ -144,6 +155,12 @@ class SipPhone:
             self.destination = parse_sdp(response.text).rtp_address or self.destination
         self.send("ACK", self.sdp() if sdp == "" else "", to, about=invite)
         return response
+
+    def invite_with_digest(self, password: str) -> SipResponse:
+        """For a proxy that challenges its callers."""
+        account = SipDigestAuth(self._caller, password)
+        proof = answer_challenge(account, self.invite(), 407, "INVITE", CALLED)
+        return self.invite(headers=dict([proof] if proof else []))
 
     def hang_up(self) -> int:
         return self.response_to(self.send("BYE")).status_code
