@@ -15,6 +15,7 @@ from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.tokens import Tokens
 from halfbeat.settings import WHISPER
 from halfbeat.speech.audio import Samples
+from halfbeat.speech.hearing.ending import EndingChances, ending_chances
 from halfbeat.speech.hearing.vad import RATE
 from halfbeat.speech.hearing.whisper_graphs import FFT_SIZE, HEAD_SIZE, whisper_decoder, whisper_encoder
 
@@ -35,6 +36,7 @@ _HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 class Transcript:
     text: str = ""
     tokens: tuple[int, ...] = ()
+    ending: EndingChances | None = None
 
 
 @dataclass(frozen=True)
@@ -95,16 +97,19 @@ class Whisper:
             language, before = listening.translate_from, tokens
             prompt = self._translation_prompt(language, heard, job) if language else self._prompt
             may_repeat = window != windows[0] or window == FULL_WINDOW_SECONDS
-            tokens, ended = self._decode(heard, hints + prompt, before or draft, most, may_repeat, job)
+            tokens, ended, logits = self._decode(
+                heard, hints + prompt, before or draft, most, may_repeat, job
+            )
             if hints and len(tokens) < (seconds - LEAST_WINDOW_SECONDS) * LEAST_TOKENS_A_SECOND:
                 # It has taken the hints for a transcript of the speech, and written only what they lack.
-                tokens, ended = self._decode(heard, prompt, draft, most, may_repeat, job)
+                tokens, ended, logits = self._decode(heard, prompt, draft, most, may_repeat, job)
             repeats = _repeated_tail(tokens, 2) or _says_it_again(self._tokens.tokenizer.decode(tokens))
             if (ended and (tokens == before or not repeats)) or not matters():
                 break
         while not ended and (period := _repeated_tail(tokens, 2)):
             tokens = tokens[:-period]
-        return Transcript(self._tokens.tokenizer.decode(tokens).strip(), tuple(tokens))
+        ending = ending_chances(tokens, logits, self._tokens) if ended else None
+        return Transcript(self._tokens.tokenizer.decode(tokens).strip(), tuple(tokens), ending)
 
     def spelling(self, word: str) -> list[int]:
         return self._tokens.encode(f" {word}")
@@ -194,23 +199,25 @@ class Whisper:
         most: int,
         may_repeat: bool,
         job: Job,
-    ) -> tuple[list[int], bool]:
-        """Greedy tokens, and whether they came to an end rather than a loop."""
+    ) -> tuple[list[int], bool, list[Floats]]:
+        """Greedy tokens, whether they came to an end rather than a loop, and the logits that chose them."""
         past, pending = self._no_past, prompt
         tokens: list[int] = []
+        rows: list[Floats] = []
         guess = list(draft[:most])
         while len(tokens) < most:
             logits, _, _, *past = self._pass(heard, past, pending + guess, len(pending) - 1, job)
             chosen = logits[0].argmax(axis=1).tolist()
             agreed = next((i for i, token in enumerate(guess) if token != chosen[i]), len(guess))
             tokens += chosen[: agreed + 1]
+            rows.extend(logits[0, : agreed + 1])
             if tokens[-1] == self._end:
-                return tokens[:-1], True
+                return tokens[:-1], True, rows
             if not may_repeat and _repeated_tail(tokens, 3):
-                return tokens, False
+                return tokens, False, rows
             past = [part[:, : len(prompt) + len(tokens) - 1] for part in past]
             pending, guess = tokens[-1:], _resumed(draft, tokens) or self._likely_end(tokens)
-        return tokens, False
+        return tokens, False, rows
 
 
 def power_spectrogram(samples: Samples, window_seconds: float) -> Floats:
