@@ -74,20 +74,23 @@ def test_a_stranger_is_promised_a_person_only_if_one_can_be_reached():
 @pytest.mark.parametrize(
     ("moment", "to"),
     [
-        ("2026-03-02 09:00", "101"),
-        ("2026-03-02 17:00", None),
-        ("2026-03-07 12:00", None),
-        ("2026-03-08 23:00", "sip:night@example.com"),
-        ("2026-03-09 01:59", "sip:night@example.com"),
+        ("2026-03-02 09:00", ["101"]),
+        ("2026-03-02 17:00", []),
+        ("2026-03-03 10:00", ["101", "102"]),
+        ("2026-03-07 12:00", []),
+        ("2026-03-08 23:00", ["sip:night@example.com"]),
+        ("2026-03-09 01:59", ["sip:night@example.com"]),
     ],
 )
 def test_a_transfer_goes_to_whoever_is_in(moment, to):
     transfers = [
         {"to": "101", "hours": "Mon-Fri 9-5"},
         {"to": "sip:night@example.com", "hours": ["Sun 22:00-02:00"]},
+        {"to": "102", "hours": "Tue 9-5"},
+        {"to": "101", "hours": "Tue 8-12"},
     ]
     options = SessionOptions(Settings().updated({"transfers": transfers}), origin=PHONE)
-    assert getattr(options.transfer_at(datetime.fromisoformat(moment)), "to", None) == to
+    assert [each.to for each in options.transfers_at(datetime.fromisoformat(moment))] == to
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,6 @@ SETTINGS = {
     "phrases": {"no_answer": APOLOGY},
     "turn_detection": {"idle_timeout_ms": 600_000},
     "generation_params": {"seed": 1},
-    "transfers": [{"to": DESK, "ring_seconds": 15}],
 }
 
 
@@ -58,11 +57,17 @@ def forward_to():
 
 
 @pytest.fixture
-def app(agent, mock, logs, admission, forward_to, monkeypatch):
+def rung():
+    return [DESK]
+
+
+@pytest.fixture
+def app(agent, mock, logs, admission, forward_to, rung, monkeypatch):
     monkeypatch.setenv("HALFBEAT_API_KEY", "a-long-secret")
     monkeypatch.setenv("TWILIO_AUTH_TOKEN", TOKEN)
     own = {"public_url": PUBLIC_URL, "api_url": mock.api_url, "forward_to": forward_to}
-    (observed := copy.copy(agent)).settings = agent.settings.updated({**SETTINGS, "twilio": own})
+    changes = {**SETTINGS, "twilio": own, "transfers": [{"to": to, "ring_seconds": 15} for to in rung]}
+    (observed := copy.copy(agent)).settings = agent.settings.updated(changes)
 
     def converse(on_event, *arguments):
         log = SimpleNamespace(events=[])
@@ -169,6 +174,20 @@ def test_an_unanswered_transfer_comes_back_and_an_answered_one_frees_the_seat(tw
     assert eventually(lambda: call.status == "completed") and call.streams == 2
 
 
+@pytest.mark.parametrize("rung", [[DESK, MOBILE]])
+def test_the_next_number_is_rung_before_the_agent_gives_up(twilio, logs):
+    (call := twilio.call()).press("0#")
+    call.dial_goes("busy")
+    call.dial_goes("no-answer")
+    assert eventually(lambda: logs and APOLOGY in said(logs[0]))
+    assert [number.text for [number] in call.dialled] == [DESK, MOBILE]
+    call.press("0#")
+    call.dial_goes("failed")
+    call.dial_goes("answered")
+    assert eventually(lambda: seen(logs[0], events.CallEnded)) == [events.CallEnded("transferred")]
+    assert (len(logs), len(call.dialled), said(logs[0]).count(APOLOGY)) == (1, 4, 1)
+
+
 def test_a_refused_transfer_goes_on_and_a_caller_may_leave_while_it_rings(twilio, logs, admission, caplog):
     twilio.is_down = True
     (call := twilio.call("+266696687")).press("0#")
@@ -182,6 +201,7 @@ def test_a_refused_transfer_goes_on_and_a_caller_may_leave_while_it_rings(twilio
     assert not seen(logs[0], events.CallEnded) and TOKEN not in caplog.text
 
 
+@pytest.mark.parametrize("rung", [[DESK, MOBILE]])
 def test_a_caller_who_never_comes_back_frees_the_seat_and_was_not_transferred(
     twilio, logs, admission, monkeypatch
 ):
@@ -190,7 +210,7 @@ def test_a_caller_who_never_comes_back_frees_the_seat_and_was_not_transferred(
     assert eventually(lambda: call.dialled)
     call.post(call.dialled[0].get("action"), DialCallStatus="no-answer")
     assert eventually(lambda: admission.idle)
-    assert not seen(logs[0], events.CallEnded)
+    assert not seen(logs[0], events.CallEnded) and len(call.updates) == 1
 
 
 def test_a_caller_who_comes_back_to_another_replica_is_told_and_not_greeted(twilio, logs):

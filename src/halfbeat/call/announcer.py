@@ -142,8 +142,9 @@ class Announcer:
 
     def _hand_off(self, event: HandedOff) -> None:
         self._failures, options = 0, self._replies.options
-        if transfer := options.transfer_at(options.settings.now()):
-            event = replace(event, to=transfer.to, ring_seconds=transfer.ring_seconds)
+        if transfers := options.transfers_at(options.settings.now()):
+            first, *others = transfers
+            event = replace(event, to=first.to, ring_seconds=first.ring_seconds, fallbacks=tuple(others))
             self.transferring = True
             self._listener.clear()
         elif options.transfers:  # The operator's own reply has promised one, out of hours.

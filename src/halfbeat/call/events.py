@@ -6,6 +6,7 @@ from typing import Any, Literal
 from halfbeat.answers.answerer import Answer
 from halfbeat.models.interface import Message, ToolCall
 from halfbeat.runtime.timeline import Stage
+from halfbeat.settings.transfers import Transfer
 from halfbeat.speech.audio import Audio
 from halfbeat.speech.synthesis.stream import Chunk
 
@@ -136,6 +137,7 @@ class HandedOff:
     transcript: list[Message]
     to: str = ""  # A phone call is to be transferred there, once its audio has been played.
     ring_seconds: int = 0
+    fallbacks: tuple[Transfer, ...] = ()  # To be rung in turn, if nobody answers there.
 
 
 @dataclass(frozen=True)

@@ -58,14 +58,19 @@ class SessionOptions:
     def transfers(self) -> tuple[Transfer, ...]:
         return self.settings.transfers if self.origin and self.origin.is_phone else ()
 
-    def transfer_at(self, now: datetime) -> Transfer | None:
-        return next((each for each in self.transfers if not each.hours or is_within(each.hours, now)), None)
+    def transfers_at(self, now: datetime) -> list[Transfer]:
+        """Those who are in, in the order in which they are rung, and each of them once."""
+        present: dict[str, Transfer] = {}
+        for each in self.transfers:
+            if not each.hours or is_within(each.hours, now):
+                present.setdefault(each.to, each)
+        return list(present.values())
 
     @property
     def has_person(self) -> bool:
         """Whether there is anybody to hand the call to now."""
         if self.transfers:
-            return bool(self.transfer_at(self.settings.now()))
+            return bool(self.transfers_at(self.settings.now()))
         return bool(self.settings.call.handoff)
 
     @property

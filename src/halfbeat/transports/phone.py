@@ -49,7 +49,7 @@ async def converse(agent: Agent, origin: CallOrigin, line: PhoneLine) -> None:
     async def see_out() -> None:
         while isinstance(event := await endings.get(), HandedOff):
             await line.played()
-            if await line.transfer(event.to, event.ring_seconds):
+            if await _put_through(line, event):
                 conversation.hang_up("transferred")
             else:
                 conversation.transfer_failed()
@@ -66,3 +66,11 @@ async def converse(agent: Agent, origin: CallOrigin, line: PhoneLine) -> None:
             await asyncio.wait(tasks)  # The line may have a reply to truncate before the call closes.
         for task in done:
             task.result()
+
+
+async def _put_through(line: PhoneLine, event: HandedOff) -> bool:
+    others = [(each.to, each.ring_seconds) for each in event.fallbacks]
+    for to, ring_seconds in [(event.to, event.ring_seconds), *others]:
+        if await line.transfer(to, ring_seconds):
+            return True
+    return False

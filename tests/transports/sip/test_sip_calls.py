@@ -11,8 +11,8 @@ BRIEF = {"call": {"handoff": "Hold on."}, "transfers": DESK}
 LONG_WELCOME = "Welcome to our building on the river, where we rent out desks, offices and rooms by the day."
 
 
-def report(phone, status):
-    headers = {"Event": "refer;id=1", "Content-Type": "message/sipfrag"}
+def report(phone, status, event="refer;id=1"):
+    headers = {"Event": event, "Content-Type": "message/sipfrag"}
     return phone.response_to(phone.send("NOTIFY", f"SIP/2.0 {status} Reason\r\n", headers)).status_code
 
 
@@ -51,6 +51,30 @@ def test_a_transfer_that_fails_is_told_and_the_next_ends_the_call(trunk):
     assert eventually(lambda: line.seen(events.CallEnded)) == [events.CallEnded("transferred")]
     assert [each.text for each in line.seen(events.TranscriptCommitted)] == ["0", "0"]
     assert sum("nobody" in each.text for each in line.seen(events.ReplyText)) == 1
+
+
+def test_each_open_number_is_rung_until_one_answers(trunk):
+    line = trunk(**BRIEF | {"transfers": [{"to": f"10{at}", "ring_seconds": 5} for at in range(5)]})
+    phone, rung = line.phone(), []
+
+    def refer(status):
+        rung.append((request := phone.answer("REFER", status)).get_header("refer-to")[5:8])
+        return f"refer;id={request.cseq.seq}"
+
+    phone.invite()
+    phone.press("0")
+    refer(403)
+    report(phone, 486, refer(202))
+    refer(202)  # It rings out.
+    refer(202)
+    report(phone, 408, "refer")  # Of the one that rang out, since that is the oldest.
+    report(phone, 200, "refer")
+    phone.answer("BYE")
+    assert eventually(lambda: line.seen(events.CallEnded)) == [events.CallEnded("transferred")]
+    assert rung == ["100", "101", "102", "103"]
+    with pytest.raises(TimeoutError):
+        phone.receive(lambda each: b"sip:104@" in bytes(each), 0)
+    assert not any("nobody" in each.text for each in line.seen(events.ReplyText))
 
 
 @pytest.mark.parametrize("status", [202, 403])

@@ -45,6 +45,7 @@ class SipCall:
         self._line: SipLine | None = None
         self._offered_in: int | None = None  # The INVITE whose ACK will bring the answer.
         self._refers: list[SipRequest] = []
+        self._unreported: list[SipRequest] = []  # Those of them whose phone may still be ringing.
         self._cancelled = False
 
     def refuse(self, status: int, forward_to: str | None = None) -> None:
@@ -159,21 +160,27 @@ class SipCall:
         expected = self._refers and event.strip().lower() == "refer"
         transaction.respond(200 if expected else 489)
         status = re.match(r"\s*SIP/2\.0\s+([1-6][0-9][0-9])", transaction.request.text)
+        if not (expected and status and self._line and int(status[1]) >= 200):
+            return
+        # A report need not name the first REFER (RFC 3515), and some phones name none.
+        named = parse_params(parameters).get("id")
+        found = (each for each in self._refers if each.cseq and str(each.cseq.seq) == named)
+        refer = next(found, (self._unreported or self._refers[-1:])[0])
+        self._unreported = [each for each in self._unreported if each is not refer]
         # That an earlier transfer has at last rung out says nothing of this one.
-        is_stale = parse_params(parameters).get("id") in [
-            str(each.cseq and each.cseq.seq) for each in self._refers[:-1]
-        ]
-        if expected and status and self._line and not (is_stale and int(status[1]) >= 300):
-            self._line.transfer_reported(int(status[1]))
+        if (answered := int(status[1]) < 300) or refer is self._refers[-1]:
+            self._line.transfer_ended(answered)
 
     async def _refer(self, to: str) -> bool:
         self._refers.append(request := self._request("REFER"))
+        self._unreported.append(request)
         target = uri_for(to, self._settings, self.invite.source)
         headers = {"Refer-To": f"<{target}>", "Referred-By": f"<{self.dialog.local_uri}>", **self._contact}
         for name, value in headers.items():
             request.set_header(name, value)
         response = await self._transactions.request(request, self.dialog, self._peer)
         if response and response.status_code >= 300:
+            self._unreported = [each for each in self._unreported if each is not request]
             log.warning(
                 "A transfer was refused with %d. Have the provider allow REFER.", response.status_code
             )

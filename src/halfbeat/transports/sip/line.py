@@ -80,6 +80,8 @@ class SipLine:
         await asyncio.sleep(0 if self._transferred else LINGER_SECONDS)
 
     async def transfer(self, to: str, ring_seconds: float) -> bool:
+        if self._over.is_set():
+            return self._transferred
         self._transferring = True
         self._outcome.clear()
         with contextlib.suppress(TimeoutError):
@@ -89,11 +91,10 @@ class SipLine:
         self._transferring, self._counted_from = False, time.monotonic()
         return self._transferred
 
-    def transfer_reported(self, status: int) -> None:
+    def transfer_ended(self, answered: bool) -> None:
         """A REFER cannot be called off, so someone may yet answer after the agent has given up."""
-        if status >= 200:
-            self._outcome.set()
-        if 200 <= status < 300:
+        self._outcome.set()
+        if answered:
             self._transferred = True
             self._over.set()
 

@@ -61,6 +61,8 @@ class TwilioLine:
         await self._stream.played()
 
     async def transfer(self, to: str, ring_seconds: float) -> bool:
+        if self._stream.over.is_set():  # The caller has left, or has come back to another replica.
+            return False
         transfer_id = secrets.token_hex(16)
         instructions = twiml.transfer(self._account.settings, self._parties, to, ring_seconds, transfer_id)
         self._ringing[transfer_id], self._is_away, self.is_expected_back = self, True, False
