@@ -2,20 +2,20 @@
 
 import logging
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from aiosipua.utils import format_addr
 from fastapi import APIRouter
 
 from halfbeat.agent.agent import Agent
-from halfbeat.call.events import Event
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.errors import SettingError
 from halfbeat.server.access import is_loopback
 from halfbeat.server.admission import Admission
 from halfbeat.settings.sip import Sip, host_and_port
 from halfbeat.transports.sip.addresses import family_of
+from halfbeat.transports.sip.call import SipCall
 from halfbeat.transports.sip.endpoint import SipEndpoint, credentials_of
 
 log = logging.getLogger(__name__)
@@ -50,9 +50,9 @@ def sip_lifespan(agent: Agent, admission: Admission, bound: socket.socket) -> AP
     """A router with no routes, which starts and stops with the application."""
 
     @contextmanager
-    def seated(origin: CallOrigin, hang_up: Callable[[], None]) -> Iterator[Callable[[Event], None]]:
-        with admission.seat(origin) as seat, admission.ending_when_idle(seat, hang_up):
-            yield seat.observe
+    def seated(origin: CallOrigin, call: SipCall) -> Iterator[None]:
+        with admission.seat(origin) as seat, seat.ending_when_idle(call, agent.settings.server.idle_seconds):
+            yield
 
     endpoint = SipEndpoint(agent, agent.settings.sip, seated)
     log.info("Taking SIP calls at %s over UDP", format_addr(*bound.getsockname()[:2]))

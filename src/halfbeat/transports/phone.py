@@ -30,6 +30,9 @@ class PhoneLine(Protocol):
     async def transfer(self, to: str, ring_seconds: float) -> bool:
         """False if nobody answered."""
 
+    async def resumed(self) -> None:
+        """Wait until the caller can hear the agent again. An exchange may hold our call for a transfer."""
+
 
 def caller_number(given: str) -> str:
     """Empty for what is no number, such as "anonymous"."""
@@ -52,6 +55,7 @@ async def converse(agent: Agent, origin: CallOrigin, line: PhoneLine) -> None:
             if await _put_through(line, event):
                 conversation.hang_up("transferred")
             else:
+                await line.resumed()
                 conversation.transfer_failed()
         await line.played()
 

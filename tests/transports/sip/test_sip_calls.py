@@ -41,7 +41,11 @@ def test_a_transfer_that_fails_is_told_and_the_next_ends_the_call(trunk):
     phone.press("0")
     assert phone.answer("REFER", 202).get_header("refer-to") == "<sip:+15555550100@pbx.example>"
     assert time.monotonic() > phone.last_sound > 0  # The caller has heard why.
+    phone.invite(phone.sdp("sendonly"))
     assert [report(phone, status) for status in (100, 486)] == [200, 200]
+    time.sleep(0.5)
+    assert not any("nobody" in each.text for each in line.seen(events.ReplyText))  # It would go unheard.
+    phone.invite()
     assert eventually(lambda: any("nobody" in each.text for each in line.seen(events.ReplyText)))
     phone.send("INFO", "Signal=0\r\nDuration=160\r\n", {"Content-Type": "application/dtmf-relay"})
     phone.answer("REFER", 202)
@@ -134,9 +138,8 @@ def test_a_call_on_hold_does_not_hold_up_a_stop(trunk, monkeypatch):
     phone = line.phone()
     phone.invite(phone.sdp("inactive"))
     assert eventually(lambda: line.conversations)
-    line.admission.draining = True
+    assert eventually(lambda: line.admission.end_idle_calls() or line.admission.idle)
     phone.answer("BYE")
-    assert line.is_idle()
     assert eventually(lambda: line.seen(events.CallEnded)) == [events.CallEnded("silence")]
 
 

@@ -4,13 +4,12 @@ import asyncio
 import contextlib
 import logging
 import re
-from collections.abc import Callable
 
 from aiosipua import SipRequest, create_dialog_from_request, parse_params, parse_uri
 from aiosipua.dialog import remote_cseq_valid
 from aiosipua.utils import format_addr
 
-from halfbeat.call.events import Event, Parting
+from halfbeat.call.events import Parting
 from halfbeat.errors import InputError
 from halfbeat.settings.sip import SIP_PORT, Sip
 from halfbeat.transports.sip.addresses import Address, own_address, uri_for, uri_in, usable
@@ -55,7 +54,7 @@ class SipCall:
             self.status = 302 if moved else status
             self.invite.respond(self.status, self.dialog, moved or {})
 
-    async def answer(self, stream: RtpStream, observe: Callable[[Event], None]) -> SipLine | None:
+    async def answer(self, stream: RtpStream) -> SipLine | None:
         """None if the caller does not stay. Raises InputError if its audio cannot be agreed."""
         self._stream, self._session = stream, SdpSession((self._own[0], stream.port), self.invite.source)
         sdp = self._negotiate(self.invite)
@@ -68,8 +67,15 @@ class SipCall:
         if not await happens(self._acknowledged, self._settings.timeout_seconds):
             log.warning("A SIP call's answer was never acknowledged. Behind NAT, set sip.public_address.")
         elif not self.over.is_set():
-            self._line = SipLine(stream, self._settings, self.over, self._refer, observe)
+            self._line = SipLine(stream, self._settings, self.over, self._refer)
         return self._line
+
+    @property
+    def idle_seconds(self) -> float:
+        return line.idle_seconds if (line := self._line) else 0
+
+    def end_idle(self) -> None:
+        self.end("silence")
 
     def end(self, parting: Parting | None = None) -> None:
         if self._line:

@@ -9,14 +9,12 @@ import socket
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager
-from functools import partial
 from ipaddress import ip_address, ip_network
 
 from aiosipua import SipDigestAuth
 from aiosipua.dialog import dialog_matches
 
 from halfbeat.agent.agent import Agent
-from halfbeat.call.events import Event
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.errors import BusyError, InputError, SettingError
 from halfbeat.runtime import metrics
@@ -29,7 +27,7 @@ from halfbeat.transports.sip.registration import SipRegistration
 from halfbeat.transports.sip.transactions import ServerTransaction, Transactions
 
 log = logging.getLogger(__name__)
-Seating = Callable[[CallOrigin, Callable[[], None]], AbstractContextManager[Callable[[Event], None]]]
+Seating = Callable[[CallOrigin, SipCall], AbstractContextManager[None]]
 PARTING_SECONDS = 2  # For the last BYEs to be answered, when the server stops.
 WARN_EVERY_SECONDS = 60
 
@@ -44,10 +42,7 @@ def credentials_of(settings: Sip) -> SipDigestAuth | None:
 
 
 class SipEndpoint:
-    """`seat` holds a call's place on the server, or raises BusyError.
-
-    It is given a way to end the call, should that be idle, and yields a function for the call's events.
-    """
+    """`seat` holds a call's place on the server, or raises BusyError."""
 
     def __init__(self, agent: Agent, settings: Sip, seat: Seating) -> None:
         self._agent, self._settings, self._seat = agent, settings, seat
@@ -144,11 +139,11 @@ class SipEndpoint:
         started, settings, invite = time.monotonic(), self._settings, call.invite
         origin = CallOrigin("sip", number_of(invite.request), invite.source[0])
         try:
-            with self._seat(origin, partial(call.end, "silence")) as observe:
+            with self._seat(origin, call):
                 async with open_stream(
                     self._transactions.bound[0], settings.rtp_ports, self._trusts
                 ) as stream:
-                    if line := await call.answer(stream, observe):
+                    if line := await call.answer(stream):
                         await converse(self._agent, origin, line)
         except BusyError as error:
             forward_to = None if error.reason == "caller" else settings.forward_to

@@ -28,7 +28,7 @@ async def happens(event: asyncio.Event, within: float) -> bool:
 class SipLine:
     """`refer` asks the other side to call someone, and says whether it has agreed to.
 
-    `observe` gets each event. `parting` is why the call ended, where that was neither party's doing.
+    `parting` is why the call ended, where that was neither party's doing.
     """
 
     def __init__(
@@ -37,10 +37,9 @@ class SipLine:
         settings: Sip,
         over: asyncio.Event,
         refer: Callable[[str], Awaitable[bool]],
-        observe: Callable[[Event], None],
     ) -> None:
         self._stream, self._settings, self._over, self._refer = stream, settings, over, refer
-        self.rate, self._observe = stream.codec.rate, observe
+        self.rate = stream.codec.rate
         self.parting: Parting | None = None
         self._player = ReplyPlayer(self.rate, self._truncate)
         self._conversation: Conversation | None = None
@@ -49,9 +48,15 @@ class SipLine:
         self._outcome = asyncio.Event()
         self._transferring = self._transferred = False
 
+    @property
+    def idle_seconds(self) -> float:
+        """A hold is idle, unless a transfer is ringing."""
+        if self._on_hold and not self._transferring:
+            return time.monotonic() - self._counted_from
+        return self._conversation.idle_seconds if self._conversation else 0
+
     def follow(self, event: Event, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._observe(event)
         self._player.follow(event, time.monotonic())
         if self._on_hold and isinstance(event, ReplyAudio):
             self._player.clear(time.monotonic())
@@ -90,6 +95,10 @@ class SipLine:
                     await self._outcome.wait()
         self._transferring, self._counted_from = False, time.monotonic()
         return self._transferred
+
+    async def resumed(self) -> None:
+        while self._on_hold:
+            await asyncio.sleep(PACKET_SECONDS)
 
     def transfer_ended(self, answered: bool) -> None:
         """A REFER cannot be called off, so someone may yet answer after the agent has given up."""

@@ -77,6 +77,9 @@ class TwilioLine:
             del self._ringing[transfer_id]
         return self._is_away
 
+    async def resumed(self) -> None:
+        """A transfer ends only once the caller is back."""
+
     def answered(self) -> None:
         self._dial_ended.set()
 
