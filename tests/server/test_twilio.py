@@ -185,7 +185,8 @@ def test_the_next_number_is_rung_before_the_agent_gives_up(twilio, logs):
     call.dial_goes("failed")
     call.dial_goes("answered")
     assert eventually(lambda: seen(logs[0], events.CallEnded)) == [events.CallEnded("transferred")]
-    assert (len(logs), len(call.dialled), said(logs[0]).count(APOLOGY)) == (1, 4, 1)
+    apologies = [each for each in seen(logs[0], events.ReplyText) if "No answer" in each.text]
+    assert (len(logs), len(call.dialled), len(apologies)) == (1, 4, 1)
 
 
 def test_a_refused_transfer_goes_on_and_a_caller_may_leave_while_it_rings(twilio, logs, admission, caplog):
