@@ -36,18 +36,26 @@ class WindowError(InputError):
     """A prompt is longer than the model can read."""
 
 
-class MissingValueError(HalfbeatError):
-    """The input holds no value for required slots. `values` has the others."""
+def why_missing(missing: Sequence[str], unclear: Mapping[str, str]) -> str:
+    sentences = [unclear[path] for path in missing if path in unclear]
+    if absent := ", ".join(path for path in missing if path not in unclear):
+        sentences.append(f"The input holds no value for {absent}.")
+    return " ".join(sentences)
 
-    def __init__(self, missing: Sequence[str], values: Mapping[str, Any]) -> None:
-        super().__init__(
-            f"The input holds no value for {', '.join(missing)}. Supply it, or make the slot optional."
-        )
-        self.missing, self.values = list(missing), dict(values)
+
+class MissingValueError(HalfbeatError):
+    """Required slots have no value. `values` has the others, and `unclear` says what was found for some."""
+
+    def __init__(
+        self, missing: Sequence[str], values: Mapping[str, Any], unclear: Mapping[str, str] | None = None
+    ) -> None:
+        self.missing, self.values, self.unclear = list(missing), dict(values), dict(unclear or {})
+        remedy = " Supply it, or make the slot optional." if {*missing} - self.unclear.keys() else ""
+        super().__init__(why_missing(missing, self.unclear) + remedy)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """By default it would be rebuilt from its message alone, and could not cross between processes."""
-        return type(self), (self.missing, self.values), self.__dict__
+        return type(self), (self.missing, self.values, self.unclear), self.__dict__
 
 
 class CallLogError(HalfbeatError):

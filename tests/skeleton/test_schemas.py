@@ -138,12 +138,11 @@ def test_the_strict_schema_lets_a_model_say_null():
     ("node", "message"),
     [
         ({"anyOf": [STRING, CITY]}, "a union (anyOf"),
-        ({"type": ["string", "integer"]}, "a union of types (integer, string)"),
         ({"$ref": "#"}, "recursion"),
         ({"$ref": "other.json"}, "a $ref outside the schema"),
         ({"$ref": "#/$defs/Lost"}, "$ref points to #/$defs/Lost"),
         ({"not": STRING}, "not is not supported"),
-        ({"patternProperties": {}}, "patternProperties is not supported"),
+        ({"patternProperties": {"a": STRING, "b": CITY}}, "patternProperties is supported only"),
         ({"prefixItems": [STRING, CITY]}, "a tuple of different types (prefixItems)"),
         ({"allOf": [{"maxLength": 1}, {"maxLength": 2}]}, "allOf with two different values of maxLength"),
         ({"type": "text"}, "there is no type 'text'"),

@@ -12,14 +12,13 @@ from halfbeat.models.worker.turn_skeleton import CALLER, PLACES, TurnReading, tu
 from halfbeat.runtime.scheduler import Job
 from halfbeat.skeleton.skeleton import Values
 from halfbeat.skeleton.slots import Kind, Scalar, Slot
-from halfbeat.skeleton.values import conform, unit_of_time
+from halfbeat.skeleton.values import conform
 from halfbeat.tools import results
 from halfbeat.tools.choices import Said, said_in
 from halfbeat.tools.spoken_values import detail_of, form_of, spoken_value
 from halfbeat.tools.tool import AgentTool
 from halfbeat.tools.wording import value_in_words
 from halfbeat.values.dictation import spelled_words
-from halfbeat.values.durations import duration_at
 
 # These are chances. They were chosen from a few examples, and not tuned on a split.
 LEAST_REQUEST, LEAST_NAME = 0.5, 0.7
@@ -138,7 +137,8 @@ class ToolTurn:
         before = (
             self._context.past.agenda.known.get("name") if slot == CALLER else self._before.get(slot.name)
         )
-        return spoken_value(slot, text, self._today, self._context.settings.day_first, before)
+        settings = self._context.settings
+        return spoken_value(slot, text, self._today, settings.day_first, before, settings.now().tzinfo)
 
     def _mention(self, tool: AgentTool, reading: TurnReading | None, said: Said, task: Task) -> ToolMention:
         values: Values = {}
@@ -147,8 +147,6 @@ class ToolTurn:
         for slot in tool.skeleton.slots if reading else ():
             assert reading
             value = conform(replace(slot, required=False), reading.values.values.get(slot.name))
-            if value and unit_of_time(slot) and (whole := duration_at(self._source, *spans[slot.name])):
-                value = self._value(slot, whole)  # The worker may point at the minutes alone.
             if value and form_of(slot) == "name" and (whole := self._with_spelling(slot.name, reading)):
                 value, letters = self._value(slot, whole) or value, spelled_words(whole)
                 spelled[slot.name] = " ".join(letters) if {*letters} <= {*str(value).split()} else str(value)

@@ -88,6 +88,7 @@ class Filled:
     values: Values
     confidences: dict[str, float] = field(default_factory=dict)  # By path, where the model can tell.
     filled_by: dict[str, str] = field(default_factory=dict)  # By the name of a top-level slot.
+    unclear: dict[str, str] = field(default_factory=dict)  # By path: why what was found is no value.
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from halfbeat.errors import SkeletonError
 from halfbeat.skeleton.headers import unescaped
 from halfbeat.skeleton.hints import list_of, slot_from_hint
 from halfbeat.skeleton.skeleton import Form, Skeleton, Values
+from halfbeat.skeleton.slips import check_pinned
 from halfbeat.skeleton.slots import MAX_DEPTH, MAX_SLOTS, Kind, Slot
 
 NO_SLOTS = "The skeleton has no slots. Leave a field empty, or put a [hint] in it."
@@ -54,7 +55,8 @@ class _DocumentReader:
         if isinstance(data, list) and data:
             return self.sample(name, data, path)
         try:
-            slot = _blank(name, data)
+            if (slot := _blank(name, data)) is None and isinstance(data, str):
+                check_pinned(data)
         except SkeletonError as error:
             self.fail(path, str(error))
         if slot is None:

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
 from ipaddress import ip_address
 
 from halfbeat.values.dictation import with_written_emails
+from halfbeat.values.durations import iso_duration
 from halfbeat.values.times import with_written_times
 
+WITH_OFFSET = r"(?:Z|[-+]\d\d:\d\d)$"  # What RFC 3339 asks of a date and time.
 _LONGEST = 2100
 _TIME = re.compile(
     r"""(?<![\d:/.])(?P<hour>\d{1,2})
@@ -37,6 +40,16 @@ def split_time(text: str) -> tuple[str, str] | None:
     return clock, f"{text[: time.start()].removesuffix('t')} {text[time.end() :]}"
 
 
+def spellings_of_moment(iso: str, zone: tzinfo | None = None) -> list[str]:
+    """As it is, then in UTC, for a slot that wants an offset. With no `zone`, it is the machine's."""
+    try:
+        moment = datetime.fromisoformat(iso)
+        moment = moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
+        return [iso, moment.isoformat().replace("+00:00", "Z")]
+    except (ValueError, OverflowError, OSError):
+        return [iso]
+
+
 def _time(text: str) -> str | None:
     found = split_time(text)
     return found[0] if found else None
@@ -65,6 +78,7 @@ def _address(version: int) -> Callable[[str], str | None]:
 _email = _only(rf"(?<![\w.+'-])\w[\w+'-]*(?:\.[\w+'-]+)*@{_HOST}")
 READERS: dict[str, Callable[[str], str | None]] = {
     "time": _time,
+    "duration": iso_duration,
     "email": lambda text: _email(text) or _email(with_written_emails(text[: _LONGEST + 1])),
     "uri": _only(r"\b(?:[a-z][a-z\d+.-]{0,30}://|mailto:|urn:|tel:)[^\s<>\"]+"),
     "uuid": _only(r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b"),

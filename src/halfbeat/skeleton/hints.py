@@ -56,6 +56,7 @@ _NOT_OPTIONS = re.compile(
     r"(?i)\b(name|email|phone|city|state|id|number|company|title|date|less|fewer|more|null|words?|sentences?)\b"
 )
 _CODES = {"phone", "telephone", "tel", "mobile", "fax", "zip", "postcode", "iban", "tracking", "serial"}
+_NUMBERED = {"number", "no", "id", "code", "pin", "account", "order", "invoice", "reference", "ref", "policy"}
 
 
 def slot_from_hint(name: str, hint: str) -> Slot:
@@ -136,13 +137,20 @@ def _typed(slot: Slot, hint: str) -> Slot | None:
             return None
         if found:
             slot = replace(slot, kind=kind, description=_without(found, hint))
-            return None if kind is Kind.TEXT else _bounded(slot)
+            return None if kind is Kind.TEXT else _keeping_zeros(_bounded(slot))
     slot = replace(slot, description=hint)
     subject = re.sub(r"^(?:the|an?) ", "", _SUBJECT_END.split(hint.lower())[0].strip())
     for names, form in _FORMATS.items():
         if re.fullmatch(names, subject):
             return replace(slot, format=form)
     return _numeric_or_date(slot, subject)
+
+
+def _keeping_zeros(slot: Slot) -> Slot:
+    """An account's number is a code, and without its leading zeros another one."""
+    if slot.kind not in (Kind.INTEGER, Kind.NUMBER) or not _NUMBERED.intersection(words_of(slot.name)[-1:]):
+        return slot
+    return replace(slot, alternatives=(slot, replace(slot, kind=Kind.TEXT, pattern=r"^0\d+$")))
 
 
 def _numeric_or_date(slot: Slot, subject: str) -> Slot | None:

@@ -11,13 +11,10 @@ from halfbeat.errors import SkeletonError
 from halfbeat.skeleton.headers import BULLET, as_text, label_in, unescaped
 from halfbeat.skeleton.hints import list_of, slot_from_hint
 from halfbeat.skeleton.skeleton import Skeleton, Values
+from halfbeat.skeleton.slips import LITERAL, check_labels
 from halfbeat.skeleton.slots import MAX_DEPTH, MAX_SLOTS, Kind, Slot
 
 _MARK = re.compile(r"\\.|[][]", re.S)
-# A citation, a link, a ticked box, and instructions that speak of the brackets themselves.
-_LITERAL = re.compile(
-    r"\[\d+\]|\[[^][]*\]\((?:\w+:|[/#.])|\[(?:square )?(?:bracket|placeholder)\w*(?: text)?\]", re.I
-)
 _BOX = re.compile(r"\[[ xX]\] \w")
 _ENDS_LABEL = re.compile(r"[:：](?![/\d])|\?(?=\W{0,8}$)")
 _LONGEST_LABEL = 12  # Words.
@@ -38,6 +35,7 @@ def from_labelled(text: str) -> Skeleton:
     gaps = _named_apart(list(_gaps(text)), text)
     if not gaps:
         raise SkeletonError("The skeleton has no slots. Write one as LABEL: [what goes here].")
+    check_labels(text)
     slots = []
     for gap in gaps:
         try:
@@ -95,7 +93,7 @@ def _brackets(text: str) -> Iterator[tuple[int, int]]:
             _fail(text, mark.start(), "this ] closes nothing. Write \\] for a literal bracket")
         elif mark[0] == "]" and not (depth := depth - 1):
             boxed = _BOX.match(text, start) and text[max(start - 2, 0) : start] in ("- ", "* ")
-            if boxed or _LITERAL.match(text, start):
+            if boxed or LITERAL.match(text, start):
                 continue
             if (count := count + 1) > MAX_SLOTS:
                 _fail(text, start, f"there are more than {MAX_SLOTS} slots. Split the skeleton")

@@ -33,7 +33,7 @@ def parse_skeleton(given: Any, filename: str = "") -> Skeleton:
         return _from_text(given, _SUFFIXES.get(PurePath(filename).suffix.lower(), ""))
     if isinstance(given, Mapping | list):
         try:
-            return _from_text(json.dumps(given, ensure_ascii=False, default=dict), "json")
+            return _from_text(json.dumps(given, ensure_ascii=False, default=dict), "data")
         except (TypeError, ValueError, RecursionError) as error:
             raise SkeletonError(f"The skeleton holds something that JSON cannot ({error}).") from None
     if isinstance(given, type) or get_origin(given):
@@ -78,8 +78,8 @@ def _is_prose(text: str, opening: str) -> bool:
 
 
 def _from_body(text: str, form: str) -> Skeleton:
-    if form == "json":
-        return _from_json(text)
+    if form in ("json", "data"):
+        return _from_json(text, has_lines=form == "json")
     if form == "xml":
         from halfbeat.skeleton.xml_form import from_xml
 
@@ -116,7 +116,7 @@ def _looks_like_yaml(text: str) -> bool:
     return not bulleted and all(re.fullmatch(r"[a-z_$][\w.-]*", key) for key in keys)
 
 
-def _from_json(text: str) -> Skeleton:
+def _from_json(text: str, has_lines: bool) -> Skeleton:
     try:
         data = json.loads(text, object_pairs_hook=partial(_without_repeats, text), parse_constant=str)
     except json.JSONDecodeError as error:
@@ -129,7 +129,7 @@ def _from_json(text: str) -> Skeleton:
             "The skeleton's JSON is nested too deeply, or a number in it is too long."
         ) from None
     if is_schema(data):
-        return from_schema(data)
+        return from_schema(data, text if has_lines else "")
     indent = re.search(r"\n([ \t]+)\S", text.strip())
     dump = partial(json.dumps, indent=indent[1] if indent else None, ensure_ascii=False)
     return from_document(data, "json", dump, text, "")

@@ -24,6 +24,7 @@ class Skeleton:
     write: Callable[[Values], str] | None = field(default=None, compare=False, repr=False)
     # Makes an instance of the class that was given.
     build: Callable[[Any], Any] | None = field(default=None, compare=False, repr=False)
+    left_out: tuple[str, ...] = ()  # The paths of a tool's optional arguments that have no slot.
 
     def render(self, values: Mapping[str, Any]) -> str:
         """In the form given, or as JSON for a schema or a class."""

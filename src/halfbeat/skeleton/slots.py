@@ -70,8 +70,11 @@ class Slot:
     exclusive_maximum: float | None = None
     multiple_of: float | None = None
     day_first: bool | None = None  # Of a date whose hint says how 01/02/2024 is read.
-    count: Limit = Limit()  # Of a list.
+    count: Limit = Limit()  # Of a list, or of an object that takes any keys.
     unique: bool = False  # Of a list.
+    key: "Slot | None" = None  # Of an object that takes any keys, if not all are legal.
+    alternatives: tuple["Slot", ...] = ()  # The branches of a union. They say what is legal.
+    needed_unless: tuple[tuple[str, ...], ...] = ()  # Required, until one such group of slots has values.
 
 
 def words_of(name: str) -> list[str]:

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from halfbeat.errors import SkeletonError
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import Kind, Option, Slot
+
+MOST_NAMED = 5  # Of the tools, and of the arguments, that a client is told about.
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,32 @@ class Tool:
         from halfbeat.skeleton.schema import from_parameters
 
         return from_parameters(self.name, self.parameters, self.instructions)
+
+    @cached_property
+    def problem(self) -> str:
+        """Why a local model cannot fill its arguments, if it cannot. A remote one takes any schema."""
+        try:
+            _ = self.skeleton
+        except SkeletonError as error:
+            return str(error)
+        return ""
+
+    @property
+    def fillable(self) -> bool:
+        return not self.problem
+
+
+def shortfalls(tools: Iterable[Tool]) -> str:
+    """What a client should be told of the tools and arguments that local models cannot fill."""
+    tools = tuple(tools)
+    lost = [tool for tool in tools if not tool.fillable]
+    sentences = [f"Only a remote model can call {tool.name}. {tool.problem}" for tool in lost[:MOST_NAMED]]
+    if others := ", ".join(tool.name for tool in lost[MOST_NAMED:]):
+        sentences.append(f"The same holds for {others}.")
+    if paths := [path for tool in tools if tool.fillable for path in tool.skeleton.left_out]:
+        more = f" and {len(paths) - MOST_NAMED} more" if len(paths) > MOST_NAMED else ""
+        sentences.append(f"Only a remote model can fill {', '.join(paths[:MOST_NAMED])}{more}.")
+    return " ".join(sentences)
 
 
 def choice_of(tools: Iterable[Tool]) -> Slot:

@@ -5,38 +5,40 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import date
+from datetime import date, tzinfo
 from fractions import Fraction
 from typing import Any
 
-from halfbeat.skeleton.formats import READERS, split_time
+from halfbeat.skeleton.formats import READERS, spellings_of_moment, split_time
 from halfbeat.skeleton.limits import too_long, trimmed
+from halfbeat.skeleton.measures import read_measure
 from halfbeat.skeleton.patterns import matches
-from halfbeat.skeleton.presence import completed
+from halfbeat.skeleton.presence import branches_for, completed
 from halfbeat.skeleton.slots import Kind, Scalar, Slot, words_of
 from halfbeat.skeleton.stretches import split_list, tidied
 from halfbeat.values.dates import read_date
-from halfbeat.values.durations import SECONDS, read_duration
+from halfbeat.values.number_words import NUMBER_WORDS
 from halfbeat.values.numbers import read_number
 
 _BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
-_PERCENT = re.compile(r"%|\bper ?cent\b", re.I)
-_WANTS_FRACTION = re.compile(
-    r"\b(decimal(?! (place|point))|fraction|0(\.0)? ?(to|and|-) ?1(\.0)?(?![\d.]\d|\d))", re.I
-)
 _BIRTH = re.compile(r"\b(birth(date|day)?|born|dob)\b")
-_HAS_LETTER_UNITS = re.compile(r"kelvin|temp|molar|concentration|resolution", re.I)
+_BARE_NUMBER = re.compile(r"-?[$€£]?(?:0|[1-9]\d{0,14}|[1-9]\d?\d?(?:,\d{3})+)(?:\.\d+)?")
 
 
-def read_value(slot: Slot, text: str, *, day_first: bool | None = None) -> Scalar | None:
+def read_value(
+    slot: Slot, text: str, *, day_first: bool | None = None, zone: tzinfo | None = None
+) -> Scalar | None:
     """A scalar slot's value from a stretch of text, or None if that text is not legal for it.
 
-    `day_first` settles 01/02/2024 where the slot does not.
+    `day_first` settles 01/02/2024 where the slot does not. `zone` is for a time that needs an offset.
     """
     day_first = day_first if slot.day_first is None else slot.day_first
+    if slot.alternatives:
+        return _of_union(slot, text, day_first)
     match slot.kind:
         case Kind.INTEGER | Kind.NUMBER:
-            return _number_in(slot, text)
+            number = read_measure(slot, text)
+            return None if number is None else _legal_number(slot, number)
         case Kind.BOOLEAN:
             return _BOOLEANS.get("".join(words_of(text)))
         case Kind.CHOICE:
@@ -47,14 +49,13 @@ def read_value(slot: Slot, text: str, *, day_first: bool | None = None) -> Scala
         case Kind.TEXT if slot.format == "date-time":
             clock, rest = split_time(text) or ("", "")
             found = read_date(rest, day_first)
-            return _legal_text(slot, f"{found}T{clock}") if found else None
+            return _first_legal(slot, spellings_of_moment(f"{found}T{clock}", zone)) if found else None
         case Kind.TEXT if slot.format:
             read = READERS[slot.format]
             return _legal_text(slot, read(tidied(text)) or read(text.strip()) or "")
         case Kind.TEXT:
-            # A pattern may want the very brackets or full stop that tidying takes off.
             found_text = _legal_text(slot, tidied(text))
-            return _legal_text(slot, text.strip()) if slot.pattern and not found_text else found_text
+            return _by_pattern(slot, text, day_first) if slot.pattern and not found_text else found_text
     return None
 
 
@@ -62,10 +63,33 @@ def is_birth(slot: Slot) -> bool:
     return bool(_BIRTH.search(" ".join(words_of(f"{slot.name} {slot.description}"))))
 
 
-def unit_of_time(slot: Slot) -> str | None:
-    """Of a number named like `minutes` or `timeout_seconds`. `hours_per_day` and `day` are no lengths."""
-    words = words_of(slot.name.rpartition(".")[2]) if slot.kind in (Kind.INTEGER, Kind.NUMBER) else []
-    return next((unit for unit in SECONDS if words[-1:] == [f"{unit}s"]), None)
+def _by_pattern(slot: Slot, text: str, day_first: bool | None) -> str | None:
+    """It may want the very brackets that tidying takes off, or the standard spelling of a date or a time."""
+    day, clock = read_date(text, day_first), READERS["time"](text)
+    moments = spellings_of_moment(f"{day}T{clock}") if day and clock else []
+    clocks = [clock, clock.removesuffix(":00")] if clock else []
+    return _first_legal(slot, [text.strip(), *moments, *([day.isoformat()] if day else clocks)])
+
+
+def _first_legal(slot: Slot, spellings: Iterable[str]) -> str | None:
+    return next((text for text in spellings if _legal_text(slot, text)), None)
+
+
+def _of_union(slot: Slot, text: str, day_first: bool | None) -> Scalar | None:
+    """Free text comes last. Beside it, only a number and nothing else is a number, so `007` stays text."""
+    branches = sorted(slot.alternatives, key=lambda each: (_is_free_text(each), each.kind is not Kind.TEXT))
+    named = re.fullmatch(rf"(?i){re.escape(' '.join(words_of(slot.name)))} #?(\w*\d\w*)", tidied(text))
+    text = named[1] if named else text  # "Room 12", for `room`.
+    is_number = _BARE_NUMBER.fullmatch(tidied(text)) or {*words_of(text)} <= NUMBER_WORDS
+    is_amount = slot.kind is Kind.NUMBER and not re.search(r"(?i)[a-z]-?\d|^0\d", text)
+    if _is_free_text(branches[-1]) and not (is_number or is_amount):
+        branches = [each for each in branches if each.kind not in (Kind.INTEGER, Kind.NUMBER)]
+    found = (read_value(each, text, day_first=day_first) for each in branches)
+    return next((value for value in found if value is not None), None)
+
+
+def _is_free_text(slot: Slot) -> bool:
+    return slot.kind is Kind.TEXT and not (slot.format or slot.pattern)
 
 
 def conform(slot: Slot, value: Any) -> Any:
@@ -75,6 +99,9 @@ def conform(slot: Slot, value: Any) -> Any:
     """
     if value is None:
         return None
+    if slot.alternatives:
+        conformed = (conform(each, value) for each in branches_for(slot, value))
+        return next((legal for legal in conformed if legal is not None), None)
     if slot.untyped and not isinstance(value, str):
         return value if _is_json(value) else None
     if slot.kind is Kind.LIST:
@@ -117,20 +144,6 @@ def _legal_text(slot: Slot, text: str) -> str | None:
     if len(text) < max(slot.min_length, 1) or too_long(slot, text):
         return None
     return text if not slot.pattern or matches(slot.pattern, text) else None
-
-
-def _number_in(slot: Slot, text: str) -> int | float | None:
-    about = f"{slot.name} {slot.description}"
-    number = read_duration(text, unit) if (unit := unit_of_time(slot)) else None
-    number = number or read_number(text, abbreviations=not _HAS_LETTER_UNITS.search(about))
-    if number is None:
-        return None
-    if slot.kind is Kind.NUMBER and _PERCENT.search(text):
-        ceiling = slot.exclusive_maximum if slot.maximum is None else slot.maximum
-        wants_fraction = _WANTS_FRACTION.search(about.replace("_", " ")) if ceiling is None else ceiling <= 1
-        if wants_fraction:
-            number /= 100
-    return _legal_number(slot, number)
 
 
 def _legal_number(slot: Slot, exact: Fraction) -> int | float | None:
@@ -193,8 +206,10 @@ def _object(slot: Slot, value: Any) -> dict[str, Any] | None:
     if not isinstance(value, Mapping):
         return None
     if slot.item:
-        pairs = ((str(key), conform(slot.item, part)) for key, part in value.items())
-        return {key: part for key, part in pairs if part is not None}
+        keys = (conform(slot.key, str(key)) if slot.key else str(key) for key in value)
+        pairs = zip(keys, (conform(slot.item, part) for part in value.values()), strict=True)
+        legal = [(key, part) for key, part in pairs if key is not None and part is not None]
+        return dict(legal[: slot.count.most]) if len(legal) >= slot.count.least else None
     fields = conform_all(slot.fields, value)
     return None if slot.fields and _is_blank(fields) and not slot.required else fields
 

@@ -13,6 +13,7 @@ from halfbeat.skeleton.documents import NO_SLOTS, hint_in
 from halfbeat.skeleton.headers import plain_number, unescaped
 from halfbeat.skeleton.hints import list_of, slot_from_hint
 from halfbeat.skeleton.skeleton import Skeleton, Values
+from halfbeat.skeleton.slips import check_pinned
 from halfbeat.skeleton.slots import MAX_DEPTH, MAX_SLOTS, Kind, Slot
 
 Element: TypeAlias = etree._Element
@@ -74,12 +75,13 @@ class _XmlReader:
         self.source, self.slots = source, 0
 
     def slot(self, name: str, text: str, element: Element) -> Slot | None:
-        if (hint := hint_in(text)) is None:
-            return None
-        self.slots += 1
-        if self.slots > MAX_SLOTS:
-            _fail(element, f"there are more than {MAX_SLOTS} slots. Split the skeleton")
         try:
+            if (hint := hint_in(text)) is None:
+                check_pinned(text)
+                return None
+            self.slots += 1
+            if self.slots > MAX_SLOTS:
+                raise SkeletonError(f"there are more than {MAX_SLOTS} slots. Split the skeleton")
             return slot_from_hint(name, hint)
         except SkeletonError as error:
             _fail(element, str(error))

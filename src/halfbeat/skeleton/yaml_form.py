@@ -57,7 +57,7 @@ def from_yaml(text: str) -> Skeleton:
         except YamlSyntaxError:
             data = None  # It may be a document with hints, which are not YAML.
         if is_schema(data):
-            return from_schema(data)
+            return from_schema(data, text)
     quoted = _UNQUOTED_HINT.sub(lambda line: line["key"] + json.dumps(line["hint"], ensure_ascii=False), text)
     data = _data(_root(quoted), typed=False)
     if not isinstance(data, dict | list):

@@ -1,5 +1,6 @@
 """Every tool that halfbeat runs itself: the program's functions, and those that the settings name."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -7,7 +8,10 @@ from typing import Any
 from halfbeat.errors import SettingError
 from halfbeat.settings import Settings
 from halfbeat.settings.tools import FIELD
+from halfbeat.skeleton.tools import shortfalls
 from halfbeat.tools.tool import AgentTool
+
+log = logging.getLogger(__name__)
 
 
 def agent_tools(functions: Iterable[Callable[..., Any]], settings: Settings) -> list[AgentTool]:
@@ -30,4 +34,6 @@ def agent_tools(functions: Iterable[Callable[..., Any]], settings: Settings) -> 
             raise SettingError(
                 f"The wording of {tool.name} names {min(unknown)}. Use one of: {', '.join(names)}."
             )
+    if warning := shortfalls(tools):
+        log.warning("%s", warning)
     return tools

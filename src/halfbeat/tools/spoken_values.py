@@ -2,12 +2,13 @@
 
 import re
 from contextlib import suppress
-from datetime import date, time
+from datetime import date, time, tzinfo
 from typing import Any
 
+from halfbeat.skeleton.measures import unit_of_time
 from halfbeat.skeleton.slots import Kind, Scalar, Slot, words_of
 from halfbeat.skeleton.stretches import tidied
-from halfbeat.skeleton.values import is_birth, read_value, unit_of_time
+from halfbeat.skeleton.values import is_birth, read_value
 from halfbeat.values.days import read_day
 from halfbeat.values.dictation import read_code, read_email, read_name, read_phone
 from halfbeat.values.times import read_time
@@ -57,7 +58,9 @@ def form_of(slot: Slot) -> str:
     return "name" if words[-1:] in (["name"], ["surname"]) else "code" * bool({*words[-1:]} & _CODES)
 
 
-def spoken_value(slot: Slot, text: str, today: date, day_first: bool, before: Any = None) -> Scalar | None:
+def spoken_value(
+    slot: Slot, text: str, today: date, day_first: bool, before: Any = None, zone: tzinfo | None = None
+) -> Scalar | None:
     """`before` is the value that this one corrects."""
     text, form = tidied(text), form_of(slot)
     written: object = text
@@ -76,7 +79,7 @@ def spoken_value(slot: Slot, text: str, today: date, day_first: bool, before: An
         written = read_time(text, _time_in(before))
     elif form == "date-time":
         written = _moment(text, today)
-    value = None if written is None else read_value(slot, str(written), day_first=day_first)
+    value = None if written is None else read_value(slot, str(written), day_first=day_first, zone=zone)
     if value is None and slot.kind is Kind.INTEGER and not unit_of_time(slot):  # "Four double one."
         return read_value(slot, read_code(text) or "")
     return value

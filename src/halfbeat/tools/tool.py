@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import PydanticUserError, TypeAdapter
@@ -65,15 +65,6 @@ class AgentTool(Tool):
 
     def needs_a_yes(self, call: Calls) -> bool:
         return self.confirm or self.name in call.confirm_tools
-
-    @cached_property
-    def fillable(self) -> bool:
-        """Whether a local model can fill its arguments. A remote one takes any schema."""
-        try:
-            return bool(self.skeleton)
-        except SkeletonError as error:
-            log.warning("Only a remote planner can call %r: %s", self.name, error)
-            return False
 
     def run(self, arguments: Mapping[str, Any]) -> str:
         """The result as text or JSON, whatever the tool does."""

@@ -19,7 +19,13 @@ _TOKEN = re.compile(
     re.X | re.I,
 )
 _POWER = re.compile(r"(?:(\d) ?[x×*] ?|(?<![\d.,]))10(?:\^|\*\*)\(?(-?\d+)\)?")
-_NEGATIVE = re.compile(r"(?:(?<![\w-])-|−|(?<!\w)–|\b(?:minus|negative)\s)(?:[$€£¥₹]\s?)?$", re.I)
+_NEGATIVE = re.compile(
+    r"(?:(?<![\w-])-|−|(?<!\w)–|\b(?:minus|negative)\s)(?:[$€£¥₹]\s?|usd |eur |gbp )?$", re.I
+)
+_MONEY = r"(?:[$€£¥₹]\ ?\d[\d,.]*|\d[\d,.]*[.,]\d\d)"
+_BOOKKEEPERS_MINUS = re.compile(rf"\(({_MONEY})\)|({_MONEY})-")
+# In a sentence, brackets only set a price aside: "a lamp ($45)".
+_STANDS_ALONE = re.compile(r"(?:^|[:\t|]\ *|\ \ |\b(?:is|was|of)\ )\Z", re.M)
 _MULTIPLIERS = {**SCALES, "hundred": 100, "dozen": 12, "grand": 1000, "lakh": 10**5, "crore": 10**7}
 _SUFFIXES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
 _PARTS = {"half": 2, "halves": 2, "quarter": 4, "quarters": 4} | {
@@ -33,12 +39,26 @@ _NAMED = {"once": 1, "twice": 2, "thrice": 3, "single": 1, "double": 2, "triple"
 _WEAK = frozenset((*_NAMED, *ORDINALS, *_PARTS))
 _JOINERS = ("a", "an", "and", "of", "oh", "point")
 _WORDS = NUMBER_WORDS | _WEAK | set(_MULTIPLIERS)
+_BEFORE = re.compile(
+    r"""(?:(?<![\w-])[-−–](?!\s)|\b(?:minus|negative)\ )?(?:[$€£¥₹]\ ?|\b(?:usd|eur|gbp)\ ?)?
+        (?:(?<=[$€£¥₹])[-−])?(?:(?<![\d.,])\d{1,3}(?:[.'’]\d{3})*[.,'’]|(?<![\w.])\.)?\Z""",
+    re.I | re.X,
+)
+_AFTER = re.compile(
+    rf"""(?:(?<=\d)(?:[.'’]\d{{3}})*,\d\d?(?!\d|,)|(?<=\d)\ \d/\d\b(?!/)|\ ?[¼-¾])?
+        (?:(?<=\d)(?:{"|".join(_SUFFIXES)})\b|(?:[\ -](?:{"|".join(_MULTIPLIERS)})\b(?!\ total))*)
+        (?:\ ?(?:[%¢]|€(?!\ ?\d))|\ (?:per\ ?cent|cents|pence|usd|eur|gbp|dollars|euros)\b(?!\ ?\d)
+          |(?<=\d)p\b)?""",
+    re.I | re.X,
+)
 
 
 def read_number(text: str, abbreviations: bool = True) -> Fraction | None:
     """None unless there is exactly one. Without `abbreviations`, the K of `300K` is a unit."""
     if len(text) > _LONGEST:
         return None
+    if owed := _BOOKKEEPERS_MINUS.fullmatch(text.strip()):
+        text = f"-{owed[1] or owed[2]}"
     text = re.sub("[¼-¾⅐-⅞]", lambda part: " " + unicodedata.normalize("NFKC", part[0]), text)
     text = re.sub(r"[^\S\n]", " ", text).replace("⁄", "/")
     text = _POWER.sub(lambda power: f"{power[1] or 1}e{power[2]}", text)
@@ -54,6 +74,24 @@ def read_number(text: str, abbreviations: bool = True) -> Fraction | None:
         case _:
             return None
     return -number if _NEGATIVE.search(text[: runs[0][0]]) else number
+
+
+def number_span(text: str, start: int, end: int) -> tuple[int, int]:
+    """Those characters, with what stands beside them and changes the number: `-$`, `million`, `%`."""
+    is_number = re.match(r"(?i)[\d$€£¥₹]", text[start:end]) or text[start:end].lower().startswith(
+        (*CARDINALS,)
+    )
+    before = _BEFORE.search(text, max(start - 40, 0), start) if is_number else None
+    after = _AFTER.match(text, end)
+    start, end = before.start() if before else start, after.end() if after else end
+    owed = _BOOKKEEPERS_MINUS.search(text, max(start - 2, 0), end + 2)
+    if owed and owed.start() <= start and end <= owed.end():
+        if owed[1] and not _STANDS_ALONE.search(text, max(owed.start() - 20, 0), owed.start()):
+            return owed.span(1)
+        if owed[1] or not re.match(r" ?[\w$€£¥₹-]", text[owed.end() : owed.end() + 2]):
+            return owed.span()
+        return owed.span(2)
+    return start, end
 
 
 def _runs(text: str, abbreviations: bool) -> list[tuple[int, list[str]]]:
