@@ -34,6 +34,8 @@ def show_result(result: Result) -> None:
         _aside.print(f"{model} filled {', '.join(names)}.", style="dim")
     if result.note and result.passes is None:  # A remote model has no confidences to show its trouble.
         _aside.print(result.note, style="dim")
+    if why := [each for path, each in result.unclear.items() if path not in result.missing]:
+        _aside.print(" ".join(why), style="dim")
     if unsure := [f"{path} ({chance:.0%})" for path, chance in result.confidences.items() if chance < UNSURE]:
         _aside.print(f"Unsure of {', '.join(unsure)}.", style="dim")
 

@@ -39,6 +39,7 @@ class PerSlot:
                     whole.values.update(event.values)
                     whole.confidences.update(event.confidences)
                     whole.filled_by.update(event.filled_by)
+                    whole.unclear.update(event.unclear)
                 elif isinstance(event, Done):
                     dones.append(event)
             finished += draft

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from halfbeat.documents.tables import Row, read_rows, safe_cell
-from halfbeat.errors import HalfbeatError, InputError, ModelError
+from halfbeat.errors import HalfbeatError, InputError, ModelError, why_missing
 from halfbeat.models.interface import Backend
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job, Priority
@@ -64,8 +64,8 @@ class Batch:
                 raise
             except HalfbeatError as error:
                 return record | {"error": str(error)}
-            absent = ", ".join(result["missing"])
-            return record | result | ({"error": f"The input holds no value for {absent}."} if absent else {})
+            why = why_missing(result["missing"], result.get("unclear", {}))
+            return record | result | ({"error": why} if why else {})
 
         try:
             yield from pool.map(filled, self.rows)

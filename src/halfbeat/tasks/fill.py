@@ -31,10 +31,11 @@ class Result:
     passes: int | None
     ms: float
     note: str = ""  # Why this model was chosen, and any slot that it was asked for again or gave up on.
+    unclear: dict[str, str] = field(default_factory=dict)  # By path: why what was found is no value.
 
     @property
     def missing(self) -> list[str]:
-        """The paths of required values that the input does not hold."""
+        """The paths of required values that the input does not hold, or that are `unclear`."""
         return missing(self.skeleton.slots, self.values)
 
     @property
@@ -44,12 +45,13 @@ class Result:
 
     def check(self) -> None:
         if self.missing:
-            raise MissingValueError(self.missing, self.values)
+            raise MissingValueError(self.missing, self.values, self.unclear)
 
     def as_json(self) -> dict[str, Any]:
         return {
             "values": self.values,
             "missing": self.missing,
+            "unclear": self.unclear,
             "confidences": {path: round(chance, 3) for path, chance in self.confidences.items()},
             "filled_by": self.filled_by,
             "model": self.model,
@@ -94,7 +96,7 @@ def fill(
     """With no text, the input is what stands above the skeleton's slots."""
     started = time.perf_counter()
     request = Request(
-        (Message("user", _input(skeleton, text)),),
+        (Message("user", input_for(skeleton, text)),),
         skeleton,
         drafts=on_draft is not None,
         jointly=jointly,
@@ -118,10 +120,11 @@ def fill(
         reply.done.usage.passes,
         (time.perf_counter() - started) * 1000,
         reply.done.note,
+        reply.filled.unclear,
     )
 
 
-def _input(skeleton: Skeleton, text: object) -> str:
+def input_for(skeleton: Skeleton, text: object) -> str:
     if text is None:
         # A schema's or a class's instructions are its title or its docstring, and never an input.
         if skeleton.form in ("schema", "class") or not skeleton.instructions:

@@ -14,8 +14,8 @@ from halfbeat.models.worker.answer_skeleton import AnswerCanvas, Excerpt, Readin
 from halfbeat.models.worker.canvas import in_words
 from halfbeat.models.worker.denoise import MOST_PASSES
 from halfbeat.models.worker.filling import Filling
-from halfbeat.models.worker.guesses import ReadValue
 from halfbeat.models.worker.modernbert import ModernBert
+from halfbeat.models.worker.picks import ReadValue
 from halfbeat.models.worker.turn_skeleton import TurnCanvas, TurnReading, same_meaning, turn_source
 from halfbeat.models.worker.windows import tidy
 from halfbeat.runtime import hub
@@ -171,7 +171,7 @@ class WorkerTask:
         self._read_tokens += filling.read_tokens
         result = filling.result()
         values = conform_all(slots, result.values)
-        return Filled(values, result.confidences, dict.fromkeys(values, Worker.name))
+        return Filled(values, result.confidences, dict.fromkeys(values, Worker.name), result.unclear)
 
     def _answer(self) -> Generator[Draft, None, str]:
         if not (parts := split_question(self.request.messages, least_words=0)):

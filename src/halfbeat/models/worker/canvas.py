@@ -7,6 +7,7 @@ from pathlib import Path
 
 from halfbeat.runtime.tokens import Tokens
 from halfbeat.skeleton.slots import Kind, Option, Slot
+from halfbeat.skeleton.unions import several_of
 
 GAP_WIDTH = 3
 GROWN_WIDTH = 12  # A longer value shows only its start. The copy head says where it ends.
@@ -80,6 +81,8 @@ def _fields(slot: Slot, address: Address) -> Iterator[Field]:
             yield from _fields(part, (*address, part.name))
     else:
         yield Field(address, slot)
+        if several := several_of(slot):
+            yield from _fields(several, address)
 
 
 def question_slot(question: str) -> Slot:
@@ -129,11 +132,18 @@ class Canvas:
     """The head is a source to copy from and any instructions. The tail is the gaps, each after its label."""
 
     def __init__(
-        self, vocabulary: Vocabulary, source: str, slots: Sequence[Slot], instructions: str = ""
+        self,
+        vocabulary: Vocabulary,
+        source: str,
+        slots: Sequence[Slot],
+        instructions: str = "",
+        seen: str | None = None,
     ) -> None:
+        """`seen` is the source as the model reads it, if that differs, and is of the same length."""
         self.vocabulary, self.source = vocabulary, source
+        self.users_words: str | None = None  # Of a dialogue, in lower case.
         # The leading space gives the first word the token that it has anywhere else.
-        encoding = vocabulary.tokenizer.encode(f" {source}", add_special_tokens=False)
+        encoding = vocabulary.tokenizer.encode(f" {seen or source}", add_special_tokens=False)
         self.source_tokens: list[int] = encoding.ids
         self.offsets = [(max(left - 1, 0), right - 1) for left, right in encoding.offsets]
         self.head = [vocabulary.start, *self.source_tokens, vocabulary.end]

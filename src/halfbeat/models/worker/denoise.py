@@ -4,11 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from halfbeat.models.worker.canvas import GROWN_WIDTH, Canvas, Gap
-from halfbeat.models.worker.guesses import Guess, Guesser, Pick, ReadValue, Scores
+from halfbeat.models.worker.guesses import Guesser
+from halfbeat.models.worker.picks import Guess, ReadValue, Scores, softmax
+from halfbeat.models.worker.sharing import shared_out
 
 SETTLED = 0.8
 MOST_PASSES = 3
+LATER_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,31 +33,33 @@ class Reader(Protocol):
 
 
 def denoise(
-    canvas: Canvas, reader: Reader, read_value: ReadValue, most_passes: int = MOST_PASSES, enough: float = 1.0
+    canvas: Canvas,
+    reader: Reader,
+    read_value: ReadValue,
+    most_passes: int = MOST_PASSES,
+    enough: float = 1.0,
+    absence: float = 1.0,
 ) -> Iterator[dict[Gap, Guess]]:
     """Fill the canvas in place, giving every gap's guess after each pass.
 
-    A pass ends early at a look that is `enough` certain of every gap.
+    A pass ends early at a look that is `enough` certain of every gap. `absence` is for `shared_out`.
     """
     guesser, mask = Guesser(canvas, read_value), canvas.vocabulary.mask
     guesses: dict[Gap, Guess] = {}
     for passes in range(1, most_passes + 1):
         if not (open_gaps := {gap: i for i, gap in enumerate(canvas.gaps) if mask in gap.tokens}):
             return
-        earlier = dict(guesses)
-        for look in reader.looks(guesser.candidates.tolist()):
-            scores = {
-                gap: (look.pointers[i], look.logits[i] if look.logits else None)
+        earlier, looks = guesses, reader.looks(guesser.candidates.tolist())
+        for look in looks if enough < 1 else [*looks][-1:]:
+            latest = {
+                gap: guesser.guess(gap, blended(earlier[gap], look.pointers[i]), None)
+                if gap in earlier
+                else guesser.guess(gap, look.pointers[i], look.logits[i] if look.logits else None)
                 for gap, i in open_gaps.items()
             }
-            guesses |= {gap: guesser.guess(gap, *scores[gap]) for gap in open_gaps}
+            guesses = shared_out(canvas.source, earlier | latest, absence)
             if all(guesses[gap].certainty > max(enough, SETTLED) for gap in open_gaps):
                 break
-        if taken := _sure_picks(guesses):
-            unsure = (gap for gap in open_gaps if guesses[gap].certainty < SETTLED)
-            guesses |= {gap: guesser.guess(gap, *scores[gap], taken) for gap in unsure}
-        # A second look is believed only where it is the surer.
-        guesses |= {gap: old for gap, old in earlier.items() if old.certainty > guesses[gap].certainty}
         waiting = _worth_another_pass(guesses, list(open_gaps)) if passes < most_passes else []
         for gap in open_gaps:
             guess = guesses[gap]
@@ -63,14 +70,11 @@ def denoise(
         yield guesses
 
 
-def _sure_picks(guesses: dict[Gap, Guess]) -> list[Pick]:
-    return [
-        pick
-        for gap, guess in guesses.items()
-        if not gap.field.repeated
-        for pick in guess.picks
-        if pick.confidence >= SETTLED
-    ]
+def blended(earlier: Guess, pointers: Scores) -> Scores:
+    """Two looks err in different ways, so each counts."""
+    if earlier.pointers is None:
+        return pointers
+    return np.log((1 - LATER_WEIGHT) * softmax(earlier.pointers) + LATER_WEIGHT * softmax(pointers) + 1e-30)
 
 
 def _worth_another_pass(guesses: dict[Gap, Guess], open_gaps: Sequence[Gap]) -> list[Gap]:

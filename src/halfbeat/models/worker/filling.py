@@ -8,17 +8,24 @@ from functools import partial
 
 from halfbeat.deadline import Deadline
 from halfbeat.errors import SkeletonError
+from halfbeat.models.worker import last_look
 from halfbeat.models.worker.assembly import Assembly
 from halfbeat.models.worker.canvas import Address, Canvas, Gap, fields_of
-from halfbeat.models.worker.denoise import denoise
-from halfbeat.models.worker.guesses import Pick
+from halfbeat.models.worker.denoise import MOST_PASSES, denoise
+from halfbeat.models.worker.guesses import Guesser
 from halfbeat.models.worker.modernbert import ModernBert
-from halfbeat.models.worker.windows import windows
+from halfbeat.models.worker.picks import Guess, Pick, Unread
+from halfbeat.models.worker.sharing import shared_out
+from halfbeat.models.worker.windows import users_words, windows, without_shouting
 from halfbeat.runtime.scheduler import Job
 from halfbeat.skeleton.slots import Slot
 from halfbeat.skeleton.values import read_value
 from halfbeat.values.dates import day_first_in
 
+# The weight of "no value". The model is shy of slots that it has not seen, but a dialogue is full of values
+# that nobody chose. Set on the tuning splits.
+ABSENCE, ABSENCE_IN_DIALOGUE = 0.2, 3.0
+TRUST_IN_DIALOGUE = 0.85  # Its surest values are wrong that often, since it cannot tell what was agreed to.
 USUAL_TAIL_TOKENS = 400  # Slots past this go on a canvas of their own.
 MOST_TAIL_TOKENS = 4_000
 
@@ -27,20 +34,20 @@ class Filling:
     def __init__(self, model: ModernBert, source: str, slots: Sequence[Slot], instructions: str) -> None:
         self._model, self._source, self._slots, self._instructions = model, source, slots, instructions
         self._picks: dict[Address, list[Pick]] = defaultdict(list)
+        self._unread: dict[Address, Unread] = {}
+        self._read = partial(read_value, day_first=day_first_in(source))
+        self._users_words = users_words(source)
+        self._absence = ABSENCE if self._users_words is None else ABSENCE_IN_DIALOGUE
         self.passes = self.read_tokens = 0
 
     def run(self, job: Job, most_passes: int, enough: float, deadline: Deadline) -> Iterator[Canvas]:
         """Gives the canvas in hand before its first pass and after each. A late pass is left out."""
-        read = partial(read_value, day_first=day_first_in(self._source))
         groups = self._groups()
         for start, end in windows(self._model.vocabulary, self._source):
             for slots in groups:
-                canvas = Canvas(self._model.vocabulary, self._source[start:end], slots, self._instructions)
-                self.read_tokens += len(canvas.head) + len(canvas.tail()[0])
-                yield canvas
-                guesses = {}
-                reader, started = self._model.reader(canvas, job), time.monotonic()
-                for guesses in denoise(canvas, reader, read, most_passes, enough):  # noqa: B007
+                yield (canvas := self._canvas(self._source[start:end], slots))
+                guesses, started = {}, time.monotonic()
+                for guesses in self._passes(canvas, job, most_passes, enough):  # noqa: B007
                     self.passes += 1
                     yield canvas
                     pass_ms = (time.monotonic() - started) * 1000
@@ -48,10 +55,31 @@ class Filling:
                         break
                     started = time.monotonic()
                 for gap, guess in guesses.items():
-                    self._keep(gap.field.address, guess.picks, start)
+                    self._keep(gap.field.address, guess, start)
 
     def result(self) -> Assembly:
-        return Assembly(self._slots, self._picks)
+        result = Assembly(self._slots, self._picks, self._unread)
+        if self._users_words is not None:
+            result.confidences = {path: TRUST_IN_DIALOGUE * each for path, each in result.confidences.items()}
+        return result
+
+    def _canvas(self, source: str, slots: Sequence[Slot]) -> Canvas:
+        canvas = Canvas(self._model.vocabulary, source, slots, self._instructions, without_shouting(source))
+        canvas.users_words = self._users_words
+        self.read_tokens += len(canvas.head) + len(canvas.tail()[0])
+        return canvas
+
+    def _passes(self, canvas: Canvas, job: Job, most: int, enough: float) -> Iterator[dict[Gap, Guess]]:
+        reader, guesses = self._model.reader(canvas, job, alone=True), {}
+        for guesses in denoise(canvas, reader, self._read, min(most, MOST_PASSES - 1), enough, self._absence):
+            yield guesses
+        if most < MOST_PASSES or self._users_words is not None:
+            return
+        asked = last_look.asked_outright(canvas, reader, guesses)
+        if pointers := asked | last_look.without_lean(self._model, job, guesses):
+            guesser = Guesser(canvas, self._read)
+            guesses |= {gap: guesser.guess(gap, scores, None) for gap, scores in pointers.items()}
+            yield shared_out(canvas.source, guesses, self._absence)
 
     def _groups(self) -> list[list[Slot]]:
         groups: list[list[Slot]] = []
@@ -70,10 +98,12 @@ class Filling:
             room -= size
         return groups
 
-    def _keep(self, address: Address, picks: Sequence[Pick], offset: int) -> None:
+    def _keep(self, address: Address, guess: Guess, offset: int) -> None:
         """Of two readings of one option, or of one place where windows overlap, the likelier stays."""
         kept = self._picks[address]
-        for pick in picks:
+        if guess.unread and guess.unread.chance > self._unread.get(address, Unread("", 0)).chance:
+            self._unread[address] = guess.unread
+        for pick in guess.picks:
             if pick.span[1]:
                 pick = replace(pick, span=(pick.span[0] + offset, pick.span[1] + offset))
             rivals = [each for each in kept if _clash(each, pick)]

@@ -138,8 +138,9 @@ class ModernBert:
         nothing = np.zeros((1, 0, config["hidden_size"]), np.float32)
         self._no_memory = [[nothing] * 2 * (exit_ - first) for first, exit_ in stages]
 
-    def reader(self, canvas: Canvas, job: Job) -> "_ModernBertReader":
-        return _ModernBertReader(self, canvas, job)
+    def reader(self, canvas: Canvas, job: Job, alone: bool = False) -> "_ModernBertReader":
+        """Canvases in one pass share the scale of their 8-bit numbers. One `alone` repeats exactly."""
+        return _ModernBertReader(self, canvas, job, alone)
 
 
 class _ModernBertReader:
@@ -149,8 +150,8 @@ class _ModernBertReader:
     reusing them is exact.
     """
 
-    def __init__(self, model: ModernBert, canvas: Canvas, job: Job) -> None:
-        self._model, self._canvas, self._job = model, canvas, job
+    def __init__(self, model: ModernBert, canvas: Canvas, job: Job, alone: bool) -> None:
+        self._model, self._canvas, self._job, self._alone = model, canvas, job, alone
         self._memory = list(model._no_memory)
         self._head_keys: list[Floats] = []
 
@@ -172,7 +173,8 @@ class _ModernBertReader:
             is_last = stage == len(EXITS) - 1
             given = {f"memory{i}": part for i, part in enumerate(self._memory[stage])}
             given |= {"candidates": ints(*candidates)} if is_last else {}
-            work = Batchable(network, 1 if skipped else len(positions) / BATCH_TOKENS, inputs | given)
+            share = 1 if skipped or self._alone else len(positions) / BATCH_TOKENS
+            work = Batchable(network, share, inputs | given)
             inputs["stream"], queries, keys, *made = in_batch(self._job, work, partial(side_by_side, network))
             if not skipped:
                 self._memory[stage] = [part[:, :head] for part in made]

@@ -8,7 +8,9 @@ import numpy as np
 from halfbeat.models.worker.assembly import Assembly
 from halfbeat.models.worker.canvas import Canvas, Field, Gap, Vocabulary
 from halfbeat.models.worker.denoise import PassOutput
-from halfbeat.models.worker.guesses import Guesser, ReadValue
+from halfbeat.models.worker.guesses import Guesser
+from halfbeat.models.worker.picks import ReadValue
+from halfbeat.models.worker.sharing import shared_out
 from halfbeat.skeleton.slots import Kind, Option, Slot
 from halfbeat.skeleton.tools import Tool
 from halfbeat.values.text import split_sentences
@@ -91,7 +93,15 @@ class TurnReading:
         shares = (np.exp(each - np.logaddexp.reduce(each))[1:].tolist() for each in logits)
         gaps = [*enumerate(canvas.gaps)][len(canvas.own) :]
         guesser = Guesser(canvas, read_value)
-        picks = {gap.field.address: guesser.guess(gap, ends[at], None).picks for at, gap in gaps}
+        guesses = {gap: guesser.guess(gap, ends[at], None) for at, gap in gaps}
+        picks = {  # The caller's name may well be an argument too.
+            gap.field.address: guess.picks
+            for is_caller in (False, True)
+            for gap, guess in shared_out(
+                canvas.source,
+                {gap: guesses[gap] for gap in guesses if (gap.field.slot.name == CALLER.name) == is_caller},
+            ).items()
+        }
         own_words, wrong = canvas.source.rfind("User: "), set()
         for at, gap in gaps:
             start = int(ends[at][0].argmax()) if not (gap.option_places or gap.field.repeated) else 0

@@ -16,7 +16,7 @@ export function showResult(reply) {
         "tr",
         "",
         slot,
-        valueCell(value, missing.includes(path)),
+        valueCell(value, missing.includes(path), reply.unclear?.[path]),
         confidenceCell(confidences.get(path)),
         filler,
       );
@@ -48,7 +48,8 @@ function leaves(path, value) {
   return parts.length ? parts.flatMap(([key, part]) => leaves(`${path}.${key}`, part)) : [[path, value]];
 }
 
-function valueCell(value, required) {
+function valueCell(value, required, unclear) {
+  if (unclear) return element("td", "value missing", unclear);
   if (required) return element("td", "value missing", "required, but absent");
   if (value === null) return element("td", "value absent", "absent");
   return typeof value === "object" ? element("td", "value absent", "none") : element("td", "value", String(value));
