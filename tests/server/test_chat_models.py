@@ -7,6 +7,8 @@ from pathlib import Path
 import inceptionai
 import openai
 import pytest
+from home_assistant import FUNCTIONS
+from jsonschema import validate
 
 ORDER = [{"role": "user", "content": "Please book a table in Lisbon for Dana."}]
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -33,6 +35,27 @@ def test_a_local_model_calls_a_tool(client, model):
     reply = client.chat.completions.create(model=model, messages=ORDER, tools=[tool], tool_choice="required")
     [call] = reply.choices[0].message.tool_calls
     assert json.loads(call.function.arguments) == {"city": "Lisbon"} and reply.halfbeat["passes"] >= 1
+
+
+@pytest.mark.parametrize(
+    ("said", "name", "arguments"),
+    [
+        ("Turn off the lights in the bedroom", "HassTurnOff", {"area": "bedroom"}),
+        ("Set a timer for 10 minutes", "HassStartTimer", {"minutes": 10}),
+        ("Set the thermostat to 21.5 degrees", "HassClimateSetTemperature", {"temperature": 21.5}),
+    ],
+)
+def test_home_assistants_tools_are_called(client, said, name, arguments):
+    tools = [{"type": "function", "function": function} for function in FUNCTIONS]
+    messages = [{"role": "user", "content": said}]
+    reply = client.chat.completions.create(model="auto", messages=messages, tools=tools)
+    [call] = reply.choices[0].message.tool_calls
+    assert (call.function.name, json.loads(call.function.arguments)) == (name, arguments)
+    validate(arguments, next(each["parameters"] for each in FUNCTIONS if each["name"] == name))
+    result = {"role": "tool", "tool_call_id": call.id, "content": '{"response_type": "action_done"}'}
+    messages += [reply.choices[0].message, result]
+    after = client.chat.completions.create(model="worker", messages=messages, tools=tools)
+    assert after.choices[0].finish_reason == "stop"
 
 
 def test_mercurys_sdk_gets_the_workers_drafts(server):

@@ -28,6 +28,13 @@ def test_what_is_unknown_gets_an_error_and_the_rest_is_applied(line, fields, par
     assert line.next("error")["error"]["param"] == param
 
 
+def test_a_tool_that_cannot_be_filled_gets_an_error_and_the_others_work(line):
+    tree = {"properties": {"left": {"$ref": "#"}}, "required": ["left"]}
+    line.update(tools=[{"type": "function", "name": "plant", "parameters": tree}, WEATHER])
+    assert "Only a remote model can call plant" in line.next("error")["error"]["message"]
+    assert line.write("What is the weather in Oslo?")["output"][-1]["name"] == "get_weather"
+
+
 def test_the_extremes_of_turn_detection_are_accepted(line):
     asked = {"type": "server_vad", "threshold": 1.0, "prefix_padding_ms": 5_000, "model_version": "default"}
     taken = line.detect(asked | {"idle_timeout_ms": None})

@@ -15,7 +15,8 @@ Json = dict[str, Any]
 
 
 class Completion:
-    def __init__(self, body: Body, request: Request) -> None:
+    def __init__(self, body: Body, request: Request, note: str = "") -> None:
+        self._note = note
         self._body, self._request, self._chat = body, request, isinstance(body, ChatBody)
         self._head: Json = {
             "id": f"{'chatcmpl' if self._chat else 'cmpl'}-{uuid.uuid4().hex}",
@@ -88,6 +89,7 @@ class Completion:
                     ends = (added.index(stop) for stop in self._request.stop if stop in added)
                     added = added[: min(ends, default=None)]
             case Filled() if skeleton := self._request.skeleton:
+                self._extras |= {"unclear": event.unclear} if event.unclear else {}
                 added = self._rendered(skeleton, event.values)
                 self._extras |= {"confidences": event.confidences, "filled_by": event.filled_by}
                 self._extras["values"] = event.values
@@ -102,7 +104,7 @@ class Completion:
 
     def _rendered(self, skeleton: Skeleton, values: Values) -> str:
         if absent := missing(skeleton.slots, values):
-            self._refusal = str(MissingValueError(absent, values))
+            self._refusal = str(MissingValueError(absent, values, self._extras.get("unclear")))
             self._extras |= {"values": values, "missing": absent}
             return ""
         return skeleton.render(values)
@@ -121,7 +123,7 @@ class Completion:
             self._extras["tool"] = call.name
 
     def _end(self, done: Done) -> None:
-        self.done, usage, note = done, done.usage, done.note
+        self.done, usage, note = done, done.usage, f"{done.note} {self._note}".strip()
         unused = [name for name in SAMPLING if self._request.passed_on.get(name)]
         if unused and usage.passes is not None:
             note = f"{note} {done.model} takes no {', '.join(unused)}.".strip()

@@ -10,7 +10,8 @@ from halfbeat.errors import InputError, SkeletonError
 from halfbeat.models.interface import CALL_FIELDS, MESSAGE_FIELDS, Effort, Message, Request, ToolCall
 from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.skeleton.schema import from_schema
-from halfbeat.skeleton.tools import Tool
+from halfbeat.skeleton.tools import Tool, shortfalls
+from halfbeat.tasks.fill import input_for
 from halfbeat.tools.agent_handoffs import AgentHandoffs
 from halfbeat.values.nulls import without_nulls
 
@@ -219,11 +220,8 @@ class ChatBody(Body):
         if offered:
             passed_on["tools"] = [tool.model_dump(exclude_unset=True) for tool in offered]
             passed_on |= self.model_dump(include={"parallel_tool_calls"}, exclude_unset=True)
-        try:
-            for tool in tools if local else ():
-                _ = tool.skeleton
-        except SkeletonError as error:
-            obstacle = error
+        if local and required and not any(tool.fillable for tool in tools):
+            obstacle = SkeletonError(shortfalls(tools))
         if self.skeleton is not None:
             if self.response_format.type != "text":
                 raise FieldError("skeleton", "Give a skeleton or a response_format, not both.")
@@ -238,6 +236,8 @@ class ChatBody(Body):
                     skeleton = replace(skeleton, instructions=f"{about}\n{skeleton.instructions}".strip())
             except SkeletonError as error:
                 obstacle, passed_on["response_format"] = error, self.response_format.model_dump()
+        if skeleton and local and not any(message.text.strip() for message in messages):
+            messages = (Message("user", input_for(skeleton, None)),)
         return replace(
             request,
             messages=messages,

@@ -24,6 +24,7 @@ from halfbeat.server.chat_replies import Completion, Json
 from halfbeat.server.chat_requests import Body, ChatBody, FieldError, FimBody
 from halfbeat.server.responses_replies import ResponseEvents
 from halfbeat.server.responses_requests import ResponsesBody, StoredResponses
+from halfbeat.skeleton.tools import shortfalls
 
 Outputs = Generator[Response | bytes, None, None]
 # A stream's pieces, and then what is sent once the model is free again.
@@ -74,13 +75,21 @@ def chat_routes(catalog: Catalog, admission: Admission) -> APIRouter:
         deadline = Deadline(arrived + body.deadline_ms / 1000) if body.deadline_ms else Deadline()
         request = replace(request, deadline=deadline, job=job)
         backend: Backend
-        if not (obstacle and local):
-            backend = router.backend(body.model)
-        elif body.model == router.name and remote_router and (takes_tools or not request.tools):
-            backend = remote_router
-        else:
+        note = shortfalls(request.tools) if local else ""
+        needs_remote = local and (obstacle or note)
+        if (
+            needs_remote
+            and body.model == router.name
+            and remote_router
+            and (takes_tools or not request.tools)
+        ):
+            backend, note = remote_router, ""
+        elif obstacle and local:
             raise obstacle
-        completion = Completion(body, request)
+        else:
+            usable = tuple(tool for tool in request.tools if not local or tool.fillable)
+            backend, request = router.backend(body.model), replace(request, tools=usable)
+        completion = Completion(body, request, note)
         may_be_remote = body.model == router.name and remote_router is not None
         with admission.admit("local_requests") if local and not may_be_remote else nullcontext():
             last = yield from write(completion, backend.stream(request))

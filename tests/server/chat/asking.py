@@ -10,7 +10,7 @@ CITY = {
 }
 WEATHER = {"type": "function", "function": {"name": "weather", "parameters": CITY, "strict": True}}
 CLOCK = {"type": "function", "function": {"name": "clock"}}
-TREE = {"type": "object", "properties": {"left": {"$ref": "#"}}}
+TREE = {"type": "object", "properties": {"left": {"$ref": "#"}}, "required": ["left"]}
 TREE_FORMAT = {"type": "json_schema", "json_schema": {"name": "tree", "schema": TREE}}
 
 

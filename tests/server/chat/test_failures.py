@@ -145,12 +145,13 @@ def test_an_unusable_body_is_refused(gateway, body, headers, status):
     connection.close()
 
 
-def test_a_tool_that_no_model_can_take_is_the_callers_error():
+def test_a_required_tool_that_no_model_can_take_is_the_callers_error():
     endpoints = {"far": {"base_url": "http://127.0.0.1:1/v1", "tools": False}}
     (app := FastAPI()).include_router(
         chat_routes(Catalog(Settings().updated({"endpoints": endpoints})), ROOMY)
     )
     tool = {"type": "function", "function": {"name": "f", "parameters": TREE}}
     with TestClient(app) as web:
-        reply = web.post("/v1/chat/completions", json={"model": "auto", "messages": HELLO, "tools": [tool]})
+        body = {"model": "auto", "messages": HELLO, "tools": [tool], "tool_choice": "required"}
+        reply = web.post("/v1/chat/completions", json=body)
     assert (reply.status_code, reply.json()["error"]["code"]) == (400, "invalid_skeleton")

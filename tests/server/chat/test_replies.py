@@ -171,6 +171,31 @@ def test_a_gap_is_filled(upstream, inception):
         inception.fim.completions.create(**asked | {"model": "worker"})
 
 
+@pytest.mark.parametrize(
+    ("required", "kept", "note"),
+    [
+        (["left"], ["clock"], "can call plant. In the schema, at plant.left: recursion"),
+        ([], ["plant", "clock"], "can fill plant.left."),
+    ],
+)
+def test_a_tool_that_cannot_be_filled_costs_only_itself(client, worker, required, kept, note):
+    worker.events = [Text("Hi.")]
+    plant = {"type": "function", "function": {"name": "plant", "parameters": TREE | {"required": required}}}
+    assert f"Only a remote model {note}" in chat(client, "worker", tools=[plant, CLOCK]).halfbeat["note"]
+    assert [tool.name for tool in worker.request.tools] == kept
+
+
+def test_a_skeleton_with_nothing_to_read_is_refused(client):
+    with pytest.raises(openai.BadRequestError, match="There is no input"):
+        chat(client, "auto", [{"role": "user", "content": " "}], skeleton="Summary: [one sentence]")
+
+
+def test_a_refusal_says_why_a_value_that_was_found_is_unclear(client, worker):
+    worker.events = [Filled({"Due": None}, unclear={"Due": "Due reads two ways."})]
+    reply = chat(client, "worker", skeleton="Due: [date, required]")
+    assert reply.choices[0].message.refusal == reply.halfbeat["unclear"]["Due"] == "Due reads two ways."
+
+
 def test_models_are_listed(client, inception):
     assert [model.id for model in client.models.list()] == ["auto", "worker", "planner", "far", "org/mercury"]
     assert client.models.retrieve("org/mercury").context_length == 50
@@ -183,7 +208,10 @@ def test_models_are_listed(client, inception):
     "fields",
     [
         {"response_format": TREE_FORMAT},
-        {"tools": [{"type": "function", "function": {"name": "f", "parameters": TREE}}]},
+        {
+            "tools": [{"type": "function", "function": {"name": "f", "parameters": TREE}}],
+            "tool_choice": "required",
+        },
     ],
 )
 def test_a_schema_that_skeletons_refuse_goes_only_to_a_remote_model(upstream, client, fields):

@@ -14,9 +14,11 @@ from pydantic_core import from_json
 from halfbeat.agent.agent import Agent
 from halfbeat.call import events
 from halfbeat.dialogue.options import CallOrigin
+from halfbeat.dialogue.remote_planner import RemotePlanner
 from halfbeat.dialogue.state import FRONT
 from halfbeat.errors import HalfbeatError, describe
 from halfbeat.runtime.ids import new_id
+from halfbeat.skeleton.tools import shortfalls
 from halfbeat.speech.audio import Audio
 from halfbeat.speech.codecs import AudioDecoder
 from halfbeat.transports.realtime import client_events, items
@@ -55,7 +57,7 @@ class Connection:
         """
         self._send, self._on_end, self._observe, self._truncates = send, on_end, observe, truncates
         self.session = replace(session, id=new_id("sess")) if session else Session.of(agent.settings)
-        self._lock = threading.RLock()
+        self._catalog, self._lock = agent.catalog, threading.RLock()
         self._session_lock = SessionLock() if locked else None
         self._items = items.ItemStore()
         self._mapper = EventMapper(self._items)
@@ -72,6 +74,7 @@ class Connection:
                 self.close()
                 raise
             self._send_all([server_event("session.created", session=self.session.as_json())])
+            self._tell_of_lost_tools(None)
 
     def receive(self, frame: str | bytes) -> None:
         """Act on a client's event. A bad one gets an error event, and the call goes on."""
@@ -126,6 +129,8 @@ class Connection:
             case client_events.UpdateSession():
                 self._update(event.session)
                 self._send_all(_as_event(problem, event.event_id) for problem in event.left_out)
+                if event.session.tools:
+                    self._tell_of_lost_tools(event.event_id)
             case client_events.CreateItem():
                 self._create(event.item, event.previous_item_id or None)
             case client_events.RetrieveItem():
@@ -149,6 +154,12 @@ class Connection:
         if session.input_format != self._decode.format:
             self._decode = AudioDecoder(session.input_format)
         self._send_all([server_event("session.updated", session=session.as_json())])
+
+    def _tell_of_lost_tools(self, event_id: str | None) -> None:
+        lost = shortfalls(tool for tool in self.session.tools if not tool.fillable)
+        if lost and not RemotePlanner(self._catalog).serves(self.session.settings):
+            problem = EventError("unsupported_parameter", f"{lost} Any other tools work.", "session.tools")
+            self._send_all([_as_event(problem, event_id)])
 
     def _create(self, item: Item, after: str | None) -> None:
         if item.id in self._items or item.id == FRONT:
