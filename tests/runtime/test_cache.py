@@ -1,7 +1,7 @@
 """The cache survives damage, explains why it cannot be written, and removes only its own leftovers."""
 
-import inspect
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from functools import cache as remembered
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,7 @@ from halfbeat.documents.store import FORMAT_VERSION
 from halfbeat.models.planner.drafter import signature
 from halfbeat.runtime import cache, hub
 from halfbeat.runtime.graphs import Graph, cached_network
+from halfbeat.runtime.sources import source_of, sources_behind
 from halfbeat.settings import SMOLLM
 
 KEY = "0123456789abcdef0123"
@@ -67,9 +67,8 @@ def folder(monkeypatch):
 
 
 @pytest.fixture
-def read_only(folder, monkeypatch):
-    """Root may write anywhere, so it becomes another user, who may be unable to read the source code."""
-    monkeypatch.setattr(inspect, "getsource", remembered(inspect.getsource))
+def read_only(folder):
+    """Root may write anywhere, so it becomes another user."""
 
     @contextmanager
     def locked():
@@ -112,6 +111,38 @@ def test_a_damaged_graph_is_rebuilt_once(folder, part, damage):
     use_graph()
     use_graph()
     assert BUILT == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("build", "others"),
+    [
+        ("documents.embedder.sentence_embedder", ["documents.bert"]),
+        ("documents.ranker.piece_ranker", ["documents.bert"]),
+        ("models.planner.drafter.drafter_block", ["models.planner.llama_graph"]),
+        ("speech.synthesis.text_encoder.text_encoder", ["speech.synthesis.piper_graph"]),
+        ("speech.synthesis.vocoder.windowed_vocoder", ["speech.synthesis.piper_graph"]),
+        ("speech.hearing.whisper_graphs.whisper_decoder", []),
+    ],
+)
+def test_a_graphs_key_has_all_the_code_that_writes_it_and_no_other(build, others):
+    function = pkgutil.resolve_name(f"halfbeat.{build}")
+    modules = [function.__module__, *(f"halfbeat.{each}" for each in others)]
+    assert sources_behind(function) == [source_of(each) for each in sorted(modules)]
+
+
+def test_a_graph_is_rebuilt_when_a_helper_in_another_module_changes(folder, tmp_path):
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own/build.py").write_text(
+        "from halfbeat.runtime.graphs import Graph\nfrom own.helper import factor\n"
+        "def constant():\n    return (graph := Graph()).finish(graph.op('Identity', factor()))"
+    )
+    program = (
+        "from halfbeat.runtime.graphs import cached_network; from own.build import constant\n"
+        "print(cached_network(constant).run_now({})[0])"
+    )
+    for factor in (2, 30):
+        (tmp_path / "own/helper.py").write_text(f"import numpy\ndef factor(): return numpy.array({factor})")
+        assert int(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)) == factor
 
 
 def test_no_damaged_byte_of_an_index_entry_changes_what_is_read(folder):

@@ -5,10 +5,8 @@ arithmetic. A graph pays for neither, and running one needs no torch. Nor does i
 which takes over a second to import, so that is imported only where a graph is written.
 """
 
-import inspect
 import itertools
 import logging
-import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -21,6 +19,7 @@ from safetensors import safe_open
 from halfbeat.runtime import hub, scheduler
 from halfbeat.runtime.cache import cache_folder, cached_file, remove_replaced_graphs
 from halfbeat.runtime.network import Network
+from halfbeat.runtime.sources import source_of, sources_behind
 
 if TYPE_CHECKING:
     import onnx
@@ -158,8 +157,7 @@ def _say_preparing(name: str) -> None:
 
 def cached_network(build: Callable[..., Model], *sources: Any, threads: int | None = None) -> Network:
     """Open `build(*sources)`, building it only if the sources, the code or the processor's limits changed."""
-    code = [inspect.getsource(sys.modules[module]) for module in (build.__module__, __name__)]
-    key = hub.fingerprint(*sources, *code, scheduler.weight_limit())
+    key = hub.fingerprint(*sources, *sources_behind(build), source_of(__name__), scheduler.weight_limit())
 
     def built() -> Model:
         _say_preparing(build.__name__)
