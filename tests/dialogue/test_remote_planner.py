@@ -1,10 +1,12 @@
 import json
 
 import pytest
+from quirks import deepseek, gemini, mistral
 
 from halfbeat import read_only
 from halfbeat.call import events
-from halfbeat.lab.bench.stand_in import Failure, Raw, Stall, stand_in
+from halfbeat.lab.bench.stand_in import Failure, Raw, Stall, rough_tokens, stand_in
+from halfbeat.models.interface import Message
 
 
 @pytest.fixture
@@ -79,3 +81,32 @@ def test_it_calls_tools_and_words_their_results(call, with_remote, remote):
 def test_standing_in_for_a_named_model_is_logged(call, caplog):
     call(model="gpt-unheard-of").write("How much is a day pass?")
     assert "'gpt-unheard-of', so the default planner stands in" in caplog.text
+
+
+@pytest.mark.parametrize(("provider", "kept"), [(gemini, "c2lnbmVk"), (deepseek, "Ask the tool.")])
+def test_a_providers_opaque_fields_come_back_with_the_result(call, with_remote, remote, provider, kept):
+    @read_only
+    def get_weather(city: str):
+        """Get the current weather in a city."""
+        return "Rain."
+
+    remote.reply = provider
+    line = call(with_remote(tools=[get_weather]))
+    assert line.write("Should I pack an umbrella?") == line.write("Tell me a joke.") == kept
+    assert len(remote.requests) == 3
+
+
+def test_messages_alternate_after_a_greeting_and_usage_is_the_endpoints(call, with_remote, remote):
+    remote.reply = mistral
+    line = call(with_remote())
+    line.conversation.add(Message("assistant", "Welcome."))
+    assert (line.write("Tell me a joke."), len(remote.requests)) == ("In turn.", 1)
+    assert line.seen(events.ReplyEnded)[-1].usage.prompt_tokens == rough_tokens(remote.requests[0].prompt)
+
+
+@pytest.mark.parametrize("outcome", [Failure(500), Stall()])
+def test_one_calls_failure_leaves_the_endpoint_to_the_others(call, with_remote, remote, outcome):
+    agent, remote.reply = with_remote(), outcome
+    call(agent, latency_optimization={"deadline_ms": 400}).write("Tell me a joke.")
+    remote.reply = "Here."
+    assert call(agent).write("Tell me a joke.") == "Here."

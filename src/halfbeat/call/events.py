@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from halfbeat.answers.answerer import Answer
-from halfbeat.models.interface import Message, ToolCall
+from halfbeat.models.interface import Message, ToolCall, Usage
 from halfbeat.runtime.timeline import Stage
 from halfbeat.settings.transfers import Transfer
 from halfbeat.speech.audio import Audio
@@ -115,6 +115,8 @@ class ReplyEnded:
     ending: Ending
     text: str  # The words that were heard.
     problem: str = ""
+    cut_off: bool = False  # A planner had more to say than `max_tokens` allowed.
+    usage: Usage | None = field(default=None, compare=False)  # As a remote planner reported it.
 
 
 @dataclass(frozen=True)

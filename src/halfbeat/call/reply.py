@@ -265,4 +265,6 @@ class Reply:
             failed=self.notes.failed or ending == "failed",
         )
         self._history.revise(self.item, self.said, self.notes)
-        self._report(events.ReplyEnded(ending, self.said, self._problem))
+        self._report(
+            events.ReplyEnded(ending, self.said, self._problem, self.notes.cut_off, self.notes.usage)
+        )

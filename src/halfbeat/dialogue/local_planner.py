@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue.clauses import in_clauses
@@ -17,6 +17,7 @@ from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message
 from halfbeat.models.planner.backend import Chat
 from halfbeat.models.planner.kv_cache import Cache
+from halfbeat.models.planner.quoted_words import QuotedWords
 from halfbeat.runtime.scheduler import Cancelled, Job
 from halfbeat.settings import BUILT_IN_MODELS, Settings
 
@@ -41,6 +42,10 @@ class LocalPlanner:
     def __init__(self, catalog: Catalog, has_documents: bool) -> None:
         self._catalog, self._has_documents = catalog, has_documents
         self._opening: Cache | None = None
+
+    @cached_property
+    def quoted_words(self) -> QuotedWords:
+        return QuotedWords(self._catalog.planner)
 
     def chat(self) -> Chat:
         """A fresh use of the planner, which has already read the system prompt."""
@@ -75,14 +80,21 @@ class LocalPlanner:
         """With no question, the planner opens the conversation."""
         writer.credit(Answer("planner"))
         messages = [*self._prompt(context), Message("user", context.question or "Hello.")]
+        if (direction := context.options.direction) and direction.binding:
+            messages = _as_directed(context, direction.text)
         pieces = (context.chat or self.chat()).reply(messages, writer.job)
-        clauses = in_clauses(itertools.islice(pieces, context.options.max_tokens))
+        most_tokens, counted = context.options.max_tokens, itertools.count()
+        clauses = in_clauses(
+            piece for piece, _ in zip(itertools.islice(pieces, most_tokens), counted, strict=False)
+        )
         if self._is_bound(context):
             clauses = _while_grounded(clauses, " ".join(message.text for message in messages))
         with writer.timeline.stage("planner"):
             first = next(clauses, context.settings.phrases.dont_know)
         for clause in itertools.chain([first], clauses):
             writer.say(clause)
+        if next(counted, 0) == most_tokens and next(pieces, None) is not None:
+            writer.note(cut_off=True)
 
     def _is_bound(self, context: ReplyContext) -> bool:
         """Whether every fact has to come from the documents."""
@@ -98,6 +110,17 @@ class LocalPlanner:
             tuple(item for item in items if not (item.notes.agenda and item.notes.agenda.tasks))
         )
         return [Message("system", " ".join(parts).strip()), *examples, *_window(past.messages)]
+
+
+def _as_directed(context: ReplyContext, direction: str) -> list[Message]:
+    """A model this small follows only what it was told last, and would answer a turn that came as one."""
+    past = _window([*context.past.messages, Message("user", context.question)])
+    lines = [f"{message.role.title()}: {message.text}" for message in past if message.role != "system"]
+    standing = context.settings.instructions.strip().removesuffix(direction).strip()
+    task = "\n\n".join(
+        [*["Conversation:\n" + "\n".join(lines)] * bool(lines), direction[-LONGEST_INSTRUCTIONS:]]
+    )
+    return [Message("system", standing[:LONGEST_INSTRUCTIONS] or PERSONA), Message("user", task)]
 
 
 def _while_grounded(clauses: Iterator[str], told: str) -> Iterator[str]:

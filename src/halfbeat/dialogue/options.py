@@ -44,6 +44,14 @@ class CallOrigin:
 
 
 @dataclass(frozen=True)
+class Direction:
+    """A client's instructions for one reply."""
+
+    text: str
+    binding: bool = True  # False: it may be an ordinary message, and counts only if it quotes words to say.
+
+
+@dataclass(frozen=True)
 class SessionOptions:
     """How to reply, for a whole call or for one reply."""
 
@@ -53,6 +61,7 @@ class SessionOptions:
     tool_choice: Literal["auto", "none", "required"] = "auto"
     max_tokens: int | None = None
     origin: CallOrigin | None = None  # The call sets it. None: a lone question.
+    direction: Direction | None = None
 
     @property
     def transfers(self) -> tuple[Transfer, ...]:

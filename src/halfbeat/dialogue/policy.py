@@ -8,6 +8,7 @@ from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.answers.mended import MendedMatcher
 from halfbeat.dialogue import tasks, turn_taking
 from halfbeat.dialogue.agenda import Agenda, Task
+from halfbeat.dialogue.client_requests import after_handoffs, words_to_say
 from halfbeat.dialogue.decision import decide
 from halfbeat.dialogue.keys import understand_keys
 from halfbeat.dialogue.local_planner import LocalPlanner
@@ -64,6 +65,9 @@ class Policy:
         return self.documents.index.expected_words(so_far, job) if self.documents else []
 
     def think(self, context: ReplyContext, writer: ReplyWriter) -> None:
+        context = after_handoffs(context) if context.past.results else context
+        if context.options.direction and self._follows_direction(context, writer):
+            return
         past = context.past
         if context.settings.call.interpret_from:
             writer.credit(Answer("ears"))
@@ -118,6 +122,25 @@ class Policy:
                 is_asked_for = (task.awaits, task.asked) == ("argument", "message")
                 return with_whole_message(turn, context.question, is_asked_for)
         return turn
+
+    def _follows_direction(self, context: ReplyContext, writer: ReplyWriter) -> bool:
+        direction = context.options.direction
+        if not direction or (context.options.tool_choice == "required" and self._tools(context)):
+            return False
+        if words := words_to_say(direction.text, self.planner.quoted_words, writer.job):
+            writer.credit(Answer("halfbeat", words))
+            _say(split_sentences(words), writer)
+            return True
+        if not direction.binding:
+            return False
+        writer.note(agenda=(agenda := context.past.agenda))
+        if self._plan_remotely(context, None, writer):
+            self._carry_out(Decision(_agenda(writer), goes_on=_agenda(writer) != agenda), context, writer)
+        elif context.past.untold:  # The local planner might change a result.
+            return False
+        else:
+            self.planner.reply(context, writer)
+        return True
 
     def _open(self, context: ReplyContext, writer: ReplyWriter) -> None:
         if context.settings.call.greeting and not context.past.items:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from halfbeat.answers.answerer import Answer
@@ -13,9 +14,11 @@ from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.documents.index import Source
 from halfbeat.errors import DeadlineError, EndpointError, HalfbeatError
 from halfbeat.models.catalog import Catalog
-from halfbeat.models.interface import Done, Message, Request, Text, ToolCall
+from halfbeat.models.endpoints.messages import alternating
+from halfbeat.models.interface import Done, Message, Request, Text, ToolCall, Usage
 from halfbeat.routing.attempt import Attempt
 from halfbeat.routing.forecast import Estimate
+from halfbeat.routing.live import is_outage
 from halfbeat.routing.needs import Needs, needs_of
 from halfbeat.routing.prices import Ledger
 from halfbeat.routing.router import CALLERS_FAULT, Router
@@ -55,20 +58,20 @@ class RemotePlanner:
         allowed_ms = context.settings.latency_optimization.deadline_ms
         deadline = Deadline.after(allowed_ms - min(RESERVE_MS, RESERVE_SHARE * allowed_ms))
         request = Request(
-            _messages(context, sources),
+            _messages(context, sources, writer.notes.planned),
             tools=tuple(tools),
             tool_required=bool(tools and context.question) and context.options.tool_choice == "required",
             max_tokens=context.options.max_tokens,
             job=writer.job,
         )
         needs = Needs("tool_chain" if tools else "chat", needs_of(request).tokens)
-        for name, estimate in self._candidates(context.settings, needs, deadline):
+        for name, estimate in self._candidates(context, needs, deadline):
             attempt = Attempt(deadline, deadline, allowed_ms)
             try:
                 calls = self._stream(name, attempt, request, context, sources, writer)
             except HalfbeatError as error:
                 log.warning("%s gave no reply: %s", name, error)
-                self._learn_from(name, error)
+                self._learn_from(name, error, context)
                 if attempt.first_ms is not None:
                     raise
             else:
@@ -83,14 +86,14 @@ class RemotePlanner:
         return settings.model if settings.model in (*BUILT_IN_MODELS, *own.added_models) else own.model
 
     def _candidates(
-        self, settings: Settings, needs: Needs, deadline: Deadline
+        self, context: ReplyContext, needs: Needs, deadline: Deadline
     ) -> Iterator[tuple[str, Estimate | None]]:
         router, tried = self._router, ["worker"]
-        if (name := self._name(settings)) != router.name:
-            if not router.live.is_cooling(name):
+        if (name := self._name(context.settings)) != router.name:
+            if not router.live.is_cooling(name, context.chat):
                 yield name, None
             return
-        while deadline.ms_left and (choice := router.choose(needs, deadline.ms_left, tried)):
+        while deadline.ms_left and (choice := router.choose(needs, deadline.ms_left, tried, context.chat)):
             if (best := choice.ranked[0]).model in BUILT_IN_MODELS:
                 return
             tried.append(best.model)
@@ -122,24 +125,52 @@ class RemotePlanner:
                 elif isinstance(event, Done):
                     self._router.live.end_cool_down(name)
                     self._ledger.spent(event, attempt.ms)
+                    usage, planned = _added(writer.notes.usage, event.usage), (*writer.notes.planned, *calls)
+                    writer.note(cut_off=event.reason == "length", usage=usage, planned=planned)
 
         for clause in in_clauses(pieces()):
             writer.say(clause)
         return calls
 
-    def _learn_from(self, name: str, error: HalfbeatError) -> None:
-        if isinstance(error, EndpointError) and error.status not in CALLERS_FAULT:
-            self._router.live.cool_down(name, error.retry_after_s)
-        elif isinstance(error, DeadlineError):
-            self._router.live.cool_down(name)
+    def _learn_from(self, name: str, error: HalfbeatError, context: ReplyContext) -> None:
+        """A call is known by its chat. It may try again at once after a failure, which costs it no wait."""
+        live = self._router.live
+        if isinstance(error, DeadlineError):
+            live.fail(name, context.chat)
+        elif isinstance(error, EndpointError) and is_outage(error):
+            live.cool_down(name, error.retry_after_s)
+        elif isinstance(error, EndpointError) and error.status not in CALLERS_FAULT:
+            live.fail(name, context.chat, seconds=0)
 
 
-def _messages(context: ReplyContext, sources: Sequence[Source]) -> tuple[Message, ...]:
+def _messages(
+    context: ReplyContext, sources: Sequence[Source], just_planned: Sequence[ToolCall]
+) -> tuple[Message, ...]:
     parts = [context.settings.instructions or PERSONA, ALOUD if context.options.spoken else ""]
     if sources:
         parts.append(f"{FROM_PASSAGES} {'' if context.settings.general_answers else ONLY_PASSAGES}".strip())
         parts += [f"{each.file}, {each.passage.heading}: {each.passage.text}" for each in sources]
-    messages = context.past.messages
-    if context.question or not any(message.role != "system" for message in messages):
-        messages.append(Message("user", context.question or "Hello."))
-    return Message("system", "\n\n".join(filter(None, parts))), *messages
+    planned = [*(call for item in context.past.items for call in item.notes.planned), *just_planned]
+
+    def as_planned(call: ToolCall) -> ToolCall:
+        """A call gets an id of our own on its way through the agenda."""
+        same = [each for each in planned if (each.name, each.arguments) == (call.name, call.arguments)]
+        if same:
+            planned.remove(same[0])
+        return replace(call, opaque=same[0].opaque) if same else call
+
+    messages = [
+        replace(each, tool_calls=tuple(map(as_planned, each.tool_calls))) for each in context.past.messages
+    ]
+    direction = context.options.direction
+    asked = context.question, direction.text if direction and direction.binding else ""
+    messages += [Message("user", text) for text in asked if text]
+    return tuple(alternating([Message("system", "\n\n".join(filter(None, parts))), *messages]))
+
+
+def _added(before: Usage | None, more: Usage) -> Usage | None:
+    """One reply may ask the planner again after each tool. An endpoint may report nothing."""
+    if not (before and more.prompt_tokens):
+        return before or (more if more.prompt_tokens else None)
+    counts = ("prompt_tokens", "completion_tokens", "cached_tokens")
+    return replace(more, **{name: getattr(before, name) + getattr(more, name) for name in counts})

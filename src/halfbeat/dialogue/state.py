@@ -10,7 +10,7 @@ from halfbeat.answers.answerer import earlier_turns
 from halfbeat.dialogue import turn_taking
 from halfbeat.dialogue.agenda import Agenda
 from halfbeat.dialogue.options import SessionOptions
-from halfbeat.models.interface import Message, ToolCall
+from halfbeat.models.interface import Message, ToolCall, Usage
 from halfbeat.models.planner.backend import Chat
 from halfbeat.runtime.ids import new_id
 from halfbeat.settings import Settings
@@ -38,6 +38,9 @@ class ReplyNotes:
     dropped: bool = False  # It ended for good, so its question does not stand even if nothing was heard.
     false_start: bool = False  # The caller went on just as it began.
     rejected: str = ""  # The reply that the caller's turn called wrong.
+    cut_off: bool = False  # By the limit on its tokens.
+    usage: Usage | None = None  # As a remote planner reported it.
+    planned: tuple[ToolCall, ...] = ()  # A remote planner's calls, with what it wants back with them.
 
 
 @dataclass(frozen=True)

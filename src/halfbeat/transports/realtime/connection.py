@@ -22,6 +22,7 @@ from halfbeat.skeleton.tools import shortfalls
 from halfbeat.speech.audio import Audio
 from halfbeat.speech.codecs import AudioDecoder
 from halfbeat.transports.realtime import client_events, items
+from halfbeat.transports.realtime.directions import direction_of
 from halfbeat.transports.realtime.items import AudioPart, Item, MessageItem, OutputItem, Reference, TextPart
 from halfbeat.transports.realtime.locking import SessionLock
 from halfbeat.transports.realtime.protocol import EventError, Json
@@ -60,7 +61,7 @@ class Connection:
         self._catalog, self._lock = agent.catalog, threading.RLock()
         self._session_lock = SessionLock() if locked else None
         self._items = items.ItemStore()
-        self._mapper = EventMapper(self._items)
+        self._mapper = EventMapper(self._items, lambda text: len(agent.catalog.planner.tokens.encode(text)))
         self._decode = AudioDecoder(self.session.input_format)
         self._truncations: deque[client_events.TruncateItem] = deque()
         self._waiting: list[client_events.CreateResponse] = []
@@ -222,9 +223,14 @@ class Connection:
             return
         # Some clients restate the session's options every time. A reply made ahead of time still fits those.
         own = session if session != self.session else None
+        brief = own.options if own else None
+        if not self._session_lock:  # A stranger puts no words in the agent's mouth.
+            followed = self._items.in_order() if given is None else given
+            if direction := direction_of(options, self.session.chosen.instructions, followed):
+                brief = replace(session.options, direction=direction)
         self.conversation.respond(
-            own.options if own else None,
-            {"asked": ResponseRequest(options.metadata, own)},
+            brief,
+            {"asked": ResponseRequest(options.metadata, own, given)},
             apart=options.conversation == "none",
             given=None if given is None else [item.message for item in given],
             request=event.event_id,

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -66,6 +67,20 @@ class _Item(BaseModel):
     @classmethod
     def _is_ours_unless_given(cls, given: object) -> object:
         return new_id("item") if given is None else given
+
+    _counted: tuple[int, int] = 0, 0  # Characters, and their tokens.
+
+    @property
+    def message(self) -> Message:
+        raise NotImplementedError
+
+    def tokens(self, count: Callable[[str], int]) -> int:
+        """Counted again only if its text has changed, as when it is transcribed or truncated."""
+        message = self.message
+        text = message.text + "".join(f"{call.name} {call.arguments}" for call in message.tool_calls)
+        if len(text) != self._counted[0]:
+            self._counted = len(text), count(text)
+        return self._counted[1]
 
     def as_json(self) -> Json:
         return {"object": "realtime.item", **self.model_dump()}
@@ -148,6 +163,9 @@ class ItemStore:
 
     def __contains__(self, item_id: str) -> bool:
         return item_id in self._items
+
+    def in_order(self) -> list[Item]:
+        return [self._items[item_id] for item_id in self._order]
 
     def get(self, item_id: str) -> Item | None:
         return self._items.get(item_id)

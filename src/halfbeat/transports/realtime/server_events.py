@@ -2,26 +2,18 @@
 
 import base64
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from halfbeat.call import events
+from halfbeat.models.interface import Usage
 from halfbeat.runtime.ids import new_id
 from halfbeat.speech.codecs import AudioEncoder, AudioFormat
 from halfbeat.speech.synthesis.stream import Chunk
 from halfbeat.transports.realtime.items import AudioPart, CallItem, Item, ItemStore, MessageItem, TextPart
 from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.session import Session
-
-# Nothing is billed, but clients insist on the fields.
-_USAGE = {
-    "total_tokens": 0,
-    "input_tokens": 0,
-    "output_tokens": 0,
-    "input_token_details": {"text_tokens": 0, "audio_tokens": 0, "cached_tokens": 0},
-    "output_token_details": {"text_tokens": 0, "audio_tokens": 0},
-}
 
 
 def server_event(kind: str, /, **fields: Any) -> Json:
@@ -35,8 +27,8 @@ def error_event(code: str, message: str, event_id: str | None = None, param: str
 
 
 class EventMapper:
-    def __init__(self, items: ItemStore) -> None:
-        self._items = items
+    def __init__(self, items: ItemStore, count_tokens: Callable[[str], int]) -> None:
+        self._items, self._count_tokens = items, count_tokens
         self.response: Response | None = None  # The latest.
 
     def item_added(self, item: Item) -> Iterator[Json]:
@@ -61,7 +53,7 @@ class EventMapper:
             case events.SilenceNoticed(start_ms, end_ms):
                 yield from self._timed_out(start_ms, end_ms)
             case events.ReplyStarted():
-                self.response = Response(event, session, self._items)
+                self.response = Response(event, session, self._items, self._count_tokens)
                 yield from self.response.begin()
             case events.ReplyCut(item, text):
                 if isinstance(cut := self._items.get(item), MessageItem):
@@ -114,12 +106,13 @@ class ResponseRequest:
 
     metadata: Json | None = None
     session: Session | None = None  # With the response's own options, if they differ from the session's.
+    given: list[Item] | None = None  # In place of the conversation.
 
 
 def _status_details(event: events.ReplyEnded) -> Json | None:
     match event.ending:
         case "completed":
-            return None
+            return {"type": "incomplete", "reason": "max_output_tokens"} if event.cut_off else None
         case "interrupted":
             return {"type": "cancelled", "reason": "turn_detected"}
         case "cancelled":
@@ -133,12 +126,20 @@ def _status_details(event: events.ReplyEnded) -> Json | None:
 class Response:
     """One reply, written as the protocol's response and its items."""
 
-    def __init__(self, started: events.ReplyStarted, session: Session, items: ItemStore) -> None:
+    def __init__(
+        self,
+        started: events.ReplyStarted,
+        session: Session,
+        items: ItemStore,
+        count_tokens: Callable[[str], int],
+    ) -> None:
         self.id, self.item_id, self.spoken = new_id("resp"), started.item, started.spoken
         self.done = False
         self._asked: ResponseRequest = (started.metadata or {}).get("asked", ResponseRequest())
         self.session = self._asked.session or session
         self._items = items if started.in_history else None
+        self._input = items.in_order() if self._asked.given is None else self._asked.given
+        self._count_tokens = count_tokens
         self._output: list[Item] = []
         # Opened by the first word, so that a reply which only calls tools has no message.
         self._message: MessageItem | None = None
@@ -177,7 +178,15 @@ class Response:
         self.done, details = True, _status_details(event)
         yield from self._close_message(event.text, "incomplete" if details else "completed")
         status = details["type"] if details else "completed"
-        yield server_event("response.done", response=self._as_json(status, details))
+        yield server_event(
+            "response.done", response=self._as_json(status, details, event.usage or self._counted())
+        )
+
+    def _counted(self) -> Usage:
+        """Several local models may have read parts of it, so all is counted as the planner would read it."""
+        count = self._count_tokens
+        read = count(self.session.chosen.instructions) + sum(item.tokens(count) for item in self._input)
+        return Usage(read, sum(item.tokens(count) for item in self._output))
 
     def _open_message(self) -> Iterator[Json]:
         if not self._message:
@@ -223,7 +232,7 @@ class Response:
         ids = {"response_id": self.id, "item_id": self.item_id, "output_index": 0, "content_index": 0}
         return server_event(f"response.{kind}", **ids, **fields)
 
-    def _as_json(self, status: str, details: Json | None) -> Json:
+    def _as_json(self, status: str, details: Json | None, usage: Usage | None = None) -> Json:
         session = self.session
         return {
             "id": self.id,
@@ -236,8 +245,20 @@ class Response:
             "max_output_tokens": session.max_tokens or "inf",
             "audio": {"output": {"format": session.output_format.as_json(), "voice": session.voice}},
             "metadata": self._asked.metadata,
-            "usage": _USAGE if self.done else None,
+            "usage": usage and _usage_json(usage),
         }
+
+
+def _usage_json(usage: Usage) -> Json:
+    """The models read and write only text."""
+    read, written = usage.prompt_tokens, usage.completion_tokens
+    return {
+        "total_tokens": read + written,
+        "input_tokens": read,
+        "output_tokens": written,
+        "input_token_details": {"text_tokens": read, "audio_tokens": 0, "cached_tokens": usage.cached_tokens},
+        "output_token_details": {"text_tokens": written, "audio_tokens": 0},
+    }
 
 
 def _of_reply(event: events.Event, response: Response, session: Session) -> Iterator[Json]:

@@ -1,0 +1,26 @@
+"""Where clients put what they want of one response."""
+
+from collections.abc import Sequence
+
+from halfbeat.dialogue.options import Direction
+from halfbeat.transports.realtime.client_events import ResponseOptions
+from halfbeat.transports.realtime.items import Item, MessageItem, TextPart
+
+
+def direction_of(options: ResponseOptions, standing: str, items: Sequence[Item]) -> Direction | None:
+    """`standing` is the session's instructions, and `items` what the response is to follow."""
+    # LiveKit puts the session's instructions first.
+    if own := (options.instructions or "").strip().removeprefix(standing.strip()).strip():
+        return Direction(own)
+    messages = [item for item in items if isinstance(item, MessageItem)]
+    system = "\n".join(item.message.text for item in messages if item.role == "system")
+    if system and options.conversation == "none" and options.input:
+        return Direction(system)
+    if not (messages and (last := messages[-1]) is items[-1]):
+        return None
+    # A program that greets first often types its wish as the user's first message.
+    is_first = all(item.role == "system" for item in messages[:-1])
+    is_typed = all(isinstance(part, TextPart) for part in last.content)
+    if last.role == "system" or (last.role == "user" and is_first and is_typed):
+        return Direction(last.message.text, binding=False)
+    return None
