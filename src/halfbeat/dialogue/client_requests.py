@@ -1,12 +1,38 @@
-"""What a client asks of one reply: to say the words that it quotes, or to take over from another agent."""
+"""What a client asks of one reply: to follow its instructions, or to take over from another agent."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from halfbeat.dialogue.state import DialogueState, ReplyContext
+from halfbeat.models.interface import Message
 from halfbeat.models.planner.quoted_words import QuotedWords
 from halfbeat.runtime.scheduler import Job
 from halfbeat.tools.agent_handoffs import AgentHandoffs
 from halfbeat.values.quotations import after_colon, quotations
+
+FOLLOW = "You follow the instruction, briefly."
+# Without these the local planner answers the caller, whatever it is told. Model-written.
+_EXAMPLES = (
+    ("Can I move my appointment to Friday?", "Output scheduling or billing.", "scheduling"),
+    ("The soup was cold.", "Apologise to the user.", "I'm sorry about the cold soup."),
+    ("How much do I owe you?", 'If it is about hours, output "hours". If money, output "money".', "money"),
+    ("Do you sell tyres?", "Did the user give a phone number? Reply yes or no.", "no"),
+    ("I need a taxi at six.", "Sum up the conversation.", "The user wants a taxi at six."),
+    ("Where is my parcel? It is late.", "Classify it as praise or complaint.", "complaint"),
+)
+
+
+def as_directed(standing: str, past: Sequence[Message], instruction: str) -> list[Message]:
+    """The local planner's prompt. `standing` is what holds for the whole call."""
+
+    def task(turns: Sequence[Message], instruction: str) -> Message:
+        lines = "".join(f"{turn.role.title()}: {turn.text}\n" for turn in turns)
+        return Message("user", f"Conversation:\n{lines}\n" * bool(lines) + f"Instruction: {instruction}")
+
+    messages = [Message("system", f"{standing.strip()} {FOLLOW}".strip())]
+    for said, asked, reply in _EXAMPLES:
+        messages += [task([Message("user", said)], asked), Message("assistant", reply)]
+    return [*messages, task([turn for turn in past if turn.text != instruction], instruction)]
 
 
 def words_to_say(instructions: str, judge: QuotedWords, job: Job) -> str:

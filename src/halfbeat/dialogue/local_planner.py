@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 
 from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue.clauses import in_clauses
+from halfbeat.dialogue.client_requests import as_directed
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.state import DialogueState, ReplyContext
 from halfbeat.dialogue.writer import ReplyWriter
@@ -81,7 +82,11 @@ class LocalPlanner:
         writer.credit(Answer("planner"))
         messages = [*self._prompt(context), Message("user", context.question or "Hello.")]
         if (direction := context.options.direction) and direction.binding:
-            messages = _as_directed(context, direction.text)
+            past = _window([*context.past.messages, Message("user", context.question)])
+            standing = context.settings.instructions.strip().removesuffix(direction.text)
+            messages = as_directed(
+                standing[:LONGEST_INSTRUCTIONS], past, direction.text[-LONGEST_INSTRUCTIONS:]
+            )
         pieces = (context.chat or self.chat()).reply(messages, writer.job)
         most_tokens, counted = context.options.max_tokens, itertools.count()
         clauses = in_clauses(
@@ -110,17 +115,6 @@ class LocalPlanner:
             tuple(item for item in items if not (item.notes.agenda and item.notes.agenda.tasks))
         )
         return [Message("system", " ".join(parts).strip()), *examples, *_window(past.messages)]
-
-
-def _as_directed(context: ReplyContext, direction: str) -> list[Message]:
-    """A model this small follows only what it was told last, and would answer a turn that came as one."""
-    past = _window([*context.past.messages, Message("user", context.question)])
-    lines = [f"{message.role.title()}: {message.text}" for message in past if message.role != "system"]
-    standing = context.settings.instructions.strip().removesuffix(direction).strip()
-    task = "\n\n".join(
-        [*["Conversation:\n" + "\n".join(lines)] * bool(lines), direction[-LONGEST_INSTRUCTIONS:]]
-    )
-    return [Message("system", standing[:LONGEST_INSTRUCTIONS] or PERSONA), Message("user", task)]
 
 
 def _while_grounded(clauses: Iterator[str], told: str) -> Iterator[str]:

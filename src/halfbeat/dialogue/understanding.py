@@ -23,6 +23,7 @@ from halfbeat.values.dictation import spelled_words
 # These are chances. They were chosen from a few examples, and not tuned on a split.
 LEAST_REQUEST, LEAST_NAME = 0.5, 0.7
 LEAST_BESIDE_DOCUMENTS, LEAST_WITH_NO_OTHER_WAY = 0.8, 0.1
+LEAST_HANDOFF = 0.3  # A needless one costs little, since the next agent takes the same turn.
 LEAST_UNSAID_CHOICE = 0.9  # For an optional one, beside others that were said in their own words.
 NO_DESCRIPTION = (
     "agrees",
@@ -106,6 +107,8 @@ class ToolTurn:
         kinds = self.reading.kinds
         if self._context.options.tool_choice == "required" and not self._task:
             return 0
+        if self._tools[tool].other_agent:
+            return LEAST_HANDOFF
         if kinds["asks"] < 0.5:
             # A client may offer a tool that ends the call. It takes nothing.
             may_end = kinds["goodbye"] >= 0.9 and not (

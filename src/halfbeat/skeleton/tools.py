@@ -1,5 +1,6 @@
 """Tools as skeletons: one slot chooses the tool, and the tool's parameters are slots too."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,8 @@ from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import Kind, Option, Slot
 
 MOST_NAMED = 5  # Of the tools, and of the arguments, that a client is told about.
+# How OpenAI's Agents SDK describes the tool that passes a conversation to another agent.
+_HANDOFF = re.compile(r"Handoff to the (.+?) agent to handle the request\.\s*(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,13 @@ class Tool:
     name: str
     description: str = ""
     parameters: Mapping[str, Any] = field(default_factory=dict)  # A JSON Schema.
+
+    @property
+    def other_agent(self) -> Option | None:
+        """If it is a handoff, the agent's name and field. Users ask for those, and not for a transfer."""
+        if not (found := _HANDOFF.match(self.description)):
+            return None
+        return Option("_".join(found[1].lower().split()), found[2] or f"Help with {found[1]}.")
 
     @property
     def instructions(self) -> str:

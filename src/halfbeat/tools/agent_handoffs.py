@@ -7,8 +7,7 @@ from halfbeat.models.interface import Message
 from halfbeat.skeleton.tools import Tool
 from halfbeat.tools.wording import parsed
 
-# How the SDK names and describes a handoff's tool, unless it is told otherwise.
-_NAME, _DESCRIPTION = "transfer_to_", "Handoff to the "
+_NAME = "transfer_to_"  # How the SDK names a handoff's tool, unless it is told otherwise.
 
 
 @dataclass(frozen=True)
@@ -19,11 +18,7 @@ class AgentHandoffs:
     @classmethod
     def among(cls, messages: Sequence[Message], offered: Iterable[Tool]) -> "AgentHandoffs":
         names = {call.id: call.name for message in messages for call in message.tool_calls}
-        ordinary = {
-            tool.name
-            for tool in offered
-            if not (tool.name.startswith(_NAME) or tool.description.startswith(_DESCRIPTION))
-        }
+        ordinary = {tool.name for tool in offered if not (tool.name.startswith(_NAME) or tool.other_agent)}
         calls, just_made = set[str](), set[str]()
         for message in messages:
             name = names.get(message.tool_call_id)

@@ -123,7 +123,7 @@ def test_a_two_step_tool_loop_after_a_greeting(llama):
     )
     [call] = first.tool_calls
     assert (call.name, call.arguments) == ("get_weather", {"city": "Paris"})
-    assert "must alternate" in first.done.note
+    assert "Asked again" in first.done.note
     messages += Message("assistant", "", (call,)), Message("tool", "Fog", tool_call_id=call.id)
     second = gather(llama.stream(Request(messages, tools=tools, temperature=0, max_tokens=12)))
     assert "fog" in second.text.lower() and "Asked again" not in second.done.note

@@ -62,7 +62,7 @@ class TurnCanvas(Canvas):
         super().__init__(vocabulary, source, slots, instructions)
         own = [] if tools is None else [Slot("kind")]
         if tools:
-            options = tuple(Option(tool.name, _purpose(tool)) for tool in tools)
+            options = tuple(map(_option, tools))
             own += [Slot("tool", Kind.CHOICE, options=options), Slot("second tool")]
         self.own = [Gap(vocabulary, Field((slot.name,), slot)) for slot in own]
         self.slots, self.tools, self.gaps = slots, tools or (), [*self.own, *self.gaps]
@@ -118,5 +118,7 @@ class TurnReading:
         )
 
 
-def _purpose(tool: Tool) -> str:
-    return " ".join("".join(split_sentences(tool.description)[:1]).split()[:MOST_PURPOSE_WORDS])
+def _option(tool: Tool) -> Option:
+    whole = tool.other_agent or Option(tool.name, tool.description)
+    purpose = "".join(split_sentences(whole.description)[:1]).split()[:MOST_PURPOSE_WORDS]
+    return Option(whole.value, " ".join(purpose))

@@ -34,7 +34,9 @@ def timed_words(whisper: Whisper, samples: Samples, text: str, job: Job, offset:
     spellings = [whisper.spelling(word) for word in words]
     attention, log_chances = whisper.reread(samples, [token for each in spellings for token in each], job)
     frames = max(len(samples) // STEP, 1)
-    owners = _owners(_smoothed(attention[..., :frames]))
+    fit = _smoothed(attention[..., :frames])
+    # The decoder listens early as it writes a token, and late as it reads it back.
+    owners = _owners((fit + np.vstack([fit[1:], fit[-1:]])) / 2)
     levels = np.resize(samples, (frames, STEP)).std(axis=1)
     audible = levels > QUIET * levels.max()
     timed, first = [], 0
