@@ -49,6 +49,8 @@ def test_other_instructions_go_to_the_planner_and_leave_the_question_standing(li
     sort = 'Is the user asking about a price or reporting a fault? Output "price" or "fault".'
     verdict = words_of(line.respond(instructions=sort, conversation="none", **TEXT)).lower()
     assert "price" in verdict and "fault" not in verdict
+    assert line.seen("halfbeat.answer")[-1]["model"] == "worker+planner"
+    line.respond(instructions="Sum up the call.", conversation="none", max_output_tokens=4, **TEXT)
     assert line.seen("halfbeat.answer")[-1]["model"] == "planner"
     assert words_of(line.respond(**TEXT)) == PRICE_REPLY
 

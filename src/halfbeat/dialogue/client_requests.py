@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from halfbeat.dialogue.state import DialogueState, ReplyContext
-from halfbeat.models.interface import Message
+from halfbeat.models.interface import Message, Request, gather
 from halfbeat.models.planner.quoted_words import QuotedWords
+from halfbeat.models.worker.backend import Worker
 from halfbeat.runtime.scheduler import Job
+from halfbeat.skeleton.parse import parse_skeleton
 from halfbeat.tools.agent_handoffs import AgentHandoffs
 from halfbeat.values.quotations import after_colon, quotations
 
@@ -33,6 +35,20 @@ def as_directed(standing: str, past: Sequence[Message], instruction: str) -> lis
     for said, asked, reply in _EXAMPLES:
         messages += [task([Message("user", said)], asked), Message("assistant", reply)]
     return [*messages, task([turn for turn in past if turn.text != instruction], instruction)]
+
+
+def chosen_label(
+    labels: Sequence[str], past: Sequence[Message], instruction: str, worker: Worker, job: Job
+) -> str:
+    """The worker was trained to classify, and the local planner was not."""
+    label = {"enum": [*labels], "description": instruction}
+    skeleton = parse_skeleton({"type": "object", "properties": {"label": label}, "required": ["label"]})
+    turns = tuple(turn for turn in past if turn.role != "system" and turn.text != instruction)
+    filled = gather(
+        worker.stream(Request(turns or (Message("user", instruction),), skeleton=skeleton, job=job))
+    ).filled
+    assert filled
+    return str(filled.values["label"])
 
 
 def words_to_say(instructions: str, judge: QuotedWords, job: Job) -> str:

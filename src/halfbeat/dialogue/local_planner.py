@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from halfbeat.answers.answerer import Answer
 from halfbeat.dialogue.clauses import in_clauses
-from halfbeat.dialogue.client_requests import as_directed
+from halfbeat.dialogue.client_requests import as_directed, chosen_label
 from halfbeat.dialogue.options import SessionOptions
 from halfbeat.dialogue.state import DialogueState, ReplyContext
 from halfbeat.dialogue.writer import ReplyWriter
@@ -18,6 +18,7 @@ from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Message
 from halfbeat.models.planner.backend import Chat
 from halfbeat.models.planner.kv_cache import Cache
+from halfbeat.models.planner.labels import Labels
 from halfbeat.models.planner.quoted_words import QuotedWords
 from halfbeat.runtime.scheduler import Cancelled, Job
 from halfbeat.settings import BUILT_IN_MODELS, Settings
@@ -47,6 +48,10 @@ class LocalPlanner:
     @cached_property
     def quoted_words(self) -> QuotedWords:
         return QuotedWords(self._catalog.planner)
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels(self._catalog.planner)
 
     def chat(self) -> Chat:
         """A fresh use of the planner, which has already read the system prompt."""
@@ -79,14 +84,18 @@ class LocalPlanner:
 
     def reply(self, context: ReplyContext, writer: ReplyWriter) -> None:
         """With no question, the planner opens the conversation."""
-        writer.credit(Answer("planner"))
         messages = [*self._prompt(context), Message("user", context.question or "Hello.")]
         if (direction := context.options.direction) and direction.binding:
             past = _window([*context.past.messages, Message("user", context.question)])
+            instruction = direction.text[-LONGEST_INSTRUCTIONS:]
+            if direction.apart and (labels := self._labels.of(instruction, writer.job)):
+                label = chosen_label(labels, past, instruction, self._catalog.worker, writer.job)
+                writer.credit(Answer("worker+planner", label))
+                writer.say(label)
+                return
             standing = context.settings.instructions.strip().removesuffix(direction.text)
-            messages = as_directed(
-                standing[:LONGEST_INSTRUCTIONS], past, direction.text[-LONGEST_INSTRUCTIONS:]
-            )
+            messages = as_directed(standing[:LONGEST_INSTRUCTIONS], past, instruction)
+        writer.credit(Answer("planner"))
         pieces = (context.chat or self.chat()).reply(messages, writer.job)
         most_tokens, counted = context.options.max_tokens, itertools.count()
         clauses = in_clauses(

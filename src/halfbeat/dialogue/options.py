@@ -49,6 +49,7 @@ class Direction:
 
     text: str
     binding: bool = True  # False: it may be an ordinary message, and counts only if it quotes words to say.
+    apart: bool = False  # The reply is for the client's program, and no part of the conversation.
 
 
 @dataclass(frozen=True)

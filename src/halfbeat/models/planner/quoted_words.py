@@ -3,15 +3,12 @@
 Asked outright, a model this small says yes to most. It judges better how an assistant's reply would begin.
 """
 
-from halfbeat.models.generation.branches import Decoding, logits_after
-from halfbeat.models.generation.passes import PassOptions
-from halfbeat.models.planner.backend import PASS_TOKENS, Planner
-from halfbeat.models.planner.causal import CausalPasses
-from halfbeat.models.planner.kv_cache import Prefixes
+from halfbeat.models.planner.backend import Planner
+from halfbeat.models.planner.examples import WorkedExamples
 from halfbeat.runtime.scheduler import Job
 
-LEAST_LEAD = 0.0  # As a natural logarithm of the odds.
-_SAID, _OTHER = " X", " [something else]"
+LEAST_LEAD = 0.45  # Set on 42 model-written instructions, none of which the test has.
+_SAID, _OTHER = "X", "[something else]"
 # Model-written.
 _EXAMPLES = {
     'Say the following to the customer: "X"': _SAID,
@@ -36,30 +33,27 @@ _EXAMPLES = {
     'Inform the user "X". Do not change a word.': _SAID,
     'Echo this back: "X"': _SAID,
     'Quick question: "X"': _OTHER,
+    'Notify the guest: "X"': _SAID,
+    'Write a limerick named "X"': _OTHER,
+    'Thank them with "X"': _SAID,
+    'What is the Italian for "X"?': _OTHER,
+    'Say "X" and then listen.': _SAID,
+    'Count the letters in "X"': _OTHER,
+    'Put this question to the client: "X"': _SAID,
+    'Background: "X"': _OTHER,
+    'Tell her "X"': _SAID,
+    'Think of a rhyme for "X"': _OTHER,
+    'Respond "X"': _SAID,
+    'Invent a slogan about "X"': _OTHER,
+    'Advise the member: "X"': _SAID,
+    'Look up "X"': _OTHER,
 }
 
 
 class QuotedWords:
     def __init__(self, planner: Planner) -> None:
-        self._planner, self._prefixes = planner, Prefixes(most=1)  # The examples are read only once.
+        self._examples = WorkedExamples(planner, "Assistant", _EXAMPLES)
 
     def are_to_be_said(self, frame: str, job: Job) -> bool:
         """`frame` has "X" in the place of the words."""
-        return self.lead(frame, job) > LEAST_LEAD
-
-    def lead(self, frame: str, job: Job) -> float:
-        turns = [*_EXAMPLES.items(), (frame, "")]
-        encode = self._planner.tokens.encode
-        prompt = encode("\n\n".join(f"Instruction: {one}\nAssistant:{reply}" for one, reply in turns))
-        passes = CausalPasses(
-            self._planner.model, self._prefixes, PassOptions(job, drafts="none"), PASS_TOKENS
-        )
-        passes.read(prompt)
-        leads: list[float] = []
-
-        def compare() -> Decoding[None]:
-            logits = yield from logits_after(())
-            leads.append(float(logits[encode(_SAID)[0]] - logits[encode(_OTHER)[0]]))
-
-        list(passes.decode(compare()))
-        return leads[0]
+        return self._examples.lead(frame, _SAID, _OTHER, job) > LEAST_LEAD

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, InstanceOf, TypeAdapter, model_validator
 
 from halfbeat.dialogue.state import MOST_ITEMS
 from halfbeat.transports.realtime.items import AudioBytes, Item, Name, Reference
-from halfbeat.transports.realtime.left_out import take_out_unusable
+from halfbeat.transports.realtime.left_out import take_out_unusable, take_out_unusable_tools
 from halfbeat.transports.realtime.protocol import EventError, Json
 from halfbeat.transports.realtime.session import ReplyFields, SessionUpdate
 from halfbeat.values.nulls import without_nulls
@@ -81,6 +81,13 @@ class ResponseOptions(ReplyFields):
 class CreateResponse(_Event):
     type: Literal["response.create"]
     response: ResponseOptions | None = None
+    left_out: list[InstanceOf[EventError]] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keeps_what_is_usable(cls, given: Any) -> Any:
+        options = given.get("response") if isinstance(given, dict) else None
+        return given | {"left_out": take_out_unusable_tools(options)} if isinstance(options, dict) else given
 
 
 class CancelResponse(_Event):

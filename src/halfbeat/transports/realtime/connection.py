@@ -142,6 +142,7 @@ class Connection:
             case client_events.TruncateItem():
                 self._truncate(event)
             case client_events.CreateResponse():
+                self._send_all(_as_event(problem, event.event_id) for problem in event.left_out)
                 self._respond(event)
             case client_events.CancelResponse():
                 self._cancel(event)

@@ -9,13 +9,14 @@ from halfbeat.transports.realtime.items import Item, MessageItem, TextPart
 
 def direction_of(options: ResponseOptions, standing: str, items: Sequence[Item]) -> Direction | None:
     """`standing` is the session's instructions, and `items` what the response is to follow."""
+    apart = options.conversation == "none"
     # LiveKit puts the session's instructions first.
     if own := (options.instructions or "").strip().removeprefix(standing.strip()).strip():
-        return Direction(own)
+        return Direction(own, apart=apart)
     messages = [item for item in items if isinstance(item, MessageItem)]
     system = "\n".join(item.message.text for item in messages if item.role == "system")
-    if system and options.conversation == "none" and options.input:
-        return Direction(system)
+    if system and apart and options.input:
+        return Direction(system, apart=True)
     if not (messages and (last := messages[-1]) is items[-1]):
         return None
     # A program that greets first often types its wish as the user's first message.

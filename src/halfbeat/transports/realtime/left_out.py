@@ -1,4 +1,4 @@
-"""What a `session.update` holds that halfbeat has no use for. It is reported, and the rest is applied."""
+"""What a client's options hold that halfbeat has no use for. It is reported, and the rest is applied."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -15,8 +15,12 @@ MOST_REPORTED = 8
 
 def take_out_unusable(session: Json) -> list[EventError]:
     """Remove unknown fields and hosted tools from it, and say which they were."""
-    problems = [*_unknown(session, SessionUpdate, "session"), *_hosted_tools(session)]
+    problems = [*_unknown(session, SessionUpdate, "session"), *_unusable_tools(session, "session")]
     return problems[:MOST_REPORTED]
+
+
+def take_out_unusable_tools(response: Json) -> list[EventError]:
+    return [*_unusable_tools(response, "response")][:MOST_REPORTED]
 
 
 def _unknown(given: Json, model: type[BaseModel], place: str) -> Iterator[EventError]:
@@ -40,18 +44,24 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
     return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
 
 
-def _hosted_tools(session: Json) -> Iterator[EventError]:
+def _unusable_tools(given: Json, place: str) -> Iterator[EventError]:
+    """OpenAI's types allow MCP servers here, and even a function with no name."""
     remedy = "Only function tools can be given here. Name an MCP server in the config file."
-    if isinstance(tools := session.get("tools"), list):
-        session["tools"] = [tool for tool in tools if not _is_hosted(tool)]
-        for tool in filter(_is_hosted, tools):
-            problem = f"The MCP server {tool.get('server_label')!r:.60} was left out. {remedy}"
-            yield EventError("unsupported_parameter", problem, "session.tools")
-    if _is_hosted(session.get("tool_choice")):
-        del session["tool_choice"]
-        yield EventError(
-            "unsupported_parameter", f"tool_choice was left out. {remedy}", "session.tool_choice"
-        )
+    if isinstance(tools := given.get("tools"), list):
+        given["tools"] = []
+        for tool in tools:
+            if _is_hosted(tool):
+                problem = f"The MCP server {tool.get('server_label')!r:.60} was left out. {remedy}"
+                yield EventError("unsupported_parameter", problem, f"{place}.tools")
+            elif isinstance(tool, dict) and "name" not in tool:
+                problem = "A tool with no name was left out. Its name stands beside its type."
+                yield EventError("missing_required_parameter", problem, f"{place}.tools")
+            else:
+                given["tools"].append(tool)
+    if _is_hosted(given.get("tool_choice")):
+        del given["tool_choice"]
+        problem = f"tool_choice was left out. {remedy}"
+        yield EventError("unsupported_parameter", problem, f"{place}.tool_choice")
 
 
 def _is_hosted(tool: object) -> bool:
