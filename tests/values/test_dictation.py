@@ -21,6 +21,8 @@ from halfbeat.values.times import read_time, with_written_times
         ("whiskey 2 0 alpha bravo", "W20AB"),
         ("one hundred and four", "104"),
         ("task underscore two", "task_2"),
+        ("user dash one, two, three", "user-123"),
+        ("A B dash 1 2", "AB-12"),
         ("a double room", None),
     ],
 )

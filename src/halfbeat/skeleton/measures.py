@@ -4,6 +4,7 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
+from halfbeat.skeleton.codes import whole_code
 from halfbeat.skeleton.slots import Kind, Slot, words_of
 from halfbeat.values.durations import SECONDS, duration_span, read_duration
 from halfbeat.values.number_words import SCALES
@@ -52,6 +53,8 @@ def whole_form(slot: Slot, text: str, start: int, end: int) -> tuple[int, int]:
         return whole_measure(slot, text, start, end)
     if slot.format == "duration":
         return duration_span(text, start, end) or (start, end)
+    if slot.kind is Kind.TEXT and not (slot.format or slot.pattern):
+        return whole_code(slot, text, start, end)
     if (
         slot.kind is Kind.DATE
         and not re.search(r"\d{4}", text[start:end])

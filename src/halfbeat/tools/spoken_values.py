@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import date, time, tzinfo
 from typing import Any
 
+from halfbeat.skeleton.codes import is_code
 from halfbeat.skeleton.measures import unit_of_time
 from halfbeat.skeleton.slots import Kind, Scalar, Slot, words_of
 from halfbeat.skeleton.stretches import tidied
@@ -25,7 +26,6 @@ DETAILS = {
     "last name": re.compile("last name|surname"),
     **{owner: re.compile(f"{owner} (?:id|number)") for owner in ACCOUNTS},
 }
-_CODES = {"id", "number", "no", "code", "ref", "reference", "postcode", "zip", "plate", "registration", "pin"}
 _PROSE = {
     "description",
     "text",
@@ -55,7 +55,7 @@ def form_of(slot: Slot) -> str:
         return "email"
     if {*words[-1:]} & _PROSE:
         return "prose"
-    return "name" if words[-1:] in (["name"], ["surname"]) else "code" * bool({*words[-1:]} & _CODES)
+    return "name" if words[-1:] in (["name"], ["surname"]) else "code" * is_code(slot)
 
 
 def spoken_value(

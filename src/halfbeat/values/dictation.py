@@ -46,7 +46,7 @@ def read_code(text: str) -> str | None:
         elif len(word) == 1 or word.isupper() or not word.isalpha() or lower in _ALPHABET:
             part = word[0] if lower in _ALPHABET else word
         elif not (part := (_MARKS | _ZEROS).get(lower, "")):
-            return None
+            return read_email(text) if {*map(str.lower, words)} & {"dash", "hyphen"} else None
         code += part[0] * (_TIMES.get(before, 1) - 1) + part
     return code.upper() or None
 
@@ -107,7 +107,7 @@ def read_email(text: str) -> str:
     """Of words that are all one address."""
     text = _SPELLED.sub(lambda run: read_code(run[0]) or "", _BY_EXAMPLE.sub(r"\1", text)).lower()
     marks = _MARKS | ({} if "@" in text else {"at": "@"})
-    digits = rf"(?:(?<!\S)(?:{'|'.join([*_DIGITS, *_TIMES])})(?: |$))+"
+    digits = rf"(?:(?<!\S)(?:{'|'.join([*_DIGITS, *_TIMES])})(?:,? |$))+"
     text = re.sub(digits, lambda run: f"{read_code(run[0]) or run[0]} ", text)
     return "".join(marks.get(word, word) for word in re.split("[, ]", text))
 
