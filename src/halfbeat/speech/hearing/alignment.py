@@ -36,7 +36,7 @@ def timed_words(whisper: Whisper, samples: Samples, text: str, job: Job, offset:
     frames = max(len(samples) // STEP, 1)
     fit = _smoothed(attention[..., :frames])
     # The decoder listens early as it writes a token, and late as it reads it back.
-    owners = _owners((fit + np.vstack([fit[1:], fit[-1:]])) / 2)
+    owners = _owners(np.mean([fit, np.vstack([fit[1:], fit[-1:]])], axis=0))
     levels = np.resize(samples, (frames, STEP)).std(axis=1)
     audible = levels > QUIET * levels.max()
     timed, first = [], 0
