@@ -26,7 +26,8 @@ MARKED = """async ([text, answer, reply]) => {
 
 @pytest.fixture
 def app(agent, monkeypatch):
-    """It has a key, one seat and no WebRTC."""
+    """It has a key, one seat, a greeting that races a typed question, and no WebRTC."""
+    monkeypatch.setattr(agent, "settings", agent.settings.updated({"call": {"greeting": "Hello there."}}))
     monkeypatch.setenv("HALFBEAT_API_KEY", KEY)
     app = guarded_app(Server(), shared := SharedState())
     app.state.admission = Admission({"calls": 1, "speech_streams": 1})
@@ -61,7 +62,7 @@ def test_each_refusal_is_named_and_the_question_is_kept(page, app, server_here):
         expect(page.locator("#notice-cause")).to_have_text(cause)
         expect(page.locator("#question")).to_have_value(QUESTION)
 
-    page.goto(f"http://{server_here.address}/console/index.html", wait_until="networkidle")
+    page.goto(f"http://{server_here.address}/console/index.html")
     page.get_by_role("button", name="Not now").click()
     expect(page.locator("#notice-cause")).to_have_text("The server needs its key.")
     page.select_option("#transport", "WebSocket")
@@ -100,18 +101,18 @@ def test_a_faulty_tool_is_told_in_its_place_and_a_reload_loses_nothing(page, ser
     page.fill("#tools", tools := '{"type": "function", "description": "It has no name."}')
     page.locator("#steps").fill("3")
     ask(page)
-    expect(page.locator(".turn .timeline")).to_be_visible()
+    card = page.locator(".turn", has_text=QUESTION)
+    expect(card.locator(".reply")).to_contain_text("$28")
+    expect(card.locator(".timeline")).to_be_visible()
     expect(page.locator("#tools-problem")).to_contain_text("name")
-    expect(page.locator(".turn")).to_have_count(1)
-    expect(page.locator(".turn .outcome")).to_be_empty()
+    expect(card.locator(".outcome")).to_be_empty()
     page.locator("#buffer").evaluate("last => last.scrollIntoView()")
     expect(page.locator("#hang-up")).to_be_in_viewport(ratio=1)
 
     page.fill("#question", "And a week")
     page.reload()
-    expect(page.locator(".turn .heard")).to_have_text(QUESTION)
-    expect(page.locator(".turn .reply")).to_contain_text("$28")
-    expect(page.locator(".turn .source mark")).to_contain_text("$28")
+    expect(card.locator(".reply")).to_contain_text("$28")
+    expect(card.locator(".source mark")).to_contain_text("$28")
     for field, value in (("#question", "And a week"), ("#steps", "3"), ("#tools", tools)):
         expect(page.locator(field)).to_have_value(value)
 

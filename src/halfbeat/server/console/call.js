@@ -2,7 +2,7 @@ import { request, send } from "./api.js";
 import { endingOf, lineOf, outcomeBadge, phoneLink } from "./call-labels.js";
 import { byId, create, element } from "./dom.js";
 import { count, dotted, duration, milliseconds, moment, percent } from "./format.js";
-import { mendable } from "./mend.js";
+import { mendableTurn } from "./mend.js";
 import { renderMessage } from "./message.js";
 import { action, confirmed, fillPanel, placeholder } from "./panel.js";
 import { renderSources } from "./sources.js";
@@ -91,7 +91,7 @@ function reply(turn) {
   const facts = dotted(outcome !== "other" && model, sure, CUT_SHORT[turn.ending], turn.problem);
   const timings =
     firstAudio !== null && element("summary", "", `First audio after ${milliseconds(Math.ceil(firstAudio))}`);
-  const label = outcome === "declined" ? "Write the answer" : "Mend this answer";
+  const mendable = heard && outcome !== "other" && turn.input !== "keypad";
   return [
     ...turn.tools.map(({ name, arguments: given, result }) =>
       renderToolCall({ name, arguments: JSON.stringify(given), output: result }),
@@ -101,7 +101,7 @@ function reply(turn) {
     recording(turn, "said"),
     ...renderSources(turn.sources, { answer: turn.answer, reply: said }, { open: false }),
     timings ? element("details", "source", timings, renderTimeline(turn)) : "",
-    heard && outcome !== "other" && turn.input !== "keypad" ? mendable({ label, questions: [heard] }) : "",
+    mendable ? mendableTurn(heard, { ...turn, declined: outcome === "declined" }) : "",
   ];
 }
 

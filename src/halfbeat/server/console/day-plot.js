@@ -22,7 +22,7 @@ function roundUp(most) {
  * One or two of each day's figures, as bars or as dots. Nothing is smoothed, and a day without the figure is a gap.
  * Places are percentages, so that the plot takes any width while its text keeps its size.
  */
-export function dayPlot(days, { title, series, spell, bars = false, top }) {
+export function dayPlot(days, { title, series, spell, bars = false, top, empty }) {
   top ??= roundUp(Math.max(0, ...days.flatMap((day) => series.map(({ key }) => day[key] ?? 0))));
   const x = (index) => `${(100 * (index + 0.5)) / days.length}%`;
   const y = (value) => `${100 - (100 * value) / top}%`;
@@ -64,6 +64,6 @@ export function dayPlot(days, { title, series, spell, bars = false, top }) {
     "figure",
     "card",
     element("figcaption", "", element("h3", "", title), ...legend),
-    element("div", "day-plot", plot),
+    element("div", marks.length ? "day-plot" : "hint", marks.length ? plot : empty),
   );
 }

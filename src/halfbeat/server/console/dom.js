@@ -26,3 +26,16 @@ export function button(label, onclick, className = "plain") {
 export function problemBox({ cause, remedy }) {
   return create("p", { className: "problem", role: "alert" }, element("strong", "", cause), " ", remedy);
 }
+
+/** Shows a form above the page, and resolves to whether it was closed by a button whose value is "yes". */
+export function askInDialog(label, ...children) {
+  const dialog = create("dialog", { ariaLabel: label }, create("form", { method: "dialog" }, ...children));
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+  });
+}

@@ -1,4 +1,4 @@
-import { element } from "./dom.js";
+import { askInDialog, create, element } from "./dom.js";
 
 const STORED = "halfbeat-key";
 let asking = null;
@@ -23,23 +23,16 @@ export function keyProtocols() {
   return ["realtime", `openai-insecure-api-key.${escaped}`];
 }
 
-function askForKey(refused) {
-  const input = Object.assign(element("input"), { type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
+async function askForKey(refused) {
+  const input = create("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
   const words = refused ? "That key was refused. Enter the server's key" : "Enter the server's key";
-  const form = element("form", "", element("label", "", words, input), element("button", "primary", "Use this key"));
-  const dialog = element("dialog", "", form);
-  dialog.ariaLabel = "The server's key";
-  form.method = "dialog";
-  form.onsubmit = () => sessionStorage.setItem(STORED, input.value.trim());
-  form.append(Object.assign(element("button", "plain", "Not now"), { type: "button", onclick: () => dialog.close() }));
-  form.querySelector("button").value = "given";
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      asking = null;
-      resolve(dialog.returnValue === "given");
-    };
-  });
+  const given = await askInDialog(
+    "The server's key",
+    element("label", "", words, input),
+    create("button", { className: "primary", value: "yes" }, "Use this key"),
+    create("button", { className: "plain", formNoValidate: true }, "Not now"),
+  );
+  if (given) sessionStorage.setItem(STORED, input.value.trim());
+  asking = null;
+  return given;
 }

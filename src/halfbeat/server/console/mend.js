@@ -54,6 +54,16 @@ export function mendable({ label, questions, answer = "", id = null, beside = []
   return place;
 }
 
+/** For a turn of a call. A reply from halfbeat itself that has a source is an answer that was mended before. */
+export function mendableTurn(heard, { declined, model, sources }) {
+  const earlier = create("a", { href: "/console/documents.html" }, "Edit the answer that you wrote");
+  return mendable({
+    label: declined ? "Write the answer" : "Mend this answer",
+    questions: [heard],
+    beside: model === "halfbeat" && sources.length ? [earlier] : [],
+  });
+}
+
 function answerForm(draft, { onInput, onCancel, onSubmit }) {
   const field = (name, label, hint, rows) => {
     const box = create("textarea", { name, rows, required: true, value: draft[name] });
@@ -62,7 +72,8 @@ function answerForm(draft, { onInput, onCancel, onSubmit }) {
   const wordings = Math.min(Math.max(draft.questions.split("\n").length + 1, 2), 6);
   const [submit, problem] = [element("button", "primary", "Save the answer"), element("div")];
   const form = element(
-    "form", "",
+    "form",
+    "",
     field("questions", "When a caller asks", "One wording a line. Each must make sense by itself.", wordings),
     field("answer", "The agent says", "Write whole sentences, since callers will ask in other words.", 3),
     problem,
@@ -94,7 +105,8 @@ function receipt({ questions, answer, file, tests, conflicts, problem }) {
   }));
   if (problem) warnings.push({ cause: "The answer is saved, but its test is not.", remedy: problem });
   return create(
-    "div", { className: "receipt", role: "status", tabIndex: -1 },
+    "div",
+    { className: "receipt", role: "status", tabIndex: -1 },
     element("strong", "", "Saved. The next caller hears:"),
     element("blockquote", "", answer),
     element("p", "hint", "It is in ", code(file), ".", ...tested, " ", tryIt),

@@ -12,6 +12,7 @@ const PLOTS = [
     series: [{ key: "share_answered", name: "Answered" }],
     spell: percent,
     top: 1,
+    empty: "No question was asked.",
   },
   { title: "Hand-offs to a person", series: [{ key: "handoffs", name: "Hand-offs" }], spell: number, bars: true },
   {
@@ -21,6 +22,7 @@ const PLOTS = [
       { key: "p95_ms", name: "P95" },
     ],
     spell: milliseconds,
+    empty: "Only spoken turns are timed, and there was none.",
   },
 ];
 const spelled = (value, spell) => (value === null ? "–" : spell(value));
@@ -59,7 +61,7 @@ function figures(total, since) {
   };
   const tail = total.timed
     ? `Median of ${number(total.timed)}. P95 is ${milliseconds(total.p95_ms)}`
-    : "No reply was timed";
+    : "No spoken turn yet";
   return element(
     "div",
     "figures",

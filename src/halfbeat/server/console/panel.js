@@ -1,5 +1,5 @@
 import { explain } from "./api.js";
-import { button, create, element, passFocus, problemBox } from "./dom.js";
+import { askInDialog, button, create, element, passFocus, problemBox } from "./dom.js";
 import { number } from "./format.js";
 
 const latest = new WeakMap(); // By panel, so that a slow answer never replaces a newer one.
@@ -56,7 +56,10 @@ export async function pagedList({ first, fetchPage, render, empty, className = "
   ];
   const listed = new Set(); // ids
   let [unseen, skipped] = [0, 0];
-  const showTally = () => (tally.textContent = `Showing ${number(listed.size)} of ${number(listed.size + unseen)}`);
+  const showTally = () => {
+    const total = listed.size + unseen;
+    tally.textContent = total ? `Showing ${number(listed.size)} of ${number(total)}` : "None is left.";
+  };
   const more = action("Show more", "The next page could not be loaded.", problem, async () => {
     const shown = list.childElementCount;
     addPage(await nextPage());
@@ -107,22 +110,7 @@ export function confirmed(title, words, label) {
     element("button", "plain", "Cancel"),
     create("button", { className: "primary danger", value: "yes" }, label),
   ];
-  const form = create(
-    "form",
-    { method: "dialog" },
-    element("h2", "", title),
-    element("p", "", words),
-    element("div", "buttons", ...choices),
-  );
-  const dialog = create("dialog", { ariaLabel: title }, form);
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes");
-    };
-  });
+  return askInDialog(title, element("h2", "", title), element("p", "", words), element("div", "buttons", ...choices));
 }
 
 /** Puts a few words in the place of a node that the user has dealt with. */

@@ -1,6 +1,6 @@
 import { element } from "./dom.js";
 import { percent } from "./format.js";
-import { mendable } from "./mend.js";
+import { mendableTurn } from "./mend.js";
 import { renderSources } from "./sources.js";
 import { renderTimeline } from "./timeline.js";
 import { renderToolCall } from "./tools.js";
@@ -113,7 +113,7 @@ export class Turn {
     if (outcome) this.#outcome.textContent = outcome;
     const { declined, sources } = this.#shown.answer ?? {};
     if (this.#mend || !this.heard || !(declined || sources?.length)) return;
-    this.#mend = mendable({ label: declined ? "Write the answer" : "Mend this answer", questions: [this.heard] });
+    this.#mend = mendableTurn(this.heard, this.#shown.answer);
     this.card.append(this.#mend);
   }
 }
