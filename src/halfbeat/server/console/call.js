@@ -86,11 +86,9 @@ const speaker = (who, ...nodes) =>
   element("div", "speaker", element("span", "caption", who), element("div", "", ...nodes));
 
 function reply(turn) {
-  const { heard, said, outcome, model, confidence, first_audio_ms: firstAudio } = turn;
+  const { heard, said, outcome, model, confidence } = turn;
   const sure = outcome !== "declined" && confidence !== null && `${percent(confidence)} confident`;
   const facts = dotted(outcome !== "other" && model, sure, CUT_SHORT[turn.ending], turn.problem);
-  const timings =
-    firstAudio !== null && element("summary", "", `First audio after ${milliseconds(Math.ceil(firstAudio))}`);
   const mendable = heard && outcome !== "other" && turn.input !== "keypad";
   return [
     ...turn.tools.map(({ name, arguments: given, result }) =>
@@ -100,9 +98,19 @@ function reply(turn) {
     element("p", "facts hint", outcomeBadge(outcome), facts),
     recording(turn, "said"),
     ...renderSources(turn.sources, { answer: turn.answer, reply: said }, { open: false }),
-    timings ? element("details", "source", timings, renderTimeline(turn)) : "",
+    timings(turn),
     mendable ? mendableTurn(heard, { ...turn, declined: outcome === "declined" }) : "",
   ];
+}
+
+/** A typed turn has its stages, but no wait that a caller heard. */
+function timings(turn) {
+  const disclosure = (summary, content) => element("details", "source", element("summary", "", summary), content);
+  if (turn.first_audio_ms !== null) {
+    return disclosure(`First audio after ${milliseconds(Math.ceil(turn.first_audio_ms))}`, renderTimeline(turn));
+  }
+  const stages = turn.stages.map(({ name, start_ms: start, end_ms: end }) => `${name} ${milliseconds(end - start)}`);
+  return stages.length ? disclosure("Timings", element("blockquote", "", dotted(...stages))) : "";
 }
 
 // Fetched only when wanted, and not by the audio element, which could not send the key.

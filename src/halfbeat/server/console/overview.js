@@ -60,7 +60,7 @@ function figures(total, since) {
     );
   };
   const tail = total.timed
-    ? `Median of ${number(total.timed)}. P95 is ${milliseconds(total.p95_ms)}`
+    ? `The median, over ${count(total.timed, "turn")}. P95 is ${milliseconds(total.p95_ms)}`
     : "No spoken turn yet";
   return element(
     "div",
@@ -88,7 +88,7 @@ function mostAsked({ data, total }) {
   return element(
     "section",
     "card entry",
-    element("header", "", element("h3", "", "Most asked, and not answered"), link),
+    element("header", "", element("h3", "", "Still unanswered"), link),
     element("ol", "most-asked", ...rows),
   );
 }
