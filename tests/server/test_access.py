@@ -115,6 +115,9 @@ def test_hosts_and_origins(web, headers, code):
 def test_another_page_cannot_call_a_server_that_has_no_key(server):
     with pytest.raises(InvalidStatus, match="403"), dial(server, origin="https://other.example"):
         pass
+    for origin, status in (("https://other.example", 403), (own := f"http://{server.address}", 200)):
+        asked = httpx2.post(f"{own}/v1/widget/secret", headers={"Origin": origin}, trust_env=False)
+        assert asked.status_code == status
 
 
 def test_listening_past_loopback_needs_a_key(monkeypatch):
