@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 from by_keyboard import WIDTH, press, width_of
-from fastapi.staticfiles import StaticFiles
 from logged_calls import add_call
 from playwright.sync_api import expect
 
 from halfbeat import Agent
 from halfbeat.agent.new_project import write_project
 from halfbeat.call_log.log import CallLog
-from halfbeat.server.app import CONSOLE, guarded_app
+from halfbeat.server.app import guarded_app
 from halfbeat.server.call_log_routes import call_log_routes
+from halfbeat.server.console_files import mount_console
 from halfbeat.server.document_routes import document_routes
 from halfbeat.server.mending_routes import mending_routes
 from halfbeat.server.shared_state import SharedState
@@ -49,7 +49,7 @@ def app(project, served, monkeypatch):
     app, agent = guarded_app(Server(), SharedState()), project.agent
     for routes in (call_log_routes(served), mending_routes(agent), document_routes(agent.live_index)):
         app.include_router(routes)
-    app.mount("/console", StaticFiles(directory=CONSOLE))
+    mount_console(app)
     return app
 
 

@@ -3,12 +3,12 @@
 import json
 
 import pytest
-from fastapi.staticfiles import StaticFiles
 from playwright.sync_api import expect
 
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.server.admission import Admission
-from halfbeat.server.app import CONSOLE, guarded_app
+from halfbeat.server.app import guarded_app
+from halfbeat.server.console_files import mount_console
 from halfbeat.server.document_routes import document_routes
 from halfbeat.server.realtime_routes import realtime_routes
 from halfbeat.server.secret_routes import secret_routes
@@ -34,7 +34,7 @@ def app(agent, monkeypatch):
     app.include_router(realtime_routes(agent, shared, app.state.admission))
     app.include_router(secret_routes(agent.settings, shared))
     app.include_router(document_routes(None))
-    app.mount("/console", StaticFiles(directory=CONSOLE))
+    mount_console(app)
     return app
 
 

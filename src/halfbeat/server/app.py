@@ -1,14 +1,10 @@
 """The application: health, the console, audio and chat routes, and Realtime calls."""
 
-import mimetypes
 from contextlib import nullcontext
-from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
@@ -20,6 +16,7 @@ from halfbeat.server.audio_routes import audio_routes
 from halfbeat.server.call_log_routes import call_log_routes
 from halfbeat.server.capacity import capacity_of
 from halfbeat.server.chat_routes import chat_routes
+from halfbeat.server.console_files import mount_console
 from halfbeat.server.document_routes import document_routes
 from halfbeat.server.failures import failure_of
 from halfbeat.server.health_routes import health_routes
@@ -32,11 +29,10 @@ from halfbeat.server.secret_routes import secret_routes
 from halfbeat.server.shared_state import SharedState
 from halfbeat.server.twilio_routes import twilio_routes
 from halfbeat.server.webrtc_routes import webrtc_routes
-from halfbeat.server.widget_routes import WIDGET, widget_routes
+from halfbeat.server.widget_routes import widget_routes
 from halfbeat.settings import Server
 from halfbeat.settings.widget import Widget
 
-CONSOLE = Path(__file__).parent / "console"
 INDEXING_WAIT_SECONDS = 10  # A longer first indexing goes on behind the calls.
 
 
@@ -82,14 +78,7 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     app.include_router(
         report_routes(agent.settings), dependencies=[Depends(admission.for_route("local_requests"))]
     )
-    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text, which browsers refuse.
-    app.mount("/console", StaticFiles(directory=CONSOLE))
-    app.mount("/widget", StaticFiles(directory=WIDGET))
-
-    @app.get("/", include_in_schema=False)
-    async def console() -> FileResponse:
-        return FileResponse(CONSOLE / "index.html", headers={"Content-Security-Policy": "default-src 'self'"})
-
+    mount_console(app)
     return app
 
 

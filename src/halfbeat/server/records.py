@@ -69,7 +69,8 @@ class Records:
             route = getattr(scope.get("route"), "path", "other")
             status, seconds = status or _CLIENT_LEFT, time.monotonic() - started
             metrics.REQUESTS.labels(route, status).observe(seconds)
-            if self._logs and route not in _QUIET_ROUTES:
+            is_file = route == "other" and status < 400  # One page of the console loads thirty.
+            if self._logs and not is_file and route not in _QUIET_ROUTES:
                 fields = {"route": route, "status": status, "ms": round(seconds * 1000, 1)}
                 log.info("request", extra={"fields": fields})
             _request_id.reset(token)

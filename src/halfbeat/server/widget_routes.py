@@ -1,19 +1,17 @@
 """The call button that other sites embed: its files, and the secret with which it opens one call."""
 
-from pathlib import Path
-
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse
 
 from halfbeat.dialogue.options import CallOrigin
 from halfbeat.server.access import WIDGET_SECRETS, address_of
 from halfbeat.server.admission import Admission, network_of
+from halfbeat.server.console_files import WIDGET
 from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Settings
 from halfbeat.transports.realtime.protocol import Json
 from halfbeat.transports.realtime.session import Session, SessionUpdate
 
-WIDGET = Path(__file__).parent / "widget"
 SECRET_SECONDS = 30
 
 

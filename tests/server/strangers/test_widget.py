@@ -126,6 +126,20 @@ def test_it_says_why_there_is_no_call_and_keeps_what_was_typed(public, launch_br
     expect(status).to_have_text("Offline")
 
 
+def test_losing_the_last_seat_after_getting_a_secret_is_busy_too(public, launch_browser):
+    def fill_up(route):
+        given = route.fetch()
+        for _ in range(4):
+            others.enter_context(call_with(public, KEY))
+        route.fulfill(response=given)
+
+    page = launch_browser("--deny-permission-prompts").new_page()
+    with ExitStack() as others:
+        page.route("**/secret", fill_up, times=1)
+        button(visit(page, public), "Talk to us").click()
+        expect(page.get_by_role("status")).to_have_text("Busy")
+
+
 def test_a_line_that_goes_dead_without_closing_is_noticed(public, launch_browser):
     page = launch_browser("--deny-permission-prompts").new_page()
     page.clock.install()

@@ -2,7 +2,7 @@ import { request, send } from "./api.js";
 import { endingOf, lineOf, outcomeBadge, phoneLink } from "./call-labels.js";
 import { byId, create, element } from "./dom.js";
 import { count, dotted, duration, milliseconds, moment, percent } from "./format.js";
-import { mendableTurn } from "./mend.js";
+import { isMended, mendableTurn } from "./mend.js";
 import { renderMessage } from "./message.js";
 import { action, confirmed, fillPanel, placeholder } from "./panel.js";
 import { renderSources } from "./sources.js";
@@ -88,7 +88,8 @@ const speaker = (who, ...nodes) =>
 function reply(turn) {
   const { heard, said, outcome, model, confidence } = turn;
   const sure = outcome !== "declined" && confidence !== null && `${percent(confidence)} confident`;
-  const facts = dotted(outcome !== "other" && model, sure, CUT_SHORT[turn.ending], turn.problem);
+  const author = isMended(turn) ? "An answer that you wrote" : model;
+  const facts = dotted(outcome !== "other" && author, sure, CUT_SHORT[turn.ending], turn.problem);
   const mendable = heard && outcome !== "other" && turn.input !== "keypad";
   return [
     ...turn.tools.map(({ name, arguments: given, result }) =>

@@ -11,13 +11,13 @@ const KINDS = { list: "List", steps: "Steps", row: "Table row", column: "Table c
 const STAGES = { fetching: "Fetching pages", reading: "Reading", embedding: "Indexing" };
 
 async function loadDocuments() {
-  const { name, documents, passages, files, skipped, websites, indexing } = await request("/v1/documents");
+  const { name, documents, files, skipped, websites, indexing } = await request("/v1/documents");
   if (indexing) setTimeout(refresh, POLL_MS);
   if (name === null)
     return [
       placeholder("No documents are loaded", "Set docs in halfbeat.toml, or start halfbeat serve with --docs PATH."),
     ];
-  const nodes = [element("p", "hint", dotted(name, count(documents, "document"), count(passages, "passage")))];
+  const nodes = [element("p", "hint", `${count(documents, "document")} in “${name}”`)];
   if (indexing) {
     const { stage, done, total } = indexing;
     nodes.push(

@@ -54,13 +54,16 @@ export function mendable({ label, questions, answer = "", id = null, beside = []
   return place;
 }
 
-/** For a turn of a call. A reply from halfbeat itself that has a source is an answer that was mended before. */
-export function mendableTurn(heard, { declined, model, sources }) {
+/** A reply from halfbeat itself that has a source is an answer that the operator wrote. */
+export const isMended = ({ model, sources }) => model === "halfbeat" && sources.length > 0;
+
+/** For a turn of a call. */
+export function mendableTurn(heard, reply) {
   const earlier = create("a", { href: "/console/documents.html" }, "Edit the answer that you wrote");
   return mendable({
-    label: declined ? "Write the answer" : "Mend this answer",
+    label: reply.declined ? "Write the answer" : "Mend this answer",
     questions: [heard],
-    beside: model === "halfbeat" && sources.length ? [earlier] : [],
+    beside: isMended(reply) ? [earlier] : [],
   });
 }
 

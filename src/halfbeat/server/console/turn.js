@@ -1,6 +1,6 @@
 import { element } from "./dom.js";
 import { percent } from "./format.js";
-import { mendableTurn } from "./mend.js";
+import { isMended, mendableTurn } from "./mend.js";
 import { renderSources } from "./sources.js";
 import { renderTimeline } from "./timeline.js";
 import { renderToolCall } from "./tools.js";
@@ -97,7 +97,8 @@ export class Turn {
 
   showAnswer(answer) {
     const { model, declined, confidence, sources } = (this.#shown.answer = answer);
-    this.#byline.replaceChildren(declined ? "Declined by " : "Answered by ", element("b", "", model));
+    if (isMended(answer)) this.#byline.replaceChildren("An answer that you wrote");
+    else this.#byline.replaceChildren(declined ? "Declined by " : "Answered by ", element("b", "", model));
     if (!declined && confidence != null) this.#byline.append(` · ${percent(confidence)} confident`);
     this.#sources.replaceChildren(...renderSources(sources, answer));
   }

@@ -15,6 +15,18 @@ const REFUSALS = {
   host_not_allowed: "not_allowed",
 };
 
+/** Resolves to a secret for one call, or to why there is none. */
+async function askForSecret() {
+  try {
+    const response = await fetch(SECRETS, { method: "POST", signal: AbortSignal.timeout(PATIENCE_MS) });
+    const { value, error } = await response.json();
+    if (response.status === 403) console.error(`halfbeat: ${error.message}`);
+    return error ? { refusal: REFUSALS[error.code] ?? "offline" } : { secret: value };
+  } catch {
+    return { refusal: "offline" };
+  }
+}
+
 /**
  * One call, over a WebSocket, which passes any proxy that HTTPS does. Make it during a click, or it may not
  * play sound. `onEnd` is told once why it is over: a value of REFUSALS, "offline", "dropped", or the
@@ -65,19 +77,18 @@ export class Call {
   }
 
   async #open() {
+    const { secret, refusal } = await askForSecret();
+    if (refusal) this.#end(refusal);
+    if (this.#over) return;
     try {
-      const response = await fetch(SECRETS, { method: "POST", signal: AbortSignal.timeout(PATIENCE_MS) });
-      const { value, error } = await response.json();
-      if (response.status === 403) console.error(`halfbeat: ${error.message}`);
-      if (error) this.#end(REFUSALS[error.code] ?? "offline");
-      if (this.#over) return;
-      this.#socket = new WebSocket(REALTIME, ["realtime", `openai-insecure-api-key.${value}`]);
+      this.#socket = new WebSocket(REALTIME, ["realtime", `openai-insecure-api-key.${secret}`]);
     } catch {
-      this.#end("offline");
-      return;
+      return this.#end("offline");
     }
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = () => this.#lose();
+    // Another caller may have taken the last seat since, and a page is not told why its socket was refused.
+    this.#socket.onclose = async () =>
+      this.connected ? this.#lose() : this.#end((await askForSecret()).refusal ?? "offline");
     this.#timer = setTimeout(() => this.#lose(), PATIENCE_MS);
   }
 
