@@ -4,6 +4,7 @@ import csv
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from by_keyboard import WIDTH, press, width_of
 from logged_calls import add_call
@@ -19,6 +20,7 @@ from halfbeat.server.document_routes import document_routes
 from halfbeat.server.mending_routes import mending_routes
 from halfbeat.server.shared_state import SharedState
 from halfbeat.settings import Server, Settings, load_settings
+from halfbeat.speech.audio import Audio
 
 KEY, NUMBER = "a-long-secret", "+15550100123"
 MARKUP = "=1+1 <img src=x onerror=alert(1)>" + "x" * 80
@@ -104,6 +106,16 @@ def test_each_page_says_why_it_has_nothing_to_show(page, served, tmp_path):
         every_page_shows(
             "No calls in the last 30 days", "No calls yet", "Nothing is unanswered", "No message"
         )
+
+
+def test_a_kept_recording_plays_to_its_end(page, served, tmp_path):
+    kept = {"call_log": {"url": f"sqlite:///{tmp_path}/calls.db", "keep_audio": True}}
+    with CallLog(Settings().updated(kept)) as served.call_log:
+        call = add_call(served.call_log, [(*PRICE, Audio(np.zeros(1_600, np.float32), 16_000))])
+        page.goto(f"call.html?id={call}")
+        enter_key(page)
+        press(control(page, "Play"))
+        expect(page.locator("audio")).to_have_js_property("ended", True)
 
 
 def test_an_operator_s_day(page, project):

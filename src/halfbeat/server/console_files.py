@@ -10,7 +10,7 @@ from starlette.types import Scope
 CONSOLE, WIDGET = Path(__file__).parent / "console", Path(__file__).parent / "widget"
 _HEADERS = {
     "Cache-Control": "no-cache",  # Or a browser could mix the files of two versions.
-    "Content-Security-Policy": "default-src 'self'",
+    "Content-Security-Policy": "default-src 'self'; media-src blob:",  # A recording is fetched with the key.
     "X-Frame-Options": "SAMEORIGIN",  # Another site could lead the operator to press Delete unawares.
 }
 
