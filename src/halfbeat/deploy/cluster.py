@@ -36,6 +36,6 @@ def cluster(address: str | None, cpus: int) -> Iterator[None]:
 
 def cores_each(count: int, address: str | None) -> int:
     """Alone, processes share this machine. A cluster's size is unknown, so each asks for a usual two."""
-    from halfbeat.runtime.scheduler import usable_cores
+    from halfbeat.runtime.cores import usable_cores
 
     return int(os.environ.get("HALFBEAT_THREADS") or (2 if address else max(usable_cores() // count, 1)))

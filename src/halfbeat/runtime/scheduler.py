@@ -17,6 +17,7 @@ from typing import Any, Generic, TypeVar, cast
 import onnxruntime
 
 from halfbeat.errors import OutOfMemoryError
+from halfbeat.runtime.cores import usable_cores
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -46,10 +47,6 @@ _RANKING_SECONDS, _BETWEEN_PASSES_SECONDS = 0.05, 0.002
 
 class Cancelled(Exception):
     """The job's result is no longer wanted."""
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
