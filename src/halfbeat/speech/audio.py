@@ -14,6 +14,7 @@ from halfbeat.errors import InputError
 Samples = NDArray[np.float32]
 LONGEST_FILE_SECONDS = 1_800
 AUDIBLE = 0.01  # -40 dBFS
+INVERTED = 4  # How much more energy the channels' difference then has than their sum, at least.
 # A format's container, codec and media type.
 FORMATS = {
     "wav": ("wav", "pcm_s16le", "audio/wav"),
@@ -101,6 +102,26 @@ class Audio:
             raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
+class _Downmix:
+    """A miswired microphone or cable inverts one channel, and the plain mean is then silence."""
+
+    def __init__(self) -> None:
+        self._to_stereo = av.AudioResampler("fltp", "stereo", threads=1)
+        self._to_mono = av.AudioResampler("flt", "mono", threads=1)
+        self._together = self._apart = 0.0  # The energy so far of the channels' sum, and of their difference.
+
+    def __call__(self, frame: av.AudioFrame) -> list[Any]:
+        if frame.layout.nb_channels != 2:
+            return [mono.to_ndarray()[0] for mono in self._to_mono.resample(frame)]
+        return [self._mixed(*np.nan_to_num(each.to_ndarray())) for each in self._to_stereo.resample(frame)]
+
+    def _mixed(self, left: Samples, right: Samples) -> Samples:
+        mean, half_difference = (left + right) / 2, (left - right) / 2
+        self._together += float(np.square(mean).sum())
+        self._apart += float(np.square(half_difference).sum())
+        return half_difference if self._apart > INVERTED * self._together else mean
+
+
 def format_of(path: Path) -> str:
     if (name := path.suffix.lower().lstrip(".")) not in FORMATS:
         raise InputError(f"Cannot tell an audio format from {path}. End the name in .{', .'.join(FORMATS)}.")
@@ -124,10 +145,10 @@ def decode_audio(file: BinaryIO, name: str) -> Audio:
     rate = length = 0
     try:
         with av.open(file, "r", options={"format_whitelist": _READABLE}) as container:
-            to_mono = av.AudioResampler("flt", "mono", threads=1)
+            to_mono = _Downmix()
             for frame in container.decode(audio=0):
                 rate = frame.sample_rate
-                pieces += [mono.to_ndarray()[0] for mono in to_mono.resample(frame)]
+                pieces += to_mono(frame)
                 if (length := length + frame.samples) > LONGEST_FILE_SECONDS * rate:
                     raise InputError(f"{name} is over {LONGEST_FILE_SECONDS // 60} minutes long. Split it.")
     except (av.FFmpegError, IndexError, ValueError) as error:

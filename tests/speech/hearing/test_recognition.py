@@ -32,6 +32,13 @@ def test_stereo_on_one_side_at_any_rate_and_level(agent, caller, rate, gain):
     assert agent.transcribe(decode_audio(file, "stereo.wav")).lower() == QUESTION.lower()
 
 
+@pytest.mark.parametrize("right", [1, -1, -0.8])
+def test_stereo_keeps_its_level_with_one_channel_inverted(right):
+    left = np.sin(np.arange(16_000, dtype=np.float32) / 5) / 2
+    file = io.BytesIO(wav(to_pcm(np.stack([left, right * left], axis=1).ravel()), channels=2))
+    np.testing.assert_allclose(decode_audio(file, "stereo.wav").samples, left, atol=0.051)
+
+
 def test_a_recording_longer_than_the_window_is_heard_whole(agent, caller):
     texts = [
         f"The {thing} is on the table." for thing in ("book", "water", "money", "picture", "letter", "phone")
