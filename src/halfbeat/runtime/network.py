@@ -15,6 +15,8 @@ from halfbeat.runtime.scheduler import Job, in_turn, memory_checked, thread_coun
 onnxruntime.disable_telemetry_events()
 
 Arrays = Mapping[str, NDArray[Any]]
+# An idle thread looks for the next operator this long, and then gives up its core, which others may need.
+SPIN_MICROSECONDS = 200
 
 
 class Network:
@@ -28,6 +30,7 @@ class Network:
         options.enable_mem_pattern = False
         # Each graph has its own pool, which must not spin on while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.intra_op.spin_duration_us", str(SPIN_MICROSECONDS))
         with memory_checked():
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         self.notes: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
