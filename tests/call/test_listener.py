@@ -125,6 +125,18 @@ def test_speech_over_the_agent_holds_the_reply_until_its_words_are_known(scene, 
     assert not scene.of(CallerSound)[-1].may_be_turn
 
 
+def test_a_turn_too_long_for_whisper_is_cut_between_words(scene, monkeypatch):
+    gap = np.zeros(12 * STEP, np.float32)
+    monkeypatch.setattr("halfbeat.call.listener.LONGEST_TURN_MS", 2 * len(scene.speech) * 1000 // RATE)
+    scene.hear(np.concatenate([scene.speech, gap]))
+    first = scene.turn
+    scene.speak()
+    scene.pause(48)
+    before, after = first.latest.audio.samples, scene.work.audio.samples
+    assert len(scene.of(events.TurnEnded)) == 1 and scene.listener.caller_speaking
+    assert not before[-STEP:].any() and not after[:STEP].any() and len(after) > len(scene.speech)
+
+
 def test_a_stalled_stream_ends_the_turn(scene):
     scene.speak()
     scene.listener.stall()

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from background_sounds import NEWS
 from realtime_line import PRICE, PRICE_REPLY
 
 from halfbeat.call import events
+from halfbeat.lab import sounds
+from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.models.interface import Message
 from halfbeat.speech.audio import Audio, Resampler, from_pcm
 
@@ -40,6 +43,34 @@ def test_a_lone_word_is_a_turn(call, word):
     (line := call()).say(word)
     line.pause(1_500)
     assert line.until(events.ReplyText).text
+
+
+def test_a_long_turn_loses_no_words(call, caller):
+    said = f"{NEWS}. {PRICE}"
+    (line := call()).say(said)
+    line.pause(1_500)
+    line.until(events.ReplyText)
+    parts = [each.text for each in line.seen(events.TranscriptCommitted)]
+    assert len(parts) > 1 and word_error_rate([(" ".join(parts), said)]) < 0.1
+
+
+def test_a_distant_voice_gets_no_answer_but_a_caller_who_has_moved_away_does(call, caller):
+    line = call()
+
+    def heard(samples):
+        line.conversation.hear(np.pad(samples, (0, 2 * RATE)), RATE)
+        text = line.until(events.TranscriptCommitted).text
+        if text:
+            line.until(events.ReplyStarted)
+            line.conversation.cancel()
+            line.until(events.ReplyEnded)
+        return text
+
+    news, hello, price = (caller(text).at(RATE).samples for text in (NEWS, "Are you there?", PRICE))
+    assert heard(price)
+    assert not heard(sounds.across_a_room(news[: 3 * RATE], np.random.default_rng(0)) / 30)
+    assert heard(hello / 12) and heard(price / 12)
+    assert len(line.seen(events.ReplyStarted)) == 3
 
 
 @pytest.mark.parametrize("murmur", ["Okay.", "Yeah, right.", None])

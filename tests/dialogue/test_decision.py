@@ -57,11 +57,12 @@ def turn(*parts, **said):
     )
 
 
-def play(turns, heard=True, **call):
+def play(turns, heard=True, unsure=(), **call):
     """Each reply, with a call or a look at the documents in angle brackets."""
     options, items, replies = SessionOptions(Settings().updated({"call": call})), [], []
-    for understood in turns:
-        context, words = ReplyContext(DialogueState(tuple(items), "..."), options), []
+    for number, understood in enumerate(turns):
+        past = DialogueState(tuple(items), "...", confidence=0.2 if number in unsure else 1)
+        context, words = ReplyContext(past, options), []
         items.append(HistoryItem("", Message("user", "...")))
         decision = decide(context, TOOLS, understood)
         while True:
@@ -250,3 +251,9 @@ def test_a_remote_planner_cannot_make_up_the_callers_details(said, kept):
     task = tasks.planned(ToolCall("ring", values), context)
     assert [*task.values] == kept
     assert task.lacking(AgentTool("ring", "", schema)) == [name for name in values if name not in kept]
+
+
+def test_unsure_words_are_asked_for_once_more_if_they_would_change_something():
+    sorry = Settings().phrases.not_understood
+    turns = [turn("asks"), turn(BOOKING), turn(BOOKING), turn("agrees"), turn("agrees")]
+    assert play(turns, unsure=range(5)) == ["<dont_know>", sorry, READ_BACK, f"{sorry} {READ_BACK}", BOOKED]

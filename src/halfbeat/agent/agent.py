@@ -204,6 +204,8 @@ class Agent:
             except ModelError as error:
                 log.warning("Going on without the voice %s. %s", name, error)
                 self._voices.setdefault(name, error)
+        if self.settings.call.interpret_from:
+            self.ears.interpreter()
         heard = self.transcribe(self.speak("What time does it open?").audio().at(RATE))
         if documents := self._policy.documents:
             documents.answer(documents.search(heard, (), Job()), self.settings, Timeline(), Job())

@@ -143,9 +143,10 @@ class Conversation:
         self.post(partial(self._cancel, request))
 
     def configure(self, brief: SessionOptions, detect_turns: bool = True) -> None:
-        """A voice that `Agent.warm` has not loaded is loaded here, so that the call's thread never waits."""
+        """A model that `Agent.warm` has not loaded is loaded here, so that the call's thread never waits."""
         if language := brief.settings.call.interpret_from:
             self._whisper.check_language(language)
+            self._whisper.interpreter()
         voice = self._voices(brief.settings.models.voice)
         self.post(partial(self._configure, self._of_this_call(brief), voice, detect_turns))
 
@@ -235,9 +236,9 @@ class Conversation:
                     replies.stop("interrupted")
             case heard.CallerSpeech(samples):
                 replies.voice.hear(samples)
-            case heard.CallerPaused(text, timeline):
+            case heard.CallerPaused(text, timeline, confidence):
                 if speculates and turns.create_response and not pressure():
-                    replies.speculate(text, timeline)
+                    replies.speculate(text, timeline, confidence)
             case heard.CallerResumed():
                 replies.drop_speculation()
                 self.post(replies.start_next)
@@ -246,10 +247,12 @@ class Conversation:
                 self._history.add(HistoryItem(item, Message("user", "")))  # Its words come later.
                 self._report(event)
             case heard.CallerFinished(transcript, timeline, detected):
-                self._history.revise(transcript.item, transcript.text)
+                self._history.transcribed(transcript.item, transcript.text, transcript.confidence)
                 self._report(transcript)
                 if transcript.text:
                     self._announcer.words_said()
+                    if detected and transcript.audio:
+                        self._transcriber.caller.note_turn(transcript.audio.samples)
                 if detected and turns.create_response:
                     replies.add(ReplyRequest(timeline))
                 replies.start_next()

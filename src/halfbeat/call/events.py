@@ -43,6 +43,7 @@ class TranscriptCommitted:
     text: str
     seconds: float
     audio: Audio | None = field(default=None, repr=False, compare=False)  # None: from the keypad.
+    confidence: float = field(default=1.0, compare=False)  # Recognition's, from 0 to 1.
 
 
 @dataclass(frozen=True)

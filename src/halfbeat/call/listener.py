@@ -23,6 +23,7 @@ PAUSE_HINT_MS = 40
 EAGER_HINT_MS, FRESH_DRAFT_MS = 16, 700
 DRAFT_EVERY_MS = 320
 LONGEST_TURN_MS = 28_000  # Whisper's window. A longer speech is heard as several turns and answered as one.
+CUT_WITHIN_MS, CUT_QUIET_MS = 2_000, 80  # It is cut where it is quietest, so that no word is split.
 LONGEST_MURMUR_MS = 2_500  # Of sound over the agent that can pause a reply with no words found.
 GOES_ON_MS = 400  # After a turn's end, in which nobody has had time to respond to its reply.
 ECHO_CHECK_MS, ECHO_CHECKS_MS = 32, 400
@@ -42,6 +43,7 @@ class CallerPaused(NamedTuple):
 
     text: str
     timeline: Timeline
+    confidence: float
 
 
 class CallerResumed:
@@ -125,7 +127,7 @@ class Listener:
             if not turn.tentative:
                 self._report(TranscriptRevised(turn.item, text))
                 if whole and text:
-                    self._report(CallerPaused(text, work.timeline))
+                    self._report(CallerPaused(text, work.timeline, result.confidence))
             self.end_if_over()
             self._report_sound()
         self._finish_turns()
@@ -180,8 +182,20 @@ class Listener:
             verdict = self._agent().verdict
             needed = turn_taking.silence_needed_ms(result.text, settings, verdict, turn.longest_pause_ms)
         needed = turn_taking.AFTER_UNFINISHED_MS if needed is None else max(needed, PAUSE_HINT_MS)
-        if too_long or quiet_ms >= needed:
+        if too_long and not turn.final:
+            self._cut()
+        elif too_long or quiet_ms >= needed:
             self.commit(detected=True)
+
+    def _cut(self) -> None:
+        steps, span = self._steps, CUT_QUIET_MS // STEP_MS
+        starts = range(len(steps) - CUT_WITHIN_MS // STEP_MS, len(steps) - span, span // 2)
+        at = min(starts, key=lambda start: float(np.std(steps[start : start + span]))) + span // 2
+        self._steps = steps[:at]
+        self.commit(detected=True)
+        self._steps = steps[at:]
+        self._turn = Turn(self.heard_ms - self.buffered_ms)
+        self._announce(self._turn)
 
     def _report_sound(self) -> None:
         turn, detects = self._turn, bool(self.settings)
@@ -236,5 +250,6 @@ class Listener:
     def _finish_turns(self) -> None:
         while self._ended and (work := self._ended[0].latest) and work.result:
             turn = self._ended.pop(0)
-            transcript = TranscriptCommitted(turn.item, work.result.text, work.audio.seconds, work.audio)
+            text, confidence = work.result.text, work.result.confidence
+            transcript = TranscriptCommitted(turn.item, text, work.audio.seconds, work.audio, confidence)
             self._report(CallerFinished(transcript, work.timeline, turn.detected))

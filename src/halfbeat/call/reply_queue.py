@@ -67,7 +67,7 @@ class ReplyQueue:
         self._waiting: deque[ReplyRequest] = deque()
         self._speculation: Reply | None = None
         self._speculated_on: ReplyContext | None = None
-        self._turn_so_far: tuple[str, Timeline] | None = None
+        self._turn_so_far: tuple[str, Timeline, float] | None = None
         self._live_for, self._last_reply = ReplyRequest(), ""
         self._held = False
         self._wasted_seconds = 0.0
@@ -107,11 +107,12 @@ class ReplyQueue:
         if self._waiting and (self._waiting[0].asked or not self._listener.caller_speaking):
             self._begin(self._waiting.popleft())
 
-    def speculate(self, text: str, timeline: Timeline) -> None:
+    def speculate(self, text: str, timeline: Timeline, confidence: float = 1.0) -> None:
         self.drop_speculation()
-        self._turn_so_far = text, timeline
+        self._turn_so_far = text, timeline, confidence
         if not self.live:
-            self._speculated_on = context = ReplyContext(self._history.past(text), self.options, self._chat)
+            past = self._history.past(text, confidence)
+            self._speculated_on = context = ReplyContext(past, self.options, self._chat)
             self._speculation = self._start(context, ReplyRequest(timeline))
 
     def drop_speculation(self) -> None:

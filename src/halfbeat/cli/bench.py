@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from halfbeat.cli.bench_answers import answers
 from halfbeat.cli.bench_call import call
@@ -67,6 +67,7 @@ def voice(
     ] = None,
     count: Count = 60,
     caller: Annotated[str, Option(help="The Piper voice that asks.")] = "en_US-john-medium",
+    busy: Annotated[int, Option(min=0, max=64, help="Processes that keep a core busy meanwhile.")] = 0,
     seed: Seed = 0,
     config: Config = None,
     as_json: AsJson = False,
@@ -76,7 +77,32 @@ def voice(
     from halfbeat.lab.bench.voice import bench_voice
 
     asked = question_set(questions or ("squad" if data else "handbook"), data, count, seed)
-    show_report(bench_voice(asked, caller, config, seed), as_json)
+    show_report(bench_voice(asked, caller, config, seed, busy), as_json)
+
+
+@app.command()
+def hearing(
+    scene: Annotated[Literal["accents", "babble", "words", "noise"], Argument(metavar="SCENE")],
+    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/reference/data.md says.")],
+    split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
+    count: Count = 300,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Recognition at 8 kHz. SCENE: accents, babble (the same in noise), words, or noise (with no caller)."""
+    from halfbeat.agent.agent import Agent
+    from halfbeat.evaluate.machine import machine
+    from halfbeat.lab.bench.hearing import bench_accents, bench_noise, bench_words
+    from halfbeat.settings import load_settings
+
+    agent = Agent(None, load_settings(config))
+    if scene == "noise":
+        report = bench_noise(agent, data, split)
+    elif scene == "words":
+        report = bench_words(agent.ears, data, count)
+    else:
+        report = bench_accents(agent.ears, data, split, count, babble=scene == "babble")
+    show_report({"machine": machine(), **report}, as_json)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from halfbeat.dialogue import tasks
 from halfbeat.dialogue.agenda import Agenda, Task
-from halfbeat.dialogue.meaning import Decision, GoOn, Repeat, Respond, Say, Step, Understanding, Wait
+from halfbeat.dialogue.meaning import Call, Decision, GoOn, Repeat, Respond, Say, Step, Understanding, Wait
 from halfbeat.dialogue.state import ReplyContext
 from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.models.worker.turn_skeleton import SMALL_TALK
@@ -15,10 +15,22 @@ from halfbeat.tools.tool import AgentTool
 from halfbeat.values.text import split_sentences
 
 MISSES_BEFORE_A_PERSON, MOST_MISSES, MOST_DIGRESSIONS = 2, 4, 4
+LEAST_CONFIDENCE = 0.4  # Recognition's, for words to be acted on the first time.
 _PHRASES = {"asks": "dont_know", "person": "nobody", "agrees": "go_ahead", "nothing": "not_understood"}
 
 
 def decide(context: ReplyContext, tools: Mapping[str, AgentTool], turn: Understanding) -> Decision:
+    """Words that may have been misheard are asked for again, once, before they change or end anything."""
+    decision, before = _on_the_words(context, tools, turn), context.past.agenda
+    acts = any(isinstance(step, Call) or (isinstance(step, Say) and step.closing) for step in decision.steps)
+    is_unsure = context.past.confidence < LEAST_CONFIDENCE and not before.asked_again
+    if is_unsure and (acts or decision.agenda.tasks != before.tasks):
+        again = Say((context.settings.phrases.not_understood,))
+        return Decision(replace(before, asked_again=True), (again,), goes_on=not before.offered_person)
+    return decision
+
+
+def _on_the_words(context: ReplyContext, tools: Mapping[str, AgentTool], turn: Understanding) -> Decision:
     before = context.past.agenda
     agenda = Agenda(
         tuple(task for task in before.tasks if task.tool in tools),

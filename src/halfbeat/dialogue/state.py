@@ -50,6 +50,7 @@ class HistoryItem:
     notes: ReplyNotes = field(default_factory=ReplyNotes)
     heard_by: Callable[[float], str] | None = None  # Its words that have sounded after so many seconds.
     keyed: bool = False  # Its digits came from the keypad.
+    confidence: float = 1.0  # Recognition's, in its words.
 
     @property
     def size(self) -> int:
@@ -74,9 +75,10 @@ class DialogueState:
     items: tuple[HistoryItem, ...] = ()
     question: str = ""  # All of them, so that a sentence split by a pause is whole.
     keys: str = ""  # The last of them, if those came from the keypad.
+    confidence: float = 1.0  # Recognition's, in the least sure of them.
 
     @classmethod
-    def of(cls, items: Iterable[HistoryItem], more: str = "") -> "DialogueState":
+    def of(cls, items: Iterable[HistoryItem], more: str = "", confidence: float = 1.0) -> "DialogueState":
         kept, said, keys = list(items), more, ""
         for at in reversed(range(len(kept))):
             item = kept[at]
@@ -84,10 +86,11 @@ class DialogueState:
                 break
             if item.message.role == "user":
                 keys = item.message.text if item.keyed and not said else keys
+                confidence = min(confidence, item.confidence)
                 said = turn_taking.joined(kept.pop(at).message.text, said)
             elif item.notes.false_start:
                 del kept[at]
-        return cls(tuple(kept), said[-LONGEST_QUESTION:], keys)
+        return cls(tuple(kept), said[-LONGEST_QUESTION:], keys, confidence)
 
     @property
     def replies(self) -> list[HistoryItem]:
@@ -209,9 +212,9 @@ class History:
         self._lock = lock
         self._items: list[HistoryItem] = []
 
-    def past(self, more: str = "") -> DialogueState:
+    def past(self, more: str = "", confidence: float = 1.0) -> DialogueState:
         with self._lock:
-            return DialogueState.of(self._items, more)
+            return DialogueState.of(self._items, more, confidence)
 
     def transcript(self) -> list[Message]:
         with self._lock:
@@ -234,6 +237,13 @@ class History:
                 if item.id == item_id:
                     message = item.message if text is None else replace(item.message, text=text)
                     self._items[at] = replace(item, message=message, notes=notes or item.notes)
+
+    def transcribed(self, item_id: str, text: str, confidence: float) -> None:
+        with self._lock:
+            for at, item in enumerate(self._items):
+                if item.id == item_id:
+                    message = replace(item.message, text=text)
+                    self._items[at] = replace(item, message=message, confidence=confidence)
 
     def cut(self, item_id: str, seconds: float) -> str | None:
         """Keep only the words of a spoken reply that had sounded by then, and return them."""

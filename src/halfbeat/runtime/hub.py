@@ -11,7 +11,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from halfbeat.errors import ModelError
-from halfbeat.settings import CROSS_ENCODER, MINILM, MODERNBERT, SMOLLM, WHISPER
+from halfbeat.settings import CROSS_ENCODER, MINILM, MODERNBERT, MULTILINGUAL_WHISPER, SMOLLM, WHISPER
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,8 @@ SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights"
 
 PIPER_VOICES = "rhasspy/piper-voices"
 REVISIONS = {
-    WHISPER: "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    WHISPER: "911407f4214e0e1d82085af863093ec0b66f9cd6",
+    MULTILINGUAL_WHISPER: "e37978b90ca9030d5170a5c07aadb050351a65bb",
     MODERNBERT: "8949b909ec900327062f0ebf497f51aef5e6f0c8",
     SMOLLM: "a10cc1512eabd3dde888204e902eca88bddb4951",
     MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",  # With another, raise the index's FORMAT_VERSION.

@@ -24,7 +24,7 @@ from halfbeat.settings.transfers import Transfer
 from halfbeat.settings.twilio import Twilio
 from halfbeat.settings.widget import Widget
 
-WHISPER = "openai/whisper-base"
+WHISPER, MULTILINGUAL_WHISPER = "openai/whisper-base.en", "openai/whisper-base"
 MODERNBERT = "answerdotai/ModernBERT-base"
 SMOLLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

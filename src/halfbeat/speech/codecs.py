@@ -93,6 +93,12 @@ class G722Codec:
         return b"".join(map(bytes, self._encoder.encode(frame)))
 
 
+def through_g711(samples: Samples) -> Samples:
+    """As they come out of a mu-law line."""
+    codes = _codes_by_sample("audio/pcmu")[np.frombuffer(to_pcm(samples), "<u2")]
+    return _samples_by_code("audio/pcmu")[codes]
+
+
 # G.711 has no state, so FFmpeg's codecs are run once over every value, and all calls share the tables.
 @cache
 def _samples_by_code(kind: str) -> Samples:

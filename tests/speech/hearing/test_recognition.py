@@ -3,8 +3,11 @@ import wave
 
 import numpy as np
 import pytest
+from background_sounds import NEWS, knocks, tune
 
 from halfbeat import InputError
+from halfbeat.dialogue.decision import LEAST_CONFIDENCE
+from halfbeat.lab import sounds
 from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.audio import FORMATS, Audio, Resampler, decode_audio, read_audio, to_pcm
@@ -93,6 +96,27 @@ def test_resampling_in_pieces_equals_resampling_at_once():
     np.testing.assert_allclose(joined, Resampler(24_000, 16_000)(samples, last=True), atol=1e-5)
 
 
-def test_real_repeats_are_no_loop(agent, caller):
-    heard = agent.transcribe(caller(f"My number is {'seven three one five, ' * 4}and it runs out in March."))
-    assert heard.count("7315") == 4 and heard.endswith("March.")
+@pytest.mark.parametrize(("said", "times"), [("seven three one five", 4), ("four two four two", 3)])
+def test_real_repeats_are_no_loop_and_are_counted(agent, caller, said, times):
+    heard = agent.transcribe(caller(f"My number is {f'{said}, ' * times}and it runs out in March."))
+    assert heard.count("7315" if "seven" in said else "4242") == times and heard.endswith("March.")
+
+
+def test_words_to_expect_do_not_replace_what_was_said(agent, caller):
+    samples = caller(NEWS).at(16_000).samples[: 27 * 16_000]
+    plain = agent.ears.transcribe(samples, Job())
+    heard = agent.ears.transcribe(samples, Job(), plain.tokens, ["Saddle", "Handlebar", "Parking"])
+    assert word_error_rate([(heard.text, plain.text)]) < 0.1 and len(plain.text.split()) > 50
+
+
+@pytest.mark.parametrize("expected", [[], ["Parking", "Handlebar"]])
+@pytest.mark.parametrize("sound", [tune, knocks])
+def test_music_and_a_door_have_no_words(agent, sound, expected):
+    assert agent.ears.transcribe(sound(), Job(), expected=expected).text == ""
+
+
+def test_confidence_falls_when_speech_is_drowned(agent, caller):
+    samples, rng = caller(QUESTION).at(16_000).samples, np.random.default_rng(0)
+    drowned = sounds.with_noise(samples, caller(NEWS).at(16_000).samples[::-1], -3, rng) / 2
+    clear, unclear = (agent.ears.transcribe(each, Job()) for each in (samples, drowned))
+    assert clear.confidence > 0.8 and unclear.confidence < LEAST_CONFIDENCE

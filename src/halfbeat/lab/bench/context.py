@@ -13,7 +13,7 @@ from halfbeat.lab.bench.measures import Report, word_error_rate
 from halfbeat.lab.prosody import Prosody
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job
-from halfbeat.settings import Settings
+from halfbeat.settings import MULTILINGUAL_WHISPER, Settings
 from halfbeat.speech.audio import Audio, read_audio
 from halfbeat.speech.hearing.vad import FRAME, speech_chances
 from halfbeat.speech.hearing.whisper import Whisper
@@ -58,7 +58,7 @@ class _Bench:
     def __init__(self, settings: Settings, seed: int) -> None:
         self.voice, self._seed = Voice(settings.models.voice), seed
         self._generation = settings.generation_params.updated({"sample_rate": None})
-        self._judge, self._dnsmos = Whisper(settings.models.ears), Dnsmos()
+        self._judge, self._dnsmos = Whisper(MULTILINGUAL_WHISPER), Dnsmos()
 
     def speech(self, text: str, number: int, context: VoiceContext | None = None) -> Speech:
         """A number always gives the same noise, so that two readings differ by their context alone."""

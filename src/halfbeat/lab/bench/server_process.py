@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,13 @@ import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
 from halfbeat.errors import HalfbeatError
+
+_SPIN = """
+import os, threading
+threading.Thread(target=lambda: os._exit(len(os.read(0, 1)))).start()
+while True:
+    pass
+"""
 
 
 def resident_mb(pid: int, peak: bool = False) -> int | None:
@@ -47,6 +54,15 @@ class ServerProcess:
         return sum(
             each.value for each in samples if each.name == name and labels.items() <= each.labels.items()
         )
+
+
+@contextmanager
+def busy_processes(count: int) -> Iterator[None]:
+    """Each takes all that it can get of one core. It ends with its input, and so at the latest with us."""
+    with ExitStack() as stack:
+        for _ in range(count):
+            stack.enter_context(subprocess.Popen([sys.executable, "-c", _SPIN], stdin=subprocess.PIPE))
+        yield
 
 
 def _relay(lines: Iterable[str], logs: list[dict[str, Any]]) -> None:

@@ -15,7 +15,7 @@ from halfbeat.lab.bench.dnsmos import Dnsmos
 from halfbeat.lab.bench.measures import Report, first_audible, progress, spread, word_error_rate
 from halfbeat.lab.bench.stock_piper import ChunkedPiper, StockPiper
 from halfbeat.runtime.scheduler import Job
-from halfbeat.settings import Settings
+from halfbeat.settings import MULTILINGUAL_WHISPER, Settings
 from halfbeat.speech.audio import Audio, Samples
 from halfbeat.speech.hearing.vad import RATE
 from halfbeat.speech.hearing.whisper import Whisper
@@ -67,7 +67,7 @@ def timed_speakers(voice: Voice, settings: Settings, seed: int) -> dict[str, Spe
 
 
 def bench_speech(sentences: Sequence[str], steps: Sequence[int], settings: Settings, seed: int) -> Report:
-    voice, judge, dnsmos = Voice(settings.models.voice), Whisper(settings.models.ears), Dnsmos()
+    voice, judge, dnsmos = Voice(settings.models.voice), Whisper(MULTILINGUAL_WHISPER), Dnsmos()
     timed, rate, seeds = timed_speakers(voice, settings, seed), voice.sample_rate, np.random.default_rng(seed)
     judged = {"piper-tts": timed["piper-tts"]}
     for count in steps:

@@ -9,7 +9,7 @@ from halfbeat.evaluate.machine import machine
 from halfbeat.evaluate.question_sets import QuestionSet
 from halfbeat.lab.bench.caller import Exchange, ask_aloud
 from halfbeat.lab.bench.measures import Report, progress, spread, word_error_rate
-from halfbeat.lab.bench.server_process import running_server
+from halfbeat.lab.bench.server_process import busy_processes, running_server
 from halfbeat.lab.bench.stock_piper import StockPiper
 from halfbeat.routing.scoring import is_right
 from halfbeat.speech.audio import read_audio
@@ -36,15 +36,14 @@ def _speculation(exchanges: list[Exchange]) -> Report:
     }
 
 
-def bench_voice(asked: QuestionSet, caller: str, config: Path | None, seed: int) -> Report:
+def bench_voice(asked: QuestionSet, caller: str, config: Path | None, seed: int, busy: int = 0) -> Report:
     if asked.recordings:
         recordings = [read_audio(file) for file in asked.recordings]
     else:
         piper = StockPiper(caller, seed)
         recordings = [piper.audio(question.text) for question in asked.questions]
-    with running_server(
-        ["--docs", str(asked.docs), *(["--config", str(config)] if config else [])]
-    ) as server:
+    serve = ["--docs", str(asked.docs), *(["--config", str(config)] if config else [])]
+    with running_server(serve) as server, busy_processes(busy):
         exchanges = [ask_aloud(server.address, recording) for recording in progress(recordings, "Asking")]
         memory = server.resident_mb(peak=True)
 

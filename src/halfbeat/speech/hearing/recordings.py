@@ -60,4 +60,6 @@ def heard_segments(whisper: Whisper, audio: Audio, name: str, job: Job | None = 
 
 
 def text_of(segments: list[Segment]) -> str:
-    return " ".join(segment.text for segment in segments)
+    """An English-only Whisper sometimes leaves out the first capital."""
+    text = " ".join(segment.text for segment in segments)
+    return text[0].upper() + text[1:] if text.partition(" ")[0].islower() else text

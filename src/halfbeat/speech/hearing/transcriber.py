@@ -8,6 +8,7 @@ from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import Cancelled, Job, Priority, start_thread
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.speech.audio import Audio
+from halfbeat.speech.hearing.background import CallerLevel
 from halfbeat.speech.hearing.recordings import text_of, transcribe_segments
 from halfbeat.speech.hearing.whisper import NO_HINTS, Transcript, Whisper
 
@@ -53,7 +54,7 @@ class Transcriber:
         done: Callable[[Turn, Transcription, Transcript], None],
     ) -> None:
         """`done` is called from a thread of the transcription's own."""
-        self.listening = NO_HINTS
+        self.listening, self.caller = NO_HINTS, CallerLevel()
         self._whisper, self._expect, self._done = whisper, expect, done
 
     def start(self, turn: Turn, work: Transcription, is_speech: bool) -> None:
@@ -80,6 +81,8 @@ class Transcriber:
                         lambda: work.final,
                         self.listening,
                     )
+                    if self.caller.is_background(work.audio.samples, result, work.final):
+                        result = Transcript(tokens=result.tokens)
                 else:
                     segments = transcribe_segments(whisper, work.audio, job, expected, self.listening)
                     result = Transcript(text_of(segments))

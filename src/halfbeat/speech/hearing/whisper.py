@@ -3,8 +3,10 @@
 import itertools
 import json
 import re
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,9 @@ from halfbeat.runtime import hub
 from halfbeat.runtime.graphs import Floats, attention_bias, cached_network, ints
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.tokens import Tokens
-from halfbeat.settings import WHISPER
+from halfbeat.settings import MULTILINGUAL_WHISPER, WHISPER
 from halfbeat.speech.audio import Samples
+from halfbeat.speech.hearing.confidence import confidence_in, is_noise
 from halfbeat.speech.hearing.ending import EndingChances, ending_chances
 from halfbeat.speech.hearing.vad import RATE
 from halfbeat.speech.hearing.whisper_graphs import FFT_SIZE, HEAD_SIZE, whisper_decoder, whisper_encoder
@@ -24,7 +27,9 @@ FULL_WINDOW_SECONDS = 30
 # Whisper learned on 30 s windows, and repeats itself unless some silence follows the speech.
 TRAILING_SECONDS = 1.0
 LEAST_WINDOW_SECONDS = 4.0
-MOST_TOKENS_A_SECOND, LEAST_TOKENS_A_SECOND = 8, 1
+MOST_TOKENS_A_SECOND, USUAL_TOKENS_A_SECOND = 8, 3
+UNHURRIED_SECONDS = 3  # Of a turn, that may well hold no words.
+LEAST_HINTED_SHARE = 0.7  # Of the tokens that are heard without hints.
 GLOSSARY_TOKENS = 30
 CHOICE_TOKENS = 140
 MOST_GLOSSARY_CANDIDATES = 400
@@ -37,6 +42,7 @@ class Transcript:
     text: str = ""
     tokens: tuple[int, ...] = ()
     ending: EndingChances | None = None
+    confidence: float = 1.0  # From 0 to 1.
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,13 @@ class Listening:
 NO_HINTS = Listening()
 
 
+class _Decoded(NamedTuple):
+    tokens: list[int]
+    ended: bool  # Rather than run into a loop.
+    logits: list[Floats]  # Those that chose each token, and the end.
+    no_speech: float  # Whisper's own chance that there is none.
+
+
 class Whisper:
     def __init__(self, model: str = WHISPER) -> None:
         names = ("config.json", "model.safetensors", "generation_config.json", "tokenizer.json")
@@ -63,7 +76,9 @@ class Whisper:
         language = ["<|en|>", "<|transcribe|>"] if generation["is_multilingual"] else []
         opening = ["<|startoftranscript|>", *language, "<|notimestamps|>"]
         self._prompt = [self._tokens.id_of(token) for token in opening]
-        self._languages = sorted(generation.get("lang_to_id", {}).values())
+        self._languages = range(self._prompt[0] + 1, self._tokens.id_of("<|translate|>"))
+        self._no_speech = generation["no_timestamps_token_id"] - 1  # Its name differs between models.
+        self._interpreter, self._loading = self if language else None, threading.Lock()
         self._end = generation["eos_token_id"]
         self._question_mark = self._tokens.id_of("?")
         self._no_past = [np.zeros((1, 0, config["d_model"]), np.float32)] * 2 * config["decoder_layers"]
@@ -86,30 +101,41 @@ class Whisper:
 
         Repeats may be a short window's loop, so while the result `matters` a longer one must bear them out.
         The first rare words of `expected` become the prompt, so that they are spelled right.
+        Music and noise give no text.
         """
+        if listening.translate_from and (interpreter := self.interpreter()) is not self:
+            return interpreter.transcribe(samples, job, draft, expected, matters, listening)
         seconds = len(samples) / RATE
         short = max(seconds + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
         windows = [*(each for each in (short, 2 * short) if each < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]
         most, tokens = 12 + int(seconds * MOST_TOKENS_A_SECOND), list[int]()
         hints = [] if listening.translate_from else self._earlier_text(expected, listening)
-        for window in windows:
+        while True:
+            window = windows.pop(0)
             heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
             language, before = listening.translate_from, tokens
             prompt = self._translation_prompt(language, heard, job) if language else self._prompt
-            may_repeat = window != windows[0] or window == FULL_WINDOW_SECONDS
-            tokens, ended, logits = self._decode(
-                heard, hints + prompt, before or draft, most, may_repeat, job
-            )
-            if hints and len(tokens) < (seconds - LEAST_WINDOW_SECONDS) * LEAST_TOKENS_A_SECOND:
-                # It has taken the hints for a transcript of the speech, and written only what they lack.
-                tokens, ended, logits = self._decode(heard, prompt, draft, most, may_repeat, job)
-            repeats = _repeated_tail(tokens, 2) or _says_it_again(self._tokens.tokenizer.decode(tokens))
-            if (ended and (tokens == before or not repeats)) or not matters():
+            may_repeat = window != short or not windows
+            decoded = self._decode(heard, hints + prompt, before or draft, most, may_repeat, job)
+            if hints and len(decoded.tokens) < (seconds - UNHURRIED_SECONDS) * USUAL_TOKENS_A_SECOND:
+                # It may have taken the hints for a transcript of the speech, and written only what they lack.
+                plain = self._decode(heard, prompt, draft or decoded.tokens, most, may_repeat, job)
+                if len(decoded.tokens) < LEAST_HINTED_SHARE * len(plain.tokens):
+                    decoded = plain
+            tokens, ended, logits, no_speech = decoded
+            if is_noise(samples, no_speech, confidence := confidence_in(tokens, logits, self._tokens)):
+                return Transcript()
+            if not (windows and matters()):
+                break
+            text = self._tokens.tokenizer.decode(tokens)
+            if ended and _counts_repeats(text):
+                windows = [FULL_WINDOW_SECONDS]
+            elif ended and (tokens == before or not (_repeated_tail(tokens, 2) or _says_it_again(text))):
                 break
         while not ended and (period := _repeated_tail(tokens, 2)):
             tokens = tokens[:-period]
         ending = ending_chances(tokens, logits, self._tokens) if ended else None
-        return Transcript(self._tokens.tokenizer.decode(tokens).strip(), tuple(tokens), ending)
+        return Transcript(self._tokens.tokenizer.decode(tokens).strip(), tuple(tokens), ending, confidence)
 
     def spelling(self, word: str) -> list[int]:
         return self._tokens.encode(f" {word}")
@@ -134,19 +160,24 @@ class Whisper:
 
     def check_language(self, code: str) -> None:
         token = self._tokens.tokenizer.token_to_id(f"<|{code}|>")
-        if not self._languages or (code != "auto" and token not in self._languages):
+        if code != "auto" and token not in self._languages:
             raise SettingError(
-                f"These ears cannot translate from {code}. Give one of Whisper's language codes, or auto, "
-                "and a multilingual model."
+                f"Cannot translate from {code}. Give one of Whisper's language codes, or auto."
             )
+
+    def interpreter(self) -> "Whisper":
+        """Ears that know only English leave translation to a multilingual model, which this loads."""
+        with self._loading:
+            self._interpreter = self._interpreter or Whisper(MULTILINGUAL_WHISPER)
+            return self._interpreter
 
     def _translation_prompt(self, code: str, heard: list[Floats], job: Job) -> list[int]:
         self.check_language(code)
         start, *rest = map(self._tokens.id_of, ("<|startoftranscript|>", "<|translate|>", "<|notimestamps|>"))
         if code != "auto":
             return [start, self._tokens.id_of(f"<|{code}|>"), *rest]
-        _, chances, *_ = self._pass(heard, self._no_past, [start], 0, job)
-        return [start, self._languages[int(chances.argmax())], *rest]
+        _, controls, *_ = self._pass(heard, self._no_past, [start], 0, job)
+        return [start, max(self._languages, key=lambda token: controls[0, 0, token - start]), *rest]
 
     def _earlier_text(self, expected: Iterable[str], listening: Listening) -> list[int]:
         """Whisper takes it for what was said before, and is the readier to hear its words."""
@@ -199,25 +230,28 @@ class Whisper:
         most: int,
         may_repeat: bool,
         job: Job,
-    ) -> tuple[list[int], bool, list[Floats]]:
-        """Greedy tokens, whether they came to an end rather than a loop, and the logits that chose them."""
-        past, pending = self._no_past, prompt
+    ) -> _Decoded:
+        """Greedily."""
+        past, pending, start, no_speech = self._no_past, prompt, self._prompt[0], 0.0
         tokens: list[int] = []
         rows: list[Floats] = []
         guess = list(draft[:most])
         while len(tokens) < most:
-            logits, _, _, *past = self._pass(heard, past, pending + guess, len(pending) - 1, job)
+            logits, controls, _, *past = self._pass(heard, past, pending + guess, len(pending) - 1, job)
+            if not tokens:
+                weights = np.exp((opening := controls[0, prompt.index(start)]) - opening.max())
+                no_speech = float(weights[self._no_speech - start] / weights.sum())
             chosen = logits[0].argmax(axis=1).tolist()
             agreed = next((i for i, token in enumerate(guess) if token != chosen[i]), len(guess))
             tokens += chosen[: agreed + 1]
             rows.extend(logits[0, : agreed + 1])
             if tokens[-1] == self._end:
-                return tokens[:-1], True, rows
+                return _Decoded(tokens[:-1], True, rows, no_speech)
             if not may_repeat and _repeated_tail(tokens, 3):
-                return tokens, False, rows
+                break
             past = [part[:, : len(prompt) + len(tokens) - 1] for part in past]
             pending, guess = tokens[-1:], _resumed(draft, tokens) or self._likely_end(tokens)
-        return tokens, False, rows
+        return _Decoded(tokens, False, rows, no_speech)
 
 
 def power_spectrogram(samples: Samples, window_seconds: float) -> Floats:
@@ -238,6 +272,11 @@ def _says_it_again(text: str) -> bool:
     """Whether the text is its own opening over again, as a short window makes of a short reply."""
     words = re.findall(r"\w+", text.lower())
     return any(words[period:] == words[:-period] for period in range(1, len(words) // 2 + 1))
+
+
+def _counts_repeats(text: str) -> bool:
+    """Whether digits come three times running, as in a card's number. Only a full window counts them well."""
+    return bool(re.search(r"(\d{2,8})\1\1", re.sub(r"\W", "", text)))
 
 
 def _repeated_tail(tokens: list[int], times: int) -> int:

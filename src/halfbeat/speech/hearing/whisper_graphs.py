@@ -9,6 +9,7 @@ from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, Scaling, i
 
 FFT_SIZE = 400
 HEAD_SIZE = 64
+FIRST_TIMESTAMPS = 50  # Those with which a transcript may open.
 
 
 def mel_filters(bands: int) -> Floats:
@@ -90,8 +91,8 @@ def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
 
 
 def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path) -> Model:
-    """Logits of text and of languages after each token from `first_scored` on, then each layer's queries
-    for the audio, and the grown cache."""
+    """Logits of text after each token from `first_scored` on, and of control tokens after every token.
+    Then each layer's queries for the audio, and the grown cache."""
     layers = _WhisperLayers(config_file, weights_file)
     graph, weights = layers.graph, layers.weights
     embeddings = weights["model.decoder.embed_tokens.weight"]
@@ -126,9 +127,8 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
     sayable = generation["eos_token_id"] + 1  # Languages, tasks and timestamps come after it.
     barred = np.zeros(sayable, np.float32)
     barred[[token for token in generation["suppress_tokens"] if token < sayable]] = -1e9
-    hidden = graph.op("Slice", hidden, graph.input("first_scored", 1, np.int64), ints(2**31), ints(1))
     hidden = layers.norm(hidden, "model.decoder.layer_norm")
-    logits = graph.linear(hidden, embeddings[:sayable], barred, "tensor")
-    languages = sorted(generation.get("lang_to_id", {}).values()) or [0]
-    spoken = graph.linear(hidden, embeddings[languages])
-    return graph.finish(logits, spoken, graph.op("Concat", *queries, axis=0), *cache)
+    scored = graph.op("Slice", hidden, graph.input("first_scored", 1, np.int64), ints(2**31), ints(1))
+    logits = graph.linear(scored, embeddings[:sayable], barred, "tensor")
+    controls = embeddings[sayable : generation["no_timestamps_token_id"] + FIRST_TIMESTAMPS]
+    return graph.finish(logits, graph.linear(hidden, controls), graph.op("Concat", *queries, axis=0), *cache)
