@@ -17,6 +17,7 @@ from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event, HandedOff
 from halfbeat.call.listener import LONGEST_TURN_MS
 from halfbeat.call_log.grouping import QuestionMatcher
+from halfbeat.dialogue.messages import message_requests
 from halfbeat.dialogue.options import CallOrigin, SessionOptions
 from halfbeat.dialogue.policy import Policy
 from halfbeat.dialogue.state import LONGEST_QUESTION, DialogueState, ReplyContext
@@ -105,7 +106,8 @@ class Agent:
             replies = ReplyMatcher(self.settings.replies, *models())
         self.mended_matcher = MendedMatcher(self.mended, models, documents)
         mended = self.mended_matcher if self.mended.path else None
-        self._policy = Policy(documents, self.catalog, self.tools, replies, mended)
+        messages = message_requests(*models()) if self.settings.takes_messages else None
+        self._policy = Policy(documents, self.catalog, self.tools, replies, mended, messages)
 
     @property
     def index(self) -> Index | None:

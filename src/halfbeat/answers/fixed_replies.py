@@ -23,8 +23,14 @@ def as_lines(when: Sequence[str]) -> list[str]:
 
 class ReplyMatcher:
     def __init__(
-        self, replies: Sequence[FixedReply], embedder: Embedder, ranker: Ranker, worker: Worker
+        self,
+        replies: Sequence[FixedReply],
+        embedder: Embedder,
+        ranker: Ranker,
+        worker: Worker,
+        least_similarity: float = LEAST_SIMILARITY,
     ) -> None:
+        self._least_similarity = least_similarity
         self._replies, self._embedder, self._ranker, self._worker = replies, embedder, ranker, worker
         self._vectors = [np.array([embedder(text, Job()) for text in each.when]) for each in replies]
         self._verbatim = {plain_words(text): each for each in reversed(replies) for text in each.when}
@@ -35,7 +41,7 @@ class ReplyMatcher:
         vector = self._embedder(text, job)
         nearness = [similarities(each, vector) for each in self._vectors]
         nearest = sorted(range(len(nearness)), key=lambda at: -nearness[at].max())[:MOST_RANKED]
-        if not (nearest := [at for at in nearest if nearness[at].max() >= LEAST_SIMILARITY]):
+        if not (nearest := [at for at in nearest if nearness[at].max() >= self._least_similarity]):
             return None
         examples = [
             [self._replies[at].when[one] for one in np.argsort(-nearness[at])[:MOST_RANKED]] for at in nearest

@@ -13,7 +13,7 @@ from halfbeat.dialogue.decision import decide
 from halfbeat.dialogue.keys import understand_keys
 from halfbeat.dialogue.local_planner import LocalPlanner
 from halfbeat.dialogue.meaning import Call, Decision, GoOn, Repeat, Respond, Say, Understanding, Wait
-from halfbeat.dialogue.messages import TAKE_MESSAGE, offer_message, with_whole_message
+from halfbeat.dialogue.messages import TAKE_MESSAGE, may_take_message, offer_message, with_whole_message
 from halfbeat.dialogue.remote_planner import RemotePlanner
 from halfbeat.dialogue.state import Closing, ReplyContext, ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
@@ -47,8 +47,9 @@ class Policy:
         tools: Sequence[AgentTool],
         replies: ReplyMatcher | None = None,
         mended: MendedMatcher | None = None,
+        message_requests: ReplyMatcher | None = None,
     ) -> None:
-        self._mended = mended
+        self._mended, self._message_requests = mended, message_requests
         self.documents, self.tools, self._replies, self._catalog = documents, tools, replies, catalog
         self.planner = LocalPlanner(catalog, bool(documents))
         self._remote = RemotePlanner(catalog)
@@ -207,7 +208,7 @@ class Policy:
                 else:
                     is_waiting = True
             _tell_plainly(context, () if Wait() in decision.steps else retold, writer)
-            if not (decision.goes_on and (waiting := _agenda(writer).tasks)):
+            if not (decision.goes_on and (waiting := _agenda(writer).tasks)) or waiting[0].tool not in tools:
                 return
             if writer.notes.in_full.endswith("?") and not (
                 waiting[0].planned and waiting[0].awaits == "nothing"
@@ -243,13 +244,16 @@ class Policy:
     def _respond(self, step: Respond, context: ReplyContext, writer: ReplyWriter) -> None:
         settings, has_tools = context.settings, bool(self._tools(context))
         found = answer = None
-        if self._mended and context.question:
-            answer = self._mended.answer(context.question, context.past.earlier, writer.job)
+        if self._mended and context.question and self._mended.file.answers:
+            with writer.timeline.stage("mended answers"):
+                answer = self._mended.answer(context.question, context.past.earlier, writer.job)
         if (documents := self.documents) and step.from_documents and not answer:
             with writer.timeline.stage("retrieve"):
                 found = documents.search(context.question, context.past.earlier, writer.job)
             answer = documents.answer(found, settings, writer.timeline, writer.job)
-        if (not answer or answer.declined) and self._plan_remotely(context, found, writer):
+        if (not answer or answer.declined) and (
+            self._begins_message(step, context, writer) or self._plan_remotely(context, found, writer)
+        ):
             return
         # The local planner might claim to have met an open request.
         is_free = step.phrase != "nobody" and not _agenda(writer).tasks
@@ -269,6 +273,18 @@ class Policy:
             writer.say(phrase)
             if step.phrase in ("nobody", "dont_know"):
                 offer_message(context.options, writer)
+
+    def _begins_message(self, step: Respond, context: ReplyContext, writer: ReplyWriter) -> bool:
+        """Whether a turn that would have been turned down asks to leave a message, which is then begun."""
+        if not (
+            self._message_requests
+            and step.phrase in ("dont_know", "nobody")
+            and may_take_message(context.options, writer)
+            and self._message_requests.match(context.question, writer.job)
+        ):
+            return False
+        self._carry_out(Decision(Agenda((Task(TAKE_MESSAGE.name),), _agenda(writer).known)), context, writer)
+        return True
 
     def _call(
         self, tool: AgentTool, step: Call, context: ReplyContext, writer: ReplyWriter
