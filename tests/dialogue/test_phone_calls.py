@@ -169,6 +169,12 @@ def test_the_offer_of_a_message_can_be_turned_down_or_passed_over(ring, with_log
     assert "$28" in line.write("Okay, how much is a day pass?")
 
 
+def test_a_caller_may_ask_to_leave_a_message(ring, with_log, agent_with):
+    desk = agent_with()
+    assert ring(desk).write("Could I leave a message for Pat?") == "What's your name?"
+    assert ring(desk).write("Do you sell massage oil?").endswith(PHRASES.offer_message)
+
+
 def test_an_unanswered_transfer_offers_a_message(ring, with_log):
     keyed(line := ring(transfers=[DESK]), "0#")
     line.until(events.HandedOff)
