@@ -31,9 +31,10 @@ from halfbeat.values.text import split_sentences
 
 MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
-# These are chances. They were chosen from a few examples, and not tuned on a split.
+# These are chances. Those for a yes and a no were set on held-out turns, and the rest from a few examples.
 MIGHT_ASK, LEAST_MAIN_KIND, LEAST_KIND = 0.1, 0.2, 0.5  # From the first, the documents are tried.
-LEAST_YES, LEAST_PERSON = 0.6, 0.8  # A false one runs a tool, or ends our part in the call.
+LEAST_NO = 0.4
+LEAST_YES, LEAST_PERSON = 0.85, 0.8  # A false one runs a tool, or ends our part in the call.
 LEAST_QUESTION_AS_WELL = 0.85  # Beside a request or a value, which is often put as a question.
 LEAST_BESIDE_REMOTE = 0.9  # A remote planner gets any request that is less sure.
 _CLOSINGS: dict[str | None, Closing] = {"transfer": "asked", "hang_up": "goodbye"}
@@ -109,6 +110,7 @@ class Policy:
         has_more = turn.requests or (turn.about_task and turn.about_task.said)
         least = {
             "agrees": LEAST_YES,
+            "refuses": LEAST_NO,
             "asks": LEAST_QUESTION_AS_WELL if has_more else LEAST_KIND,
             "person": max(LEAST_PERSON, chances["asks"]),  # "Who is the manager?"
         }

@@ -7,7 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from halfbeat.lab.training.turns.examples import LabelledTurn
 from halfbeat.models.worker.turn_skeleton import KINDS
 
-DECAY, ITERATIONS = 30.0, 200  # The decay is toward the head as it was, and was set on held-out turns.
+DECAY, ITERATIONS = 60.0, 200  # The decay is toward the head as it was, and was set on held-out turns.
 
 
 def kind_labels(turns: list[LabelledTurn]) -> Tensor:
