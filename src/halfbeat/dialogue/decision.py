@@ -69,7 +69,10 @@ def _about_the_call(context: ReplyContext, turn: Understanding, agenda: Agenda) 
         return None
     if agenda.offered_message and "agrees" in kinds and not kinds & tasks.DOUBTS:
         return Decision(Agenda((Task(MESSAGE_TOOL), *agenda.tasks), agenda.known))
-    if agenda.offered_message and turn.main_kind == "refuses" and "goodbye" not in kinds:
+    if agenda.offered_message and turn.main_kind == "agrees" and "refuses" not in kinds and not agenda.misses:
+        again = Say((context.settings.phrases.not_understood, context.settings.phrases.offer_message))
+        return Decision(replace(agenda, misses=1), (again,), goes_on=False)
+    if agenda.offered_message and "refuses" in kinds and "goodbye" not in kinds:
         return Decision(Agenda(agenda.tasks, agenda.known), (Respond("acknowledges"),))
     if "hold" in kinds and not kinds & {"agrees", "refuses", "abandons"}:
         return Decision(agenda, (Wait(),), goes_on=False)

@@ -36,7 +36,7 @@ class ToolWording(Section):
 MESSAGE_TOOL = "take_callers_message"
 MESSAGE_WORDING = ToolWording(
     questions={"name": "What's your name?", "message": "And what's the message?"},
-    read_back="That's {name}, on {phone}. Your message is: {message} Shall I pass it on?",
+    read_back="Your message is: {message} That's from {name}, on {phone}. Shall I send it?",
     result="I've taken your message. Is there anything else?",
 )
 

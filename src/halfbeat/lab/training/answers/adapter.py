@@ -36,7 +36,7 @@ STEPS_SORTED_TOGETHER, PADDED_TO, STEPS_WORTH_COMPILING = 16, 8, 100
 RATES = {".down": 4e-4, ".up": 8e-4, "copy": 4e-4, "classes": 4e-3}  # By a part of the name.
 SAID_WEIGHT, FORM_WEIGHT = 0.4, 1.2
 TIMES_A_COMPUTED = 4  # There are few of them.
-FOR_THE_HEAD = {"calls": 1_500, "confirmations": 1_300, "circa": 3_500, "small_talk": 600, "questions": 400}
+FOR_THE_HEAD = {"calls": 1_500, "confirmations": 2_000, "circa": 3_500, "small_talk": 600, "questions": 400}
 Row = TypeVar("Row", LabelledCanvas, TurnRow)
 
 
