@@ -117,6 +117,31 @@ def test_a_picked_items_id_feeds_the_next_call(call, agent_with, ran):
     assert ran == [("b2", "15:30:00")]
 
 
+@pytest.mark.parametrize(
+    ("result", "turns", "hour"),
+    [
+        ("The next free time is 3:30 pm, with Dr Patel.", ["Great, I'll take it."], "15:30:00"),
+        ("We have 9:15 am, 11 am and 2:45 pm free.", ["I'll take the second one."], "11:00:00"),
+        ("We have 9:15 am, 11 am and 2:45 pm free.", ["I'd like to book one.", "The first one."], "09:15:00"),
+    ],
+)
+def test_an_offer_in_sentences_is_taken_up(call, agent_with, ran, result, turns, hour):
+    @read_only
+    def find_times(day: date):
+        """Find free appointment times on a day."""
+        return result
+
+    def book_appointment(day: date, time: time):
+        """Book an appointment."""
+        ran.append((day, time.isoformat()))
+
+    line = call(agent_with(None, tools=[find_times, book_appointment]))
+    for each in ("What times are free on Friday?", *turns, "Yes."):
+        line.write(each)
+    assert ran == [(coming(4), hour)]
+    assert line.write("Have you moved it?") == line.options.settings.phrases.dont_know
+
+
 def test_a_spelled_name_is_no_phone_number(call, agent_with):
     def request_callback(name: str, phone: str):
         """Ask us to call back."""

@@ -257,8 +257,10 @@ class Policy:
             self._begins_message(step, context, writer) or self._plan_remotely(context, found, writer)
         ):
             return
-        # The local planner might claim to have met an open request.
+        # The local planner might claim to have met a request, or to have undone one.
+        is_asked_for = settings.general_answers and step.phrase == "dont_know"
         is_free = step.phrase != "nobody" and not _agenda(writer).tasks
+        is_free = is_free and (is_asked_for or not context.past.has_requests)
         is_declined = step.phrase == "dont_know" and not (is_free and settings.general_answers)
         if answer and (is_declined or not answer.declined):
             writer.judge(turn_taking.verdict_on(context.question, answer.declined, has_tools))

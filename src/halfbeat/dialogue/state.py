@@ -110,6 +110,11 @@ class DialogueState:
         ).strip()
 
     @property
+    def has_requests(self) -> bool:
+        """Whether a tool has been asked for at any time, even if it never ran."""
+        return bool(self.calls) or any(each.notes.agenda and each.notes.agenda.tasks for each in self.replies)
+
+    @property
     def previous_turn(self) -> str:
         return next((item.message.text for item in reversed(self.items) if item.message.role == "user"), "")
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from halfbeat.dialogue.agenda import Task
 from halfbeat.dialogue.meaning import ToolMention
+from halfbeat.dialogue.offers import offered_items
 from halfbeat.dialogue.state import ReplyContext
 from halfbeat.models.worker.backend import Worker
-from halfbeat.models.worker.turn_skeleton import CALLER, PLACES, TurnReading, turn_source
+from halfbeat.models.worker.turn_skeleton import CALLER, MOST_AGENT_WORDS, PLACES, TurnReading, turn_source
 from halfbeat.runtime.scheduler import Job
 from halfbeat.skeleton.skeleton import Values
 from halfbeat.skeleton.slots import Kind, Scalar, Slot
@@ -17,7 +18,7 @@ from halfbeat.tools import results
 from halfbeat.tools.choices import Said, said_in
 from halfbeat.tools.spoken_values import detail_of, form_of, spoken_value
 from halfbeat.tools.tool import AgentTool
-from halfbeat.tools.wording import value_in_words
+from halfbeat.tools.wording import parsed, value_in_words
 from halfbeat.values.dictation import spelled_words
 
 # These are chances. They were chosen from a few examples, and not tuned on a split.
@@ -56,7 +57,6 @@ class ToolTurn:
         self._task = next((task for task in past.agenda.tasks[:1] if task.tool in self._tools), None)
         self._source = turn_source(past.question, past.last_words, "" if self._task else past.previous_turn)
         self._own_words = self._source.rfind("User: ")
-        self._items = results.items_of(past.latest_result[1])
         self._before = self._task.values if self._task else {}
         task, self.confidence = self._task, 1.0
         slots = self._tools[task.tool].skeleton.slots if task else ()
@@ -128,13 +128,19 @@ class ToolTurn:
         return self._mention(tool, reading, said, Task(tool.name))
 
     def _read(
-        self, tools: Sequence[AgentTool] | None, slots: Sequence[Slot], instructions: str, asked: str = ""
+        self,
+        tools: Sequence[AgentTool] | None,
+        slots: Sequence[Slot],
+        instructions: str,
+        asked: str = "",
+        source: str = "",
     ) -> TurnReading:
         """Any value may be absent, but the one that was asked for is expected."""
         slots = [
             replace(slot, required=slot.name == asked and slot.kind is not Kind.BOOLEAN) for slot in slots
         ]
-        return self._worker.understand(self._source, self._job, tools, slots, instructions, self._value)
+        source = source or self._source
+        return self._worker.understand(source, self._job, tools, slots, instructions, self._value)
 
     def _value(self, slot: Slot, text: str) -> Scalar | None:
         before = (
@@ -146,7 +152,7 @@ class ToolTurn:
     def _mention(self, tool: AgentTool, reading: TurnReading | None, said: Said, task: Task) -> ToolMention:
         values: Values = {}
         spelled: dict[str, str] = {}
-        spans = reading.spans if reading else {}
+        spans, items = reading.spans if reading else {}, self._items(tool, task)
         for slot in tool.skeleton.slots if reading else ():
             assert reading
             value = conform(replace(slot, required=False), reading.values.values.get(slot.name))
@@ -159,7 +165,8 @@ class ToolTurn:
             )
             if value in (None, [], {}) or is_doubted or slot.name in {*said.ruled_out, *said.values}:
                 continue
-            if slot.name not in spans or self._is_accepted(spans[slot.name][0], task):
+            start = spans.get(slot.name, (self._own_words,))[0]
+            if start >= self._own_words or self._is_accepted(slot.name, start, task, items):
                 values[slot.name], self.confidence = value, min(self.confidence, confidence)
         values = self._one_each(values, reading, task) | said.values
         texts = {
@@ -167,7 +174,7 @@ class ToolTurn:
         }
         wrong = reading.wrong - values.keys() if reading and task.given else frozenset()
         spelled = {name: words for name, words in spelled.items() if name in values}
-        return ToolMention(tool.name, values, self._picked(tool, texts, task), wrong, spelled)
+        return ToolMention(tool.name, values, self._picked(tool, items, values, texts, task), wrong, spelled)
 
     def _one_each(self, values: Values, reading: TurnReading | None, task: Task) -> Values:
         """The words that answer a question are no other argument's value too."""
@@ -190,28 +197,55 @@ class ToolTurn:
             return ""
         return own + rest if spelled_words(own) else f"{own}, {rest.lstrip(' ,.')}"
 
-    def _is_accepted(self, start: int, task: Task) -> bool:
-        """The agent's own question or read-back gives no value, and nor does an offer that is turned down."""
-        if start >= self._own_words:
-            return True
+    def _is_accepted(self, name: str, start: int, task: Task, items: Sequence[Any]) -> bool:
+        """The agent's question or read-back gives no value, nor does a choice or a refused offer."""
+        if len({str(item.get(name)) for item in items if isinstance(item, dict)}) > 1:
+            return False
         last = self._context.past.last
         if task.awaits != "nothing" and not (last.tells or last.answer):
             return False
         is_read_back = task.awaits == "yes" and start >= self._source.rfind(task.read_back[:20])
         return not is_read_back and self.reading.kinds["refuses"] < 0.5
 
-    def _picked(self, tool: AgentTool, texts: Mapping[str, str], task: Task) -> Values:
-        """From the item of the last result that the turn names, or gives the place of."""
-        items, slots, kinds = self._items, tool.skeleton.slots, self.reading.kinds
+    def _items(self, tool: AgentTool, task: Task) -> list[Any]:
+        """What another tool's latest result offers. Sentences take a pass, so only a lack has them read."""
+        past = self._context.past
+        last, result = past.latest_result
+        if not last or last.name == tool.name:
+            return []
+        if not isinstance(parsed(result), str):
+            return results.items_of(result)
+        slots = [
+            slot
+            for slot in tool.skeleton.slots
+            if not (slot.item or slot.fields or detail_of(slot.name) or form_of(slot) == "prose")
+        ]
+        lacking = (each for each in slots if each.name not in task.given)
+        if task.awaits == "yes" or not any(each.required or last.id in past.last.tells for each in lacking):
+            return []
+        source = turn_source(" ".join(result.split()[:MOST_AGENT_WORDS]))
+        return offered_items(slots, lambda some: self._read(None, some, tool.instructions, "", source).values)
+
+    def _picked(
+        self, tool: AgentTool, items: Sequence[Any], values: Values, texts: Mapping[str, str], task: Task
+    ) -> Values:
+        """From the item of the last result that the turn names, gives the place of, or accepts."""
+        slots, kinds = tool.skeleton.slots, self.reading.kinds
         last, _ = self._context.past.latest_result
-        if not (items and last) or last.name == tool.name:
+        if not (items and last):
             return {}
         is_new = not self._task or self._task.tool != tool.name
+        is_just_told = last.id in self._context.past.last.tells and task.awaits != "yes"
         item = results.item_named(items, [*texts.values(), self._context.question * is_new], self._today)
         place = max(PLACES, key=kinds.__getitem__)
         at = len(items) - 1 if place == "last" else PLACES.index(place)
         if is_by_place := sum(kinds[each] for each in PLACES) >= 0.5 and at < len(items):
             item = items[at]
+        elif len(items) == 1 and isinstance(items[0], dict) and is_just_told:
+            is_other = any(items[0].get(name, value) != value for name, value in values.items())
+            is_read_back = is_new and tool.needs_a_yes(self._context.settings.call)
+            if (is_read_back or kinds["agrees"] >= 0.5) and kinds["refuses"] < 0.5 and not is_other:
+                item = items[0]
         if item is None or isinstance(item, dict):
             # "The 3:30, but on Saturday" keeps its own day.
             own = [
