@@ -1,4 +1,4 @@
-"""Short replies to the written calls' read-backs, and to offers. A false yes runs a tool, so they are a set apart."""
+"""Short replies to read-backs and offers. A false yes runs a tool, so they are a set apart."""
 
 import random
 from collections.abc import Iterator, Sequence
