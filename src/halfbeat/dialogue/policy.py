@@ -17,7 +17,7 @@ from halfbeat.dialogue.messages import TAKE_MESSAGE, may_take_message, offer_mes
 from halfbeat.dialogue.remote_planner import RemotePlanner
 from halfbeat.dialogue.state import Closing, ReplyContext, ReplyNotes
 from halfbeat.dialogue.turn_taking import Verdict
-from halfbeat.dialogue.understanding import ToolTurn
+from halfbeat.dialogue.understanding import LEAST_PERSON, ToolTurn
 from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import ToolCall
@@ -33,8 +33,7 @@ MOST_CALLS_IN_A_ROW = 8
 GIST_WORDS = 12
 # These are chances. Those for a yes and a no were set on held-out turns, and the rest from a few examples.
 MIGHT_ASK, LEAST_MAIN_KIND, LEAST_KIND = 0.1, 0.2, 0.5  # From the first, the documents are tried.
-LEAST_NO = 0.4
-LEAST_YES, LEAST_PERSON = 0.85, 0.8  # A false one runs a tool, or ends our part in the call.
+LEAST_YES, LEAST_NO = 0.85, 0.4  # A false yes runs a tool.
 LEAST_QUESTION_AS_WELL = 0.85  # Beside a request or a value, which is often put as a question.
 LEAST_BESIDE_REMOTE = 0.9  # A remote planner gets any request that is less sure.
 _CLOSINGS: dict[str | None, Closing] = {"transfer": "asked", "hang_up": "goodbye"}

@@ -24,6 +24,7 @@ from halfbeat.values.dictation import spelled_words
 # These are chances. They were chosen from a few examples, and not tuned on a split.
 LEAST_REQUEST, LEAST_NAME = 0.5, 0.7
 LEAST_BESIDE_DOCUMENTS, LEAST_WITH_NO_OTHER_WAY = 0.8, 0.1
+LEAST_PERSON = 0.8  # A false one ends our part in the call.
 LEAST_HANDOFF = 0.3  # A needless one costs little, since the next agent takes the same turn.
 LEAST_UNSAID_CHOICE = 0.9  # For an optional one, beside others that were said in their own words.
 NO_DESCRIPTION = (
@@ -114,7 +115,7 @@ class ToolTurn:
             may_end = kinds["goodbye"] >= 0.9 and not (
                 self._tools[tool].function or self._tools[tool].skeleton.slots
             )
-            return LEAST_WITH_NO_OTHER_WAY if kinds["person"] >= 0.9 or may_end else LEAST_REQUEST
+            return LEAST_WITH_NO_OTHER_WAY if kinds["person"] >= LEAST_PERSON or may_end else LEAST_REQUEST
         if self._has_documents:
             return LEAST_BESIDE_DOCUMENTS
         return LEAST_WITH_NO_OTHER_WAY if self._tools[tool].is_look_up else LEAST_REQUEST
