@@ -61,3 +61,5 @@ def test_the_page_shows_a_chosen_file_on_a_phone(launch_browser, server, tmp_pat
     choose(TABLE)
     expect(page.locator("#problem")).to_be_hidden()
     expect(page.locator("#showing")).to_have_text("Showing mine.csv")
+    page.reload()
+    expect(page.locator("#budget")).to_have_value("900")

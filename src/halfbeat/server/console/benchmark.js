@@ -1,5 +1,6 @@
 import { explain, send } from "./api.js";
 import { byId } from "./dom.js";
+import { keep } from "./saved.js";
 
 let latest = 0;
 let file = null; // As it was when chosen, since a browser will not read one that has changed since.
@@ -47,4 +48,5 @@ async function refresh() {
 byId("file").addEventListener("change", choose);
 byId("budget").addEventListener("change", refresh);
 byId("choices").addEventListener("submit", (event) => event.preventDefault());
+byId("budget").value = keep("budget", () => byId("budget").value) || byId("budget").value;
 refresh();

@@ -1,4 +1,5 @@
 import { byId, element } from "./dom.js";
+import { percent } from "./format.js";
 
 const LIST = new Intl.ListFormat("en");
 const ENDINGS = { length: "The model ran out of tokens.", content_filter: "The endpoint filtered its reply." };
@@ -57,7 +58,7 @@ function valueCell(value, required, unclear) {
 
 function confidenceCell(confidence) {
   if (confidence === undefined) return element("td", "confidence", "–");
-  const [bar, share] = [element("i"), `${Math.round(confidence * 100)}%`];
+  const [bar, share] = [element("i"), percent(confidence)];
   bar.style.setProperty("--share", share);
   return element("td", "confidence", bar, share);
 }

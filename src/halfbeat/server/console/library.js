@@ -23,8 +23,8 @@ function show(name, detail) {
   byId("library-detail").textContent = detail;
 }
 
-function describe({ name, documents, passages, skipped, indexing }) {
+function describe({ name, documents, skipped, indexing }) {
   if (name === null) return ["None loaded", "Start halfbeat serve with --docs PATH to ask about your files."];
   const left = skipped.length && `${number(skipped.length)} skipped`;
-  return [name, dotted(count(documents, "document"), count(passages, "passage"), left, indexing && "still indexing")];
+  return [name, dotted(count(documents, "document"), left, indexing && "still indexing")];
 }
