@@ -79,7 +79,7 @@ def test_a_widgets_caller_can_only_talk_and_sees_only_the_talk(public):
 
 
 def test_tools_results_and_failures_are_not_shown():
-    hidden, lock, mapper = "row 4471", SessionLock(), EventMapper(ItemStore())
+    hidden, lock, mapper = "row 4471", SessionLock(), EventMapper(ItemStore(), len)
     happened = [
         events.ReplyStarted("item", spoken=True),
         events.ToolRan(ToolCall("find", {}, "call_1"), hidden),

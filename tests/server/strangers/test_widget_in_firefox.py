@@ -73,6 +73,8 @@ def test_a_spoken_question_is_answered_aloud(public, agent, caller, tmp_path_fac
         held.enter_context(running("pulseaudio", "-n", "--exit-idle-time=-1", *loading, env=env))
         assert eventually((home / "pulse").exists)
         held.enter_context(running(firefox, "--headless", "--profile", home, f"{site.url}/firefox", env=env))
+        # The greeting's words are shown before it plays, and echo cancellation can mute speech over it.
+        assert eventually(lambda: any("PLAYING" in path for path in site.asked)), site.asked[-1]
         assert eventually(lambda: shows("Listening", "automated", "QUIET")), site.asked[-1]
         speaker = held.enter_context((home / "speaker.pcm").open("wb"))
         record = "parec", "--device=speaker.monitor", "--rate=16000", "--channels=1", "--latency-msec=50"

@@ -146,7 +146,8 @@ class Widget {
 
   get #status() {
     if (!this.#call) return ENDINGS[this.#ending]?.[0] ?? "Call ended";
-    if (!this.#call.connected) return "Connecting";
+    // The browser hands over the microphone a moment before anything said into it is captured.
+    if (!this.#call.connected || (this.#microphone.on && this.#awaitsMicrophone)) return "Connecting";
     return this.#microphone.on ? "Listening" : "Mic off";
   }
 
