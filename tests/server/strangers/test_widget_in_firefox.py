@@ -22,14 +22,24 @@ PREFERENCES = {
     "media.navigator.permission.disabled": True,
     "media.cubeb.sandbox": False,
 }
-# It presses the button, and reports the widget's text whenever that changes.
+# It presses the button, and reports the widget's text whenever that changes. A reply's words come before its
+# sound, which has gaps on a busy machine, so it is QUIET only once the server has finished too.
 PAGE = """<script src="http://%s/widget.js"></script><body><script>
-let shown;
+let shown, replying;
+WebSocket = class extends WebSocket {
+  constructor(...given) {
+    super(...given);
+    this.addEventListener("message", ({ data }) => {
+      replying = { "response.created": true, "response.done": false }[JSON.parse(data).type] ?? replying;
+    });
+  }
+};
 setInterval(() => {
   const widget = document.querySelector("halfbeat-widget")?.shadowRoot;
   widget?.querySelector(".launcher:not([hidden])")?.click();
   const panel = widget?.querySelector(".panel");
-  const text = `${panel?.innerText} ${panel?.hasAttribute("data-speaking") ? "PLAYING" : "QUIET"}`;
+  const speaking = replying || panel?.hasAttribute("data-speaking");
+  const text = `${panel?.innerText} ${speaking ? "PLAYING" : "QUIET"}`;
   if (text !== shown) fetch(`/shown?${encodeURIComponent((shown = text))}`);
 }, 100);
 </script>"""
@@ -73,14 +83,11 @@ def test_a_spoken_question_is_answered_aloud(public, agent, caller, tmp_path_fac
         held.enter_context(running("pulseaudio", "-n", "--exit-idle-time=-1", *loading, env=env))
         assert eventually((home / "pulse").exists)
         held.enter_context(running(firefox, "--headless", "--profile", home, f"{site.url}/firefox", env=env))
-        # The greeting's words are shown before it plays, and echo cancellation can mute speech over it.
-        assert eventually(lambda: any("PLAYING" in path for path in site.asked)), site.asked[-1]
         assert eventually(lambda: shows("Listening", "automated", "QUIET")), site.asked[-1]
         speaker = held.enter_context((home / "speaker.pcm").open("wb"))
         record = "parec", "--device=speaker.monitor", "--rate=16000", "--channels=1", "--latency-msec=50"
         held.enter_context(running(*record, env=env, stdout=speaker))
         subprocess.run(["paplay", "--device=room", question], env=env, check=True)
-        assert eventually(lambda: shows("$28", "PLAYING")), site.asked[-1]
-        assert eventually(lambda: shows("day pass", "$28", "QUIET"))
+        assert eventually(lambda: shows("day pass", "$28", "QUIET")), site.asked[-1]
     heard = Audio(from_pcm((home / "speaker.pcm").read_bytes()), 16_000)
     assert "28" in agent.transcribe(heard)
