@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 from logged_calls import add_call
+from sqlalchemy import Engine, event
 from waiting import eventually
 
 from halfbeat.call_log import chores, database
@@ -47,10 +48,11 @@ def test_with_no_disk_records_wait_in_memory(open_log, tmp_path):
     assert eventually(lambda: is_saved(log, call))
 
 
-def test_a_database_that_was_removed_is_made_again(open_log, tmp_path):
+def test_a_database_that_was_removed_is_reported_and_made_again(open_log, tmp_path, caplog):
     log = open_log(url=f"sqlite:///{tmp_path}/logs/calls.db", spool=None)
     add_call(log, [("Can I pay in bitcoin?",)])
     assert log.unanswered()["total"] == 1
+    before = failures("removed")
     shutil.rmtree(tmp_path / "logs")
     for question in ("Is there a sauna?", "Can I pay in bitcoin?", "Is there a sauna?"):
         add_call(log, [(question,)])
@@ -59,6 +61,21 @@ def test_a_database_that_was_removed_is_made_again(open_log, tmp_path):
         ("Is there a sauna?", 2),
         ("Can I pay in bitcoin?", 1),
     ]
+    assert (failures("removed") - before, caplog.text.count("has been removed")) == (1, 1)
+
+
+def test_a_full_database_is_reported_and_caught_up_with(open_log, caplog):
+    def allow_no_growth(connection, _):
+        connection.execute("PRAGMA max_page_count = 1")  # SQLite raises this to the file's size.
+
+    log, before = open_log().start(), failures("saving")
+    event.listen(Engine, "connect", allow_no_growth)
+    try:
+        call = add_call(log, [("How much is a day pass?", "It costs $28. " * 1_000, "answered"), TURNS[1]])
+        assert eventually(lambda: failures("saving") > before and "disk is full" in caplog.text)
+    finally:
+        event.remove(Engine, "connect", allow_no_growth)
+    assert eventually(lambda: is_saved(log, call))
 
 
 def test_two_replicas_lose_nothing_while_postgresql_is_stopped(

@@ -49,8 +49,9 @@ def test_a_workbook_gives_its_cells_as_they_are_shown(tmp_path):
 
 def test_yaml_keeps_the_words_that_were_typed(tmp_path):
     (file := tmp_path / "calls.yml").write_text(
-        "# Mine.\n- turns:\n  - caller: No\n    agent: 7:30\n    calls:\n      tool: find\n"
-        "      arguments: {order: 04172, day: 2026-03-02, seats: 4, paid: true}"
+        "# Mine.\n- turns:\n  - caller:\xa0No\n    agent: 7:30\n    calls:\n      tool: find\n"
+        "      arguments: {order: 04172, day: 2026-03-02, seats: 4, paid: true}",
+        "utf-8",
     )
     [turn] = (first := read_tests(file)[0]).turns
     assert (turn.caller, turn.agent) == ("No", ("7:30",))
@@ -61,7 +62,7 @@ def test_yaml_keeps_the_words_that_were_typed(tmp_path):
     save_conversation(file, saved)
     save_conversation(file, saved)
     assert read_tests(file) == [first, saved]
-    assert file.read_text().startswith("# Mine.\n")
+    assert file.read_text("utf-8").startswith("# Mine.\n")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Connections to SQLite or PostgreSQL, whose tables are brought up to date at first use."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -10,9 +11,11 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from halfbeat.call_log.tables import VERSION
 from halfbeat.errors import CallLogError
+from halfbeat.runtime import metrics
 from halfbeat.runtime.packages import require
 from halfbeat.settings.call_log import CallLogSettings, secret_in
 
+log = logging.getLogger(__name__)
 PATIENCE_SECONDS = 5
 WRITE_LOCK = 0x68616C66  # Any number that other programs are unlikely to lock.
 _MIGRATING = threading.Lock()  # Alembic keeps its state in modules.
@@ -41,7 +44,7 @@ class Database:
             place = url.host or url.query.get("host", "")
             self.name = f"postgresql://{place}:{url.port or url.query.get('port', 5432)}/{url.database}"
         self._engine = create_engine(url, poolclass=NullPool, connect_args=arguments, hide_parameters=True)
-        self._is_ready = False
+        self._is_ready = self._has_been_ready = False
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self._opened(writes=False)
@@ -80,13 +83,16 @@ class Database:
         if self.file and not self.file.exists():
             self.file.parent.mkdir(parents=True, exist_ok=True)
             self.file.touch(0o600)
+            if self._has_been_ready:
+                log.error("The call log at %s has been removed, so an empty one is begun.", self.name)
+                metrics.LOG_FAILURES.labels("removed").inc()
         with self._engine.begin() as connection:
             if _version(connection) != VERSION:
                 if self.file:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 self._lock(connection)
                 self._migrate(connection)
-        self._is_ready = True
+        self._is_ready = self._has_been_ready = True
 
     def _migrate(self, connection: Connection) -> None:
         from alembic import command, config, util

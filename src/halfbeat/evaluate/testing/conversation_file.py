@@ -65,7 +65,8 @@ def save_conversation(path: Path, test: ScriptedCall) -> None:
 def _conversations(path: Path, text: str) -> Iterator[ScriptedCall]:
     """Each document is a conversation, or a list of them."""
     try:
-        documents = list(yaml.load_all(text, _PlainLoader))
+        # Text from a web page has no-break spaces, which YAML does not take for spaces.
+        documents = list(yaml.load_all(text.replace("\xa0", " "), _PlainLoader))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
