@@ -58,12 +58,10 @@ class MendedMatcher:
         """Whether the question gets that answer. It is quick if the two are far apart."""
         if exact := self.file.answer_to(question):
             return exact == mended
-        return self.is_near(mended, question) and self._best(question, (), *self.prepare(), job) == mended
-
-    def is_near(self, mended: MendedAnswer, question: str) -> bool:
-        """If not, the question cannot get that answer, whatever was said before."""
         vectors = np.array([*map(self._vector, (mended.answer, *mended.questions))])
-        return bool(_nearest([mended], similarities(vectors, self._vector(question))))
+        if not _nearest([mended], similarities(vectors, self._vector(question))):
+            return False
+        return self._best(question, (), *self.prepare(), job) == mended
 
     def _best(
         self,
