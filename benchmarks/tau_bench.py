@@ -34,7 +34,8 @@ LONGEST_CALL_SECONDS = 60
 
 
 def script_user(line: str, voiced: bool) -> None:
-    lines = iter([line, "Yes, please."])
+    # The harness tells its own spoken user to say the marks in an id.
+    lines = iter([line.replace("_", " underscore ") if voiced else line, "Yes, please."])
 
     def generate(call_name: str = "", **_: object) -> AssistantMessage:
         # The voice user also asks a model whether to interrupt or to murmur.

@@ -200,3 +200,18 @@ def test_a_description_is_not_taken_from_another_request_or_a_question(call):
     assert "$28" in line.write("How much is a day pass?") and not line.calls
     line.write("The lift keeps stopping between floors.")
     assert [name for name, _ in line.calls] == ["report_fault"]
+
+
+def test_a_request_that_no_tool_meets_is_offered_to_a_person(call):
+    reason = {"properties": {"reason": {"type": "string"}}, "required": ["reason"]}
+    tools = [
+        AgentTool("track_parcel", "Track a parcel."),
+        AgentTool("get_staff", "Pass the call to the staff.", reason),
+    ]
+    line, offer = call(tools=tools), "Sorry, I can't do that. Would you like to speak to a person?"
+    assert line.write("Please wipe my purchase history.") == offer
+    line.write("No, thanks.")
+    assert line.write("Do you sell submarines?") != offer and not line.calls
+    assert line.write(request := "I'd like to rename my profile.") == offer
+    line.write("Yes, please.")
+    assert line.calls == [("get_staff", {"reason": request})]

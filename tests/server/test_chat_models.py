@@ -7,7 +7,7 @@ from pathlib import Path
 import inceptionai
 import openai
 import pytest
-from home_assistant import FUNCTIONS
+from home_assistant import FUNCTIONS, TEXT, function
 from jsonschema import validate
 
 ORDER = [{"role": "user", "content": "Please book a table in Lisbon for Dana."}]
@@ -46,7 +46,7 @@ def test_a_local_model_calls_a_tool(client, model):
     ],
 )
 def test_home_assistants_tools_are_called(client, said, name, arguments):
-    tools = [{"type": "function", "function": function} for function in FUNCTIONS]
+    tools = [{"type": "function", "function": each} for each in FUNCTIONS]
     messages = [{"role": "user", "content": said}]
     reply = client.chat.completions.create(model="auto", messages=messages, tools=tools)
     [call] = reply.choices[0].message.tool_calls
@@ -56,6 +56,27 @@ def test_home_assistants_tools_are_called(client, said, name, arguments):
     messages += [reply.choices[0].message, result]
     after = client.chat.completions.create(model="worker", messages=messages, tools=tools)
     assert after.choices[0].finish_reason == "stop"
+
+
+def test_an_id_is_filled_whole_and_what_no_tool_does_is_offered_to_a_person(client):
+    def tool(name, description, argument):
+        return {"type": "function", "function": function(name, description, {argument: TEXT}, [argument])}
+
+    def reply(*turns):
+        messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(turns)]
+        asked = {"model": "auto", "messages": messages, "tools": tools, "max_completion_tokens": 1}
+        said = client.chat.completions.create(**asked).choices[0].message
+        return said.content or [json.loads(call.function.arguments) for call in said.tool_calls or ()]
+
+    tools = [
+        tool("get_ticket", "Look up a support ticket.", "ticket_id"),
+        tool("get_staff", "Pass the user to the staff.", "summary"),
+    ]
+    assert reply("Look up ticket_7, please.") == [{"ticket_id": "ticket_7"}]
+    offer = reply(request := "Please wipe my purchase history.")
+    assert offer.endswith("speak to a person?")
+    assert reply(request, offer, "Yes, please.") == [{"summary": request}]
+    assert isinstance(reply(request, offer, "No, thanks."), str)
 
 
 def test_mercurys_sdk_gets_the_workers_drafts(server):

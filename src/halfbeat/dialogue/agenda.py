@@ -58,6 +58,7 @@ class Agenda:
     digressions: int = 0  # Turns in a row that were about something else.
     offered_person: bool = False
     offered_message: bool = False
+    offered_task: Task | None = None  # It reaches a person, and a yes begins it.
     asked_again: bool = False  # Since recognition was unsure of the last turn.
 
     @property

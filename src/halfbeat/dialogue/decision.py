@@ -64,15 +64,20 @@ def _about_the_call(context: ReplyContext, turn: Understanding, agenda: Agenda) 
     kinds, call, last = turn.kinds, context.settings.call, context.past.last
     if context.options.has_person and ("person" in kinds or (agenda.offered_person and "agrees" in kinds)):
         return Decision(Agenda(known=agenda.known), (Say((call.handoff,), "asked"),), goes_on=False)
+    task = None if "refuses" in kinds else agenda.offered_task
+    if task and [each.tool for each in turn.requests] == [task.tool]:  # "Yes, put me through."
+        return Decision(Agenda((task,), agenda.known))
     has_news = turn.about_task and (turn.about_task.said or turn.about_task.wrong)
     if turn.requests or has_news or "asks" in kinds:
         return None
-    if agenda.offered_message and "agrees" in kinds and not kinds & tasks.DOUBTS:
-        return Decision(Agenda((Task(MESSAGE_TOOL), *agenda.tasks), agenda.known))
-    if agenda.offered_message and turn.main_kind == "agrees" and "refuses" not in kinds and not agenda.misses:
-        again = Say((context.settings.phrases.not_understood, context.settings.phrases.offer_message))
-        return Decision(replace(agenda, misses=1), (again,), goes_on=False)
-    if agenda.offered_message and "refuses" in kinds and "goodbye" not in kinds:
+    offered = Task(MESSAGE_TOOL) if agenda.offered_message else agenda.offered_task
+    if offered and "agrees" in kinds and not kinds & tasks.DOUBTS:
+        return Decision(Agenda((offered, *agenda.tasks), agenda.known))
+    if offered and turn.main_kind == "agrees" and "refuses" not in kinds and not agenda.misses:
+        phrases = context.settings.phrases
+        offer = phrases.offer_message if agenda.offered_message else phrases.offer_person
+        return Decision(replace(agenda, misses=1), (Say((phrases.not_understood, offer)),), goes_on=False)
+    if offered and "refuses" in kinds and "goodbye" not in kinds:
         return Decision(Agenda(agenda.tasks, agenda.known), (Respond("acknowledges"),))
     if "hold" in kinds and not kinds & {"agrees", "refuses", "abandons"}:
         return Decision(agenda, (Wait(),), goes_on=False)

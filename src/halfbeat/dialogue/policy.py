@@ -25,7 +25,7 @@ from halfbeat.models.worker.turn_skeleton import PLACES, SMALL_TALK, turn_source
 from halfbeat.runtime.ids import new_id
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.hearing.whisper import Listening
-from halfbeat.tools import choices, questions, wording
+from halfbeat.tools import choices, people, questions, wording
 from halfbeat.tools.tool import AgentTool
 from halfbeat.values.text import split_sentences
 
@@ -256,6 +256,9 @@ class Policy:
             self._begins_message(step, context, writer) or self._plan_remotely(context, found, writer)
         ):
             return
+        is_unmet = step.phrase == "dont_know" and (not answer or answer.declined)
+        if is_unmet and self._offers_person(context, writer):
+            return
         # The local planner might claim to have met a request, or to have undone one.
         is_asked_for = settings.general_answers and step.phrase == "dont_know"
         is_free = step.phrase != "nobody" and not _agenda(writer).tasks
@@ -287,6 +290,18 @@ class Policy:
         ):
             return False
         self._carry_out(Decision(Agenda((Task(TAKE_MESSAGE.name),), _agenda(writer).known)), context, writer)
+        return True
+
+    def _offers_person(self, context: ReplyContext, writer: ReplyWriter) -> bool:
+        worker, agenda, request = self._catalog.worker, _agenda(writer), context.question
+        tool = None if agenda.tasks else people.tool_for_a_person(worker, self._tools(context).values())
+        if not (tool and people.wants_something_done(worker, request, writer.job)):
+            return False
+        task = Task(tool.name).given_also(people.told_to_the_person(tool, request), "said")
+        writer.note(agenda=replace(agenda, offered_task=task))
+        phrases = context.settings.phrases
+        writer.credit(Answer("halfbeat", phrases.cannot))
+        _say((phrases.cannot, phrases.offer_person), writer)
         return True
 
     def _call(

@@ -9,7 +9,7 @@ from halfbeat.errors import DeadlineError, EndpointError, HalfbeatError, ModelEr
 from halfbeat.models.catalog import Catalog
 from halfbeat.models.interface import Backend, Done, Draft, Event, Request, Text, gather
 from halfbeat.models.selection import selected
-from halfbeat.models.worker.backend import NO_ANSWER
+from halfbeat.models.worker.backend import NO_ANSWER, OFFER_OF_A_PERSON
 from halfbeat.routing.attempt import Attempt
 from halfbeat.routing.candidates import Candidates
 from halfbeat.routing.forecast import Estimate, forecasts
@@ -111,7 +111,9 @@ class Router:
         if request.whole or may_pass:  # What the caller has not seen can still be taken back.
             events = iter(held := list(events))
             reply = gather(held)
-            if may_pass and not (reply.tool_calls if request.tools else reply.text != NO_ANSWER):
+            # An endpoint may yet meet the request. The local planner could only claim to.
+            is_offer = reply.text == OFFER_OF_A_PERSON and not self.catalog.settings.endpoints
+            if may_pass and not (reply.tool_calls or is_offer if request.tools else reply.text != NO_ANSWER):
                 return
         for event in events:
             if isinstance(event, Done):

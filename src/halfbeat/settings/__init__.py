@@ -100,6 +100,7 @@ class Phrases(Section):
     chat: Phrase = "I can only answer questions about us. What would you like to know?"
     go_ahead: Phrase = "What can I help with?"
     not_understood: Phrase = "Sorry, I didn't catch that."
+    cannot: Phrase = "Sorry, I can't do that."
     offer_person: Phrase = "Would you like to speak to a person?"
     nobody: Phrase = "Sorry, there is nobody that I can put you through to."
     no_answer: Phrase = "Sorry, nobody is answering."

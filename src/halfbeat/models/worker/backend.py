@@ -35,6 +35,7 @@ PASSES_BY_EFFORT = {"instant": 1, "low": 2}
 SELECTIONS_BY_EFFORT = {"instant": 1, "low": 1, "high": 4}
 USUAL_SELECTIONS = 2
 NO_ANSWER = "I don't know."
+OFFER_OF_A_PERSON = "Sorry, I can't do that. Would you like to speak to a person?"
 # A role is for a model that writes. The worker would read it as a fact about the input's author.
 _ROLE = re.compile(r"(?i)\b(?:you(?: are|['’]re) (?:an?|the)|you work|act as)\b[^.!?\n]*[.!?]?\s*")
 
