@@ -33,6 +33,11 @@ def test_quoted_words_are_said_exactly(line, instructions):
     assert words_of(line.respond(instructions=instructions, **TEXT)) == TEAPOT
 
 
+def test_no_announcement_comes_before_quoted_words(line):
+    line.update(call={"announce_after_ms": 100})
+    assert words_of(line.respond(instructions='Say "Hi" and then say "Bye"')) == "Hi Bye"
+
+
 @pytest.mark.parametrize("role", ["system", "user"])
 def test_a_greeting_may_be_asked_for_in_the_first_message(line, role):
     line.create(message("Greet the user with 'Hello there'", role))
@@ -60,6 +65,15 @@ def test_the_next_agent_answers_the_question_and_never_reads_out_the_handoff(lin
     line.create(message(PRICE))
     assert words_of(hand_off(line)) == PRICE_REPLY
     assert "Sales" not in words_of(line.write("What time does the building open on weekdays?"))
+
+
+def test_a_result_that_the_next_agent_has_told_is_not_told_again(line):
+    line.update(tools=[TO_SALES, WEATHER])
+    line.create(message("What is the weather in Oslo?"))
+    call_id = hand_off(line)["output"][-1]["call_id"]
+    line.create({"type": "function_call_output", "call_id": call_id, "output": "It is snowing."})
+    assert words_of(line.respond(**TEXT)) == "It is snowing."
+    assert words_of(line.respond(max_output_tokens=1, **TEXT)) != "It is snowing."
 
 
 def test_a_caller_who_only_asked_to_be_put_through_is_asked_what_they_need(line):

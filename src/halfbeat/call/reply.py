@@ -206,7 +206,8 @@ class Reply:
             try:
                 clause, announces = self._clauses.get(timeout=patience), False
             except queue.Empty:
-                if not (self.confirmed and call.announcement):
+                # A client that has said what it wants to hear gets nothing else.
+                if not (self.confirmed and call.announcement) or self.options.direction:
                     continue
                 clause, announces, patience = call.announcement, True, ANNOUNCE_AGAIN_SECONDS
             if clause is None:

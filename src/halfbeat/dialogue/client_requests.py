@@ -68,8 +68,9 @@ def after_handoffs(context: ReplyContext) -> ReplyContext:
     if past.question:
         return replace(context, past=replace(past, items=tuple(items)))
     # The reply that made the call said nothing, or only that it would hand over.
+    is_first_reply = past.items[-1].message.tool_call_id in handoffs.calls
     while (
-        handoffs.just_made
+        is_first_reply
         and items
         and items[-1].message.role == "assistant"
         and not items[-1].message.tool_calls

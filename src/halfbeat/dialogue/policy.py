@@ -138,7 +138,7 @@ class Policy:
         writer.note(agenda=(agenda := context.past.agenda))
         if self._plan_remotely(context, None, writer):
             self._carry_out(Decision(_agenda(writer), goes_on=_agenda(writer) != agenda), context, writer)
-        elif context.past.untold:  # The local planner might change a result.
+        elif context.past.untold and not direction.apart:  # The local planner might change a result.
             return False
         else:
             self.planner.reply(context, writer)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from halfbeat.dialogue.options import Direction
 from halfbeat.transports.realtime.client_events import ResponseOptions
 from halfbeat.transports.realtime.items import Item, MessageItem, TextPart
+from halfbeat.values.quotations import after_colon, quotations
 
 
 def direction_of(options: ResponseOptions, standing: str, items: Sequence[Item]) -> Direction | None:
@@ -22,6 +23,8 @@ def direction_of(options: ResponseOptions, standing: str, items: Sequence[Item])
     # A program that greets first often types its wish as the user's first message.
     is_first = all(item.role == "system" for item in messages[:-1])
     is_typed = all(isinstance(part, TextPart) for part in last.content)
-    if last.role == "system" or (last.role == "user" and is_first and is_typed):
-        return Direction(last.message.text, binding=False)
+    text = last.message.text
+    may_direct = last.role == "system" or (last.role == "user" and is_first and is_typed)
+    if may_direct and (after_colon(text) or any(quotations(text))):
+        return Direction(text, binding=False)
     return None
