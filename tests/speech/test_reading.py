@@ -3,7 +3,11 @@ import re
 
 import pytest
 
-from halfbeat.speech.reading import sentences, spoken
+from halfbeat import SettingError
+from halfbeat.lab.bench.reading.score import bench_reading
+from halfbeat.lab.bench.reading.sentences import labelled_sentences
+from halfbeat.settings import Settings, load_settings
+from halfbeat.speech.reading import ReadingOptions, dictates, sentences, spoken
 
 NUMBERS = {
     "3.": "three.",
@@ -48,6 +52,11 @@ YEARS_AND_DATES = {
 }
 TIMES = {
     "9:30 am.": "nine thirty AM.",
+    "We are open M-F 9-5.": "We are open Monday to Friday nine to five.",
+    "Tue/Thu, Sat only": "Tuesday and Thursday, Saturday only",
+    "We sat in the sun.": "We sat in the sun.",
+    "Allow 20~30 minutes.": "Allow twenty to thirty minutes.",
+    "Allow ~30 minutes.": "Allow about thirty minutes.",
     "9:05am": "nine oh five AM",
     "17:00": "seventeen hundred",
     "9:00.": "nine o'clock.",
@@ -88,6 +97,12 @@ CODES_AND_ADDRESSES = {
     "+44 20 7946 0958": "plus four four, two zero, seven nine four six, zero nine five eight",
     "v2.10.1": "version two point ten point one",
     "Python 3.11": "Python three point eleven",
+    "The card ends in 4417.": "The card ends in four four one seven.",
+    "The lease ends in 2027.": "The lease ends in twenty twenty-seven.",
+    "It starts with 500 credits.": "It starts with five hundred credits.",
+    "It is 4155550132.": "It is four one five, five five five, zero one three two.",
+    "Card no. 4242, exp. 03/28": "Card number four two four two, expires March twenty-eight",
+    "Tel. 555-0132": "Telephone five five five, zero one three two",
     "Gate A12": "Gate eigh twelve",
     "XK-4721": "X K four seven two one",
     "COVID-19": "COVID nineteen",
@@ -143,6 +158,46 @@ READINGS = (
 @pytest.mark.parametrize(("written", "said"), READINGS.items())
 def test_text_is_read_as_a_person_would(written: str, said: str) -> None:
     assert spoken(written) == said
+
+
+def test_the_tuning_sentences_are_read_rightly_and_wrong_readings_are_not_accepted() -> None:
+    overall = bench_reading("tune")["reading"][-1]
+    assert overall["right"] >= 0.98 * overall["n"]
+    [card] = [each for each in labelled_sentences("tune") if each.written == "The card ends in 4417."]
+    assert not card.accepts("The card ends in four thousand four hundred seventeen.")
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("Dr. Niamh's room, or NIAMH", "Doctor Neev's room, or Neev"),
+        ("Niamhs and Siobhan", "Niamhs and Shiv-awn"),
+        ("Write to niamh@example.com", "Write to neev at example dot com"),
+        ("C++ at St. John", "See plus plus at Sin jun"),
+        ("Ask us in the US", "Ask us in the States"),
+        ("On 4/5/2026", "On May fourth, twenty twenty-six"),
+    ],
+)
+def test_the_settings_say_how_names_and_dates_are_read(tmp_path, written: str, said: str) -> None:
+    (config := tmp_path / "halfbeat.toml").write_text(
+        'time_zone = "Europe/Dublin"\n[pronounce]\nNiamh = "neev"\nSiobhan = "shiv-AWN"\n'
+        '"C++" = "see plus plus"\n"St. John" = "sin jun"\nUS = "states"\n'
+    )
+    assert spoken(written, ReadingOptions.of(load_settings(config))) == said
+
+
+@pytest.mark.parametrize("pronounce", [{"Niamh": ""}, {"": "neev"}, {"St": {"John": "sin jun"}}])
+def test_a_pronunciation_needs_a_name_and_words(pronounce) -> None:
+    with pytest.raises(SettingError, match="pronounce"):
+        Settings().updated({"pronounce": pronounce})
+
+
+@pytest.mark.parametrize(
+    ("written", "is_dictated"),
+    [("Call 555-0132.", True), ("Quote XK-472.", True), ("It is $1,234.", False), ("Ask the USDA.", False)],
+)
+def test_codes_are_told_from_other_numbers(written: str, is_dictated: bool) -> None:
+    assert dictates(spoken(written)) == is_dictated
 
 
 def test_an_absurdly_long_number_is_read_digit_by_digit() -> None:

@@ -39,6 +39,7 @@ from halfbeat.speech.audio import Audio, read_audio
 from halfbeat.speech.hearing.recordings import heard_segments, text_of, transcribe_segments
 from halfbeat.speech.hearing.vad import RATE
 from halfbeat.speech.hearing.whisper import Whisper
+from halfbeat.speech.reading import ReadingOptions
 from halfbeat.speech.synthesis.caller import CallerEncoder
 from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
@@ -167,7 +168,9 @@ class Agent:
 
     def speak(self, text: str) -> Speech:
         target = self.settings.latency_optimization.target_ttfa_ms
-        return Speech.of(self.voice, text, self.settings.generation_params, target)
+        return Speech.of(
+            self.voice, text, self.settings.generation_params, target, ReadingOptions.of(self.settings)
+        )
 
     def converse(
         self,

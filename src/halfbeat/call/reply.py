@@ -65,7 +65,7 @@ class Reply:
         self._tool_runner, self._report, self._on_judged = tool_runner, partial(report, self), on_judged
         self._in_history = history is not None
         self._pacer = Pacer(self._deliver, clock)
-        self._script = Script()
+        self._script = Script(options.settings)
         self._clauses: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._calls: list[ToolCall] = []
         self._answering = self._timed = False

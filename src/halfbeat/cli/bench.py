@@ -127,6 +127,17 @@ def speech(
 
 
 @app.command()
+def reading(
+    split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
+    as_json: AsJson = False,
+) -> None:
+    """How many sentences of prices, hours, codes and addresses are read aloud rightly."""
+    from halfbeat.lab.bench.reading.score import bench_reading
+
+    show_report(bench_reading(split), as_json)
+
+
+@app.command()
 def context(
     data: Data = None, count: Count = 20, seed: Seed = 0, config: Config = None, as_json: AsJson = False
 ) -> None:

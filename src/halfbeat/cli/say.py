@@ -25,6 +25,7 @@ def say(
     """Speak a text into an audio file."""
     from halfbeat.settings import load_settings
     from halfbeat.speech.audio import format_of
+    from halfbeat.speech.reading import ReadingOptions
     from halfbeat.speech.synthesis.stream import Speech
     from halfbeat.speech.synthesis.voice import Voice
     from halfbeat.values.nulls import without_nulls
@@ -39,9 +40,8 @@ def say(
         "speed": speed,
     }
     generation = settings.generation_params.updated(without_nulls(flags))
-    speech = Speech.of(
-        Voice(voice or settings.models.voice), text, generation, settings.latency_optimization.target_ttfa_ms
-    )
+    target, reading = settings.latency_optimization.target_ttfa_ms, ReadingOptions.of(settings)
+    speech = Speech.of(Voice(voice or settings.models.voice), text, generation, target, reading)
     audio = speech.audio()
     audio.save(out)
     if as_json:

@@ -19,6 +19,7 @@ from halfbeat.server.transcripts import segments_and_words, subtitles
 from halfbeat.settings import PROTOCOL_RATE
 from halfbeat.speech.audio import FORMATS, Audio, decode_audio, to_pcm
 from halfbeat.speech.hearing.recordings import text_of, transcribe_segments
+from halfbeat.speech.reading import ReadingOptions
 from halfbeat.speech.synthesis.stream import Speech, speakable
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES
 
@@ -74,7 +75,8 @@ def audio_routes(agent: Agent, admission: Admission) -> APIRouter:
             silence = Audio(np.zeros(round(SILENCE_SECONDS * rate), np.float32), rate)
             blocks = [[to_pcm(silence.samples) if kind == "pcm" else silence.encode(kind)]]
         else:
-            stream = Speech.of(voice, request.input, generation, settings.latency_optimization.target_ttfa_ms)
+            target = settings.latency_optimization.target_ttfa_ms
+            stream = Speech.of(voice, request.input, generation, target, ReadingOptions.of(settings))
             if kind != "pcm":
                 stream.job.priority = Priority.REQUEST  # Nobody hears it until all of it is there.
             blocks = stream.for_listener() if kind == "pcm" else [[stream.audio().encode(kind)]]

@@ -280,6 +280,7 @@ class Settings(Section):
     cite_sources: bool = False
     time_zone: str | None = None  # None: the machine's.
     phrases: Phrases = Phrases()
+    pronounce: dict[Phrase, Phrase] = Field(default_factory=dict, max_length=2_000)  # Written, and said.
     replies: tuple[FixedReply, ...] = Field((), max_length=500)
     transfers: tuple[Transfer, ...] = Field((), max_length=20)
     mending: Mending = Mending()
@@ -354,8 +355,9 @@ class Settings(Section):
 
     @property
     def day_first(self) -> bool:
-        """How a caller means 4/5/58."""
-        return bool(self.time_zone) and not str(self.time_zone).startswith(("America/", "US/"))
+        """How a caller or a document means 4/5/58."""
+        american = "America/", "US/", "Pacific/Honolulu"
+        return bool(self.time_zone) and not str(self.time_zone).startswith(american)
 
     @property
     def takes_messages(self) -> bool:

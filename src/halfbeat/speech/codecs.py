@@ -96,7 +96,8 @@ class G722Codec:
 def through_g711(samples: Samples) -> Samples:
     """As they come out of a mu-law line."""
     codes = _codes_by_sample("audio/pcmu")[np.frombuffer(to_pcm(samples), "<u2")]
-    return _samples_by_code("audio/pcmu")[codes]
+    samples: Samples = _samples_by_code("audio/pcmu")[codes]
+    return samples
 
 
 # G.711 has no state, so FFmpeg's codecs are run once over every value, and all calls share the tables.

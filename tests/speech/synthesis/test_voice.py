@@ -4,6 +4,7 @@ import torch
 
 import halfbeat
 from halfbeat import InputError, ModelError, speak
+from halfbeat.call import events
 from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.lab.training.voice_model import DenoiserModule
 from halfbeat.runtime import hub
@@ -159,3 +160,22 @@ def test_text_that_cannot_be_spoken_is_refused(text, message):
 def test_an_unknown_voice_is_refused():
     with pytest.raises(ModelError, match="no voice 'marvin'"):
         speak("Hello.", voice="marvin")
+
+
+def test_a_code_is_said_more_slowly(agent, monkeypatch):
+    def seconds():
+        return Speech.of(agent.voice, "Call 415-555-0132.", Generation(seed=1)).audio().seconds
+
+    dictated = seconds()
+    monkeypatch.setattr("halfbeat.speech.synthesis.stream.DICTATION_PACE", 1)
+    assert dictated > 1.08 * seconds()
+
+
+def test_a_name_is_pronounced_as_set_and_still_written_as_it_was(agent, agent_with, call):
+    pronounce = {"pronounce": {"Niamh": "Monday"}}
+    (speech := agent_with(None, agent.settings.updated(pronounce)).speak("Ask Niamh.")).audio()
+    assert [word.text for word in speech.words] == ["Ask", "Monday"]
+    line = call(call={"greeting": "We are open on Niamh."}, **pronounce)
+    assert line.until(events.ReplyEnded).text == "We are open on Niamh."
+    samples = np.concatenate([each.chunk.samples for each in line.seen(events.ReplyAudio)])
+    assert "Monday" in agent.transcribe(Audio(samples, agent.voice.sample_rate))

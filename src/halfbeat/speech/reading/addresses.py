@@ -1,20 +1,23 @@
-"""Email addresses, URLs, telephone numbers and street addresses."""
+"""Street addresses and roads."""
 
 import re
 
-from halfbeat.speech.reading.rules import Match, Rule, any_of, full_stop, table
-from halfbeat.speech.reading.words import code, digits, label, spelled
+from halfbeat.speech.reading.rules import DASH, NO_NOUN, Match, Rule, any_of, full_stop, table
+from halfbeat.speech.reading.words import digits, label, spelled
 
-_SEPARATORS = table(".=dot, @=at, /=slash, -=dash, _=underscore, +=plus, :=colon, #=hash, ?=question mark")
-_SPELLED_PARTS = frozenset({"io", "ai", "uk", "us", "eu", "ca", "de", "au", "edu", "api", "faq", "id"})
-_HOST = r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}"
-_PATH = r"""[^\s<>"()]*[\w/]"""
 _STREETS = table(
-    "St=Street, Ave=Avenue, Rd=Road, Blvd=Boulevard, Dr=Drive, Ln=Lane, Ct=Court, Pl=Place, Sq=Square,"
-    "Hwy=Highway, Pkwy=Parkway, Ter=Terrace, Cir=Circle"
+    "St=Street, Ave=Avenue, Av=Avenue, Rd=Road, Blvd=Boulevard, Dr=Drive, Ln=Lane, Ct=Court, Pl=Place,"
+    "Sq=Square, Hwy=Highway, Pkwy=Parkway, Ter=Terrace, Terr=Terrace, Cir=Circle, Trl=Trail, Plz=Plaza,"
+    "Expy=Expressway, Fwy=Freeway, Tpke=Turnpike, Cl=Close, Cres=Crescent, Gdns=Gardens, Gr=Grove,"
+    "Pde=Parade, Pk=Park, Hts=Heights, Xing=Crossing"
 )
-_STREET = any_of([*_STREETS, *_STREETS.values(), "Way"])
+_STREET = any_of([*_STREETS, *_STREETS.values(), "Way", "Loop", "Row", "Walk", "Mews", "Pike"])
 _COMPASS = table("N=North, S=South, E=East, W=West, NE=Northeast, NW=Northwest, SE=Southeast, SW=Southwest")
+_HEADINGS = _COMPASS | table("NB=northbound, SB=southbound, EB=eastbound, WB=westbound")
+_ROADS = table("US=U S, SR=State Route, Hwy=Highway, Rt=Route, Rte=Route")
+_POINT = r"(?:[NS]\.?[EW]|[NSEW])\b"
+_NAME = r"(?:(?![AP]M )(?:St\. |Dr\. |Jr\. |[A-Z][A-Za-z']{0,20} )|\d{1,3}(?:st|nd|rd|th) )"
+_HOUSE = rf"(?<![\w.,:$£€#-])(?P<house>\d{{1,5}}[A-Z]?(?:{DASH}\d{{1,5}})?)"
 _STATES = table(
     "AL=Alabama, AK=Alaska, AZ=Arizona, AR=Arkansas, CA=California, CO=Colorado, CT=Connecticut, DE=Delaware,"
     "DC=D C, FL=Florida, GA=Georgia, HI=Hawaii, ID=Idaho, IL=Illinois, IN=Indiana, IA=Iowa, KS=Kansas,"
@@ -22,10 +25,20 @@ _STATES = table(
     "MS=Mississippi, MO=Missouri, MT=Montana, NE=Nebraska, NV=Nevada, NH=New Hampshire, NJ=New Jersey,"
     "NM=New Mexico, NY=New York, NC=North Carolina, ND=North Dakota, OH=Ohio, OK=Oklahoma, OR=Oregon,"
     "PA=Pennsylvania, RI=Rhode Island, SC=South Carolina, SD=South Dakota, TN=Tennessee, TX=Texas, UT=Utah,"
-    "VT=Vermont, VA=Virginia, WA=Washington, WV=West Virginia, WI=Wisconsin, WY=Wyoming"
+    "VT=Vermont, VA=Virginia, WA=Washington, WV=West Virginia, WI=Wisconsin, WY=Wyoming,"
+    "PR=Puerto Rico"
 )
+_PROVINCES = table(
+    "AB=Alberta, BC=British Columbia, MB=Manitoba, NB=New Brunswick, NL=Newfoundland, NS=Nova Scotia,"
+    "ON=Ontario, PE=Prince Edward Island, QC=Quebec, SK=Saskatchewan"
+)
+_AUSTRALIAN_STATES = table(
+    "NSW=New South Wales, VIC=Victoria, QLD=Queensland, SA=South Australia, WA=Western Australia,"
+    "TAS=Tasmania, NT=Northern Territory"
+)
+_REGIONS = _STATES | _PROVINCES
 # "Jane Doe, MD" and "Thanks, OK" name no state.
-_STATES_NEEDING_ZIP = frozenset({"MD", "MA", "MS", "OK", "ID", "OR", "IN", "ME", "HI", "LA"})
+_ALSO_WORDS = re.compile("MD|MA|MS|OK|ID|OR|IN|ME|HI|LA|PR|ON|PE|NB|MB")
 _WORDS_BEFORE_TITLES = frozenset(
     {"The", "In", "At", "On", "To", "Of", "For", "From", "Near", "And", "But", "Is", "Was", "With", "When"}
     | {"Ask", "Call", "See", "Visit", "Meet", "Contact", "Dear", "Hello", "Hi", "Thanks", "Mount", "Then"}
@@ -33,52 +46,42 @@ _WORDS_BEFORE_TITLES = frozenset(
 _NAME_FOLLOWS = re.compile(r" [A-Z][a-z']")
 
 
-def _internet_address(match: Match) -> str:
-    address = re.sub(r"^(?:https?://|mailto:)", "", match[0]).removesuffix("/")
-    return " ".join(map(_address_part, re.findall(r"[^\W_]+|.", address)))
+def _point(written: str | None) -> str:
+    return _COMPASS.get((written or "").replace(".", ""), "")
 
 
-def _address_part(part: str) -> str:
-    if not part.isalnum():
-        return _SEPARATORS.get(part, part)
-    if not part.isalpha():
-        return code(part)
-    part = part.lower()
-    is_word = len(part) > 1 and part not in _SPELLED_PARTS and re.search("[aeiouy]", part)
-    return part if is_word else spelled(part)
-
-
-def _telephone(match: Match) -> str:
-    groups = re.findall(r"\d+", match[0])
-    words = ", ".join("eight hundred" if group == "800" else digits(group) for group in groups)
-    return f"plus {words}" if match[0].startswith("+") else words
-
-
-def _local_telephone(match: Match) -> str:
-    # Round numbers such as "500-1000" are a range, as is a lifetime such as "980-1037".
-    is_range = match[0].endswith("0") and match[1].endswith("0")
-    return match[0] if is_range or 0 < int(match[2]) - int(match[1]) < 200 else _telephone(match)
+def _house(written: str) -> str:
+    houses = re.findall(r"(\d+)([A-Z]?)", written)
+    return " to ".join(f"{label(number)} {spelled(letter)}".strip() for number, letter in houses)
 
 
 def _street_address(match: Match) -> str:
+    street = match["street"].title()
     parts = (
-        label(match["house"]),
-        _COMPASS.get(match["before"]),
-        match["name"].strip(),
-        _STREETS.get(match["street"], match["street"]),
-        _COMPASS.get(match["after"]),
+        _house(match["house"]),
+        _point(match["before"]),
+        match["name"].strip().title() if match["street"].isupper() else match["name"].strip(),
+        _STREETS.get(street, street),
+        _point(match["after"]),
     )
-    return " ".join(part for part in parts if part) + full_stop(match)
+    is_whole = street not in _STREETS and not match["after"]
+    return " ".join(filter(None, parts)) + ("." if is_whole and match[0][-1] == "." else full_stop(match))
 
 
 def _named_street(match: Match) -> str:
     """Read "Elm St." as a street, leaving "Visit St. Louis" and "Ask Dr. Lee" to the rule for titles."""
-    name, street = match.groups()
-    stop = full_stop(match)
-    precedes_name = not stop and _NAME_FOLLOWS.match(match.string, match.end())
+    name, street, stop = match["name"], match["street"], full_stop(match)
+    is_bare = not (stop or match["before"] or match["after"])
+    precedes_name = is_bare and _NAME_FOLLOWS.match(match.string, match.end())
     if street in ("St", "Dr") and (name in _WORDS_BEFORE_TITLES or precedes_name):
         return match[0]
-    return f"{name} {_STREETS[street]}{stop}"
+    parts = (_point(match["before"]), name, _STREETS.get(street, street), _point(match["after"]))
+    return " ".join(filter(None, parts)) + stop
+
+
+def _road(match: Match) -> str:
+    kind, number, heading = match.groups()
+    return f"{_ROADS.get(kind, kind)} {label(number)} {_HEADINGS.get(heading, '')}".rstrip()
 
 
 def _state_and_zip(match: Match) -> str:
@@ -89,30 +92,63 @@ def _state_and_zip(match: Match) -> str:
 
 
 def _town_and_state(match: Match) -> str:
-    town, state = match.groups()
-    return match[0] if state in _STATES_NEEDING_ZIP else f"{town}, {_STATES.get(state, state)}"
+    place, town, comma, state = match.groups()
+    is_state = (place and comma) if _ALSO_WORDS.fullmatch(state) else (place or comma)
+    return f"{place or ''}{town}, {_REGIONS[state]}" if is_state else match[0]
 
+
+# These come before the rules for codes, which take the postcode.
+REGION_RULES = (
+    Rule(rf"(?<=[a-z]),? ({any_of(_STATES)}),? (\d{{5}}(?:-\d{{4}})?)\b", _state_and_zip, cue=r"\d{5}"),
+    Rule(
+        rf"(?<=[a-z]),? ({any_of(_PROVINCES)}),?(?= [A-Z]\d[A-Z] ?\d)",
+        lambda match: f", {_PROVINCES[match[1]]},",
+        cue=r"[A-Z]\d[A-Z]",
+    ),
+    Rule(
+        rf"(?<=[a-z]),? ({any_of(_AUSTRALIAN_STATES)}) (\d{{4}})\b",
+        lambda match: f", {_AUSTRALIAN_STATES[match[1]]}, {digits(match[2])}",
+        cue=r"[A-Z] \d{4}",
+    ),
+)
 
 RULES = (
-    Rule(rf"(?<![\w.+-])(?:mailto:)?[\w.+-]++@{_HOST}[A-Za-z]{{2,24}}\b", _internet_address, cue="@"),
-    Rule(rf"\b(?:https?://|www\.)(?=\w)(?:{_PATH})", _internet_address, cue=r"://|www\."),
     Rule(
-        rf"(?<![\w.-]){_HOST}(?:com|org|net|edu|gov|io|ai|dev|app|info|co|uk|us|eu|ca|de|au)\b(?:/{_PATH})?",
-        _internet_address,
-        cue=r"\.[a-z]{2}",
+        r"\b(I(?=-)|US(?=-| \d{1,3}\b(?![.,]\d))|SR|Rte?|Route|Hwy|Highway|Interstate)(?:-|\.? )(\d{1,3})"
+        rf"(?: ?({any_of(_HEADINGS)}))?\b",
+        _road,
+        cue=r"[ -]\d",
     ),
-    Rule(r"(?<![\w+])\+(?=(?:[ ().-]{0,2}\d){8})\d++(?:[ ().-]{1,2}\d{1,10}\b){0,5}", _telephone, cue=r"\+"),
-    Rule(r"(?<![\w.-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}\b", _telephone, cue=r"\d{4}"),
-    Rule(r"(?<![\w.-])0\d{2,4} \d{3,6}(?: \d{3,4})?\b", _telephone, cue=r"\d \d"),
-    Rule(r"(?<![\w.$£€¥-])(\d{3})-(\d{4})\b(?!-)", _local_telephone, cue=r"\d-\d"),
     Rule(
-        rf"(?<![\w.,:$-])(?P<house>\d{{1,5}}) (?:(?P<before>{any_of(_COMPASS)})\.? )?"
-        rf"(?P<name>(?:(?![AP]M )[A-Z][A-Za-z']{{1,20}} |\d{{1,3}}(?:st|nd|rd|th) ){{1,3}}?)"
-        rf"(?P<street>{_STREET})\b(?:\.? (?P<after>[NS][EW])\b)?(?:(?<![a-z]{{4}})\.)?",
+        rf"{_HOUSE} (?:(?P<before>{_POINT})\.? (?!{_STREET}\b(?!\. [A-Z])))?(?P<name>{_NAME}{{1,5}}?)"
+        rf"(?P<street>{_STREET}|ST|AVE|RD|BLVD|DR|LN)\b(?:\.? (?P<after>{_POINT})(?!['-]))?\.?",
         _street_address,
-        cue=r"\d [A-Z\d]",
+        cue=r"\d[A-Z]? [A-Z\d]",
     ),
-    Rule(rf"\b([A-Z][a-z]++|\d++(?:st|nd|rd|th)) ({any_of(_STREETS)})\b\.?", _named_street, cue=" [A-Z]"),
-    Rule(rf"(?<=[a-z]),? ({any_of(_STATES)}) (\d{{5}}(?:-\d{{4}})?)\b", _state_and_zip, cue=r"\d{5}"),
-    Rule(r"\b([A-Z][a-z]++), ([A-Z]{2})(?=[.,;!?)]|$| [a-z])", _town_and_state, cue=", [A-Z]{2}"),
+    Rule(
+        rf"(?:(?<=\bat )|(?<=\bto )|(?<=behind )|(?<=\bis )|^)(?=\d\d){_HOUSE} (?P<before>{_POINT})\.?"
+        r"(?= [A-Z][a-z])",
+        lambda match: f"{_house(match['house'])} {_point(match['before'])}",
+        cue=r"\d [NSEW]",
+    ),
+    Rule(r"(?<=\bat )\d{3,4}(?= [A-Z][a-z])", lambda match: label(match[0]), cue=r"at \d"),
+    Rule(
+        rf"(?:(?<![\w.'])(?P<before>{_POINT})\.? )?\b(?P<name>[A-Z][a-z']++|\d++(?:st|nd|rd|th)) "
+        rf"(?:(?P<street>{any_of(_STREETS)}|Street|Avenue|Road)\b)(?:\.? (?P<after>[NS][EW])\b)?"
+        r"(?:(?<!Street)(?<!Avenue)(?<!Road)\.)?",
+        _named_street,
+        cue=" [A-Z]",
+    ),
+    Rule(
+        rf"\b((?:in|from|near) (?:[A-Z][a-z.]++ )?)?([A-Z][a-z]++)(,?) ({any_of(_REGIONS)})"
+        r"(?=[.,;!?)]|$| [a-z])",
+        _town_and_state,
+        cue=" [A-Z]{2}",
+    ),
+    # A ZIP code after its town.
+    Rule(
+        rf"(?<=[a-z,] )([A-Z][a-z]++,? )(?!\d\d000)(\d{{5}}){NO_NOUN}",
+        lambda match: match[1] + digits(match[2]),
+        cue=r"\d{5}",
+    ),
 )

@@ -4,7 +4,7 @@ import re
 
 from halfbeat.speech.reading import words
 from halfbeat.speech.reading.quantities import mixed_number
-from halfbeat.speech.reading.rules import DASH, NUMBER, NUMBER_START, Match, Rule
+from halfbeat.speech.reading.rules import DASH, NOT_COUNTED, NUMBER, NUMBER_START, Match, Rule
 
 _ROMAN_ONES = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 _ROMAN_TENS = ("", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC")
@@ -19,10 +19,7 @@ _RULERS = re.compile(
     "|Catherine|Alexander|Nicholas|Ivan|Paul|John|Pius|Leo|Gregory|Benedict|Francis|Otto|Wilhelm|Constantine"
 )
 _VERB_AFTER_I = re.compile(r"'| (?:am|have|think|know|can|will|would|do|need|want|like|said|told|saw|read)\b")
-_COUNTED_NOUN = re.compile(
-    r" (?:people|items|units|points|words|pages|times|years|days|hours|minutes|seconds|miles|feet|meters"
-    r"|metres|kilometers|kilometres|pounds|dollars|euros|tons|calories|men|soldiers|students|employees)\b"
-)
+_NOT_COUNTED = re.compile(NOT_COUNTED)
 _MAX_UNGROUPED_DIGITS = 6
 
 
@@ -51,7 +48,7 @@ def _fraction(match: Match) -> str:
     is_familiar = int(denominator) <= 20 or int(denominator) in (32, 64, 100, 1000)
     if 0 < int(numerator) < int(denominator) and is_familiar:
         return mixed_number(whole, numerator, denominator)
-    joiner = " " if (numerator, denominator) in (("24", "7"), ("50", "50"), ("20", "20")) else " over "
+    joiner = " " if (numerator, denominator) in (("50", "50"), ("20", "20")) else " over "
     return (f"{whole} " if whole else "") + numerator + joiner + denominator
 
 
@@ -61,39 +58,35 @@ def _code(match: Match) -> str:
     return words.code(token) if has_both else token
 
 
-def _hyphenated_id(match: Match) -> str:
-    return ", ".join(map(words.digits, match[0].split("-")))
+def _labels(match: Match) -> str:
+    numbers = re.sub(r"\d+", lambda number: words.label(number[0]), re.sub(DASH, " to ", match[2]))
+    return match[1] + numbers
 
 
 def _bare_number(match: Match) -> str:
     written = match[0]
-    if words.is_year(written) and not _COUNTED_NOUN.match(match.string, match.end()):
+    if words.is_year(written) and _NOT_COUNTED.match(match.string, match.end()):
         return words.in_pairs(int(written))
     is_id = written.isdecimal() and len(written) > _MAX_UNGROUPED_DIGITS and not written.endswith("000")
-    return words.digits(written) if is_id else words.number(written)
+    return words.in_groups(written) if is_id else words.number(written)
 
 
 RULES = (
     Rule(r"\bWW ?(II|I|1|2)\b", r"World War \1", cue="WW"),
     Rule(r"\b([A-Za-z][^\W\d]++) ([IVXL]{1,8})\b(?!-[a-z])", _roman, cue=" [IVXL]"),
     Rule(r"\b9/11\b", "nine eleven", cue="/"),
-    Rule(r"(?i)\b((?:call|dial) )(911|999|112)\b", lambda m: m[1] + words.digits(m[2]), cue="11|99"),
     Rule(r"\b[vV](?=\d++\.\d)|\bv(?=\d++\b)", "version ", cue=r"[vV]\d"),
     Rule(r"(?i)\b(version |python |ios )(\d++(?:\.\d++)++)", _dotted, cue=r"\d\.\d"),
     Rule(rf"(){NUMBER_START}(\d++(?:\.\d++){{2,}}+)", _dotted, cue=r"\d\.\d"),
-    Rule(
-        r"(?i)\b((?:code|pin|id|zip|order|account|ticket|extension|confirmation|tracking|reference)"
-        r"(?: number)?(?: is|:)? #?)(\d{3,}+)\b(?![.,-]\d)",
-        lambda match: match[1].replace("#", "number ") + words.digits(match[2]),
-        cue=r"\d{3}",
-    ),
-    Rule(
-        r"(?i)\b((?:room|suite|apartment|flight|route|highway|box|gate|boeing) )(\d{3,}+)\b(?![.,]\d)",
-        lambda match: match[1] + words.label(match[2]),
-        cue=r"\d{3}",
-    ),
     Rule(r"#(?=\d)", " number ", cue="#"),
-    Rule(r"(?<![\w-])(?=[\d-]{0,8}\d{3})\d++(?:-\d++){2,}+\b", _hyphenated_id, cue=r"\d-\d"),
+    Rule(
+        r"(?i)\b((?:room|suite|apartment|unit|flat|locker|flight|box|gate|bus|form|number|boeing)s? "
+        rf"|flight (?-i:[A-Z]{{2}}) )(\d{{3,}}+(?:(?:{DASH}| and | or | to )\d{{3,}}+)?){NOT_COUNTED}",
+        _labels,
+        cue=r"\d{3}",
+    ),
+    Rule(r"\b(\d{3})/(\d\d) ?(Z?R\d\d)\b", lambda m: f"{words.label(m[1])}, {m[2]}, {m[3]}", cue=r"R\d"),
+    Rule(rf"{NUMBER_START}(\d\.\d|(?<=rated )\d\d?)/(5|10)\b(?!/)", r"\1 out of \2", cue=r"/[51]"),
     Rule(
         r"\b([A-Z]{2,}+-)(\d{3,}+)\b", lambda match: f"{match[1][:-1]} {words.digits(match[2])}", cue=r"-\d"
     ),

@@ -11,6 +11,17 @@ Match = re.Match[str]
 NUMBER_START = r"(?<![\w.])(?<!\d,)"
 NUMBER = r"(?:(?:\d{1,3}(?:,\d{3}(?!\d))++|\d++)(?:\.\d++)?+|\.\d++)"
 DASH = r" ?[-–] ?"
+# A count has its noun after it. A price, a time or a name has punctuation or one of these.
+NO_NOUN = (
+    r"(?![\w%°]|[.,:/]\d| (?!(?:a|an|the|and|or|but|to|at|on|in|of|off|for|from|by|with|as|if|when|then|so|is"
+    r"|are|was|were|has|have|will|can|per|each|every|plus|only|now|before|after|until|please|that|which|you"
+    r"|your|we)\b)[a-z%])"
+)
+NOT_COUNTED = (
+    r"(?![\w%°]|[.,:/]\d| ?%| (?:people|guests|items|units|points|words|pages|times|years|months|weeks|days"
+    r"|hours|minutes|seconds|miles|feet|meters|metres|kilometers|kilometres|pounds|dollars|euros|tons|calories"
+    r"|men|soldiers|students|employees|digits|characters|percent)\b)"
+)
 
 _NEW_SENTENCE = re.compile(
     r"""["')]{0,2}(?:$| ["(]?(?:The|This|These|That|Then|There|They|Its?|He|She|We|Your?|I|An?|In|On|At|If"""

@@ -49,6 +49,14 @@ def _strongest_mark(match: Match) -> str:
     return mark + " "
 
 
+# Between two of a kind, a tilde or a long dash makes a range.
+RANGE_RULE = Rule(
+    r"(?:(?<=[\d%])|(?<=[\d .][apAP][mM])|(?<=[ap]\.m\.))(?:[~〜—]|--| ~ )(?=[$£€]?\d)"
+    r"|(?<=[A-Za-z])~(?=[A-Z])",
+    "–",
+    cue="[~〜—]|--",
+)
+
 RULES = (
     Rule(r"(?<=\b[A-G])#", " sharp ", cue="#"),
     Rule(r"(?<!~)~(?= ?\w)", " about ", cue="~"),

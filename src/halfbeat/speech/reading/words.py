@@ -70,6 +70,18 @@ def spelled(written: str) -> str:
     return " ".join(LETTER_A if letter == "A" else letter for letter in written.upper() if letter.isalpha())
 
 
+def characters(written: str) -> str:
+    """Name each letter and digit, skipping everything else."""
+    return " ".join(filter(None, (digits(each) or spelled(each) for each in written)))
+
+
+def in_groups(written: str) -> str:
+    """As it is grouped in writing, but a run of more than five comes in threes, and ends with two to four."""
+    runs = re.findall(r"[^\W_]+", written)
+    groups = (group for run in runs for group in (re.findall(".{3}(?=..)|.+", run) if run[5:] else [run]))
+    return ", ".join(map(characters, groups))
+
+
 def label(written: str) -> str:
     """Read a run of digits that names something rather than counts it."""
     return digits(written) if len(written) > 4 or written.startswith("0") else in_pairs(int(written))
@@ -78,6 +90,8 @@ def label(written: str) -> str:
 def code(written: str) -> str:
     """Read a mix of letters and digits such as "B12", "XK-4721" or "7f3a9c"."""
     runs = re.findall(r"\d+|[^\W\d_]+", written)
+    if len(runs) > 3 and written.isupper():
+        return characters(written)
     read_digits = label if len(runs) <= 2 else digits
     return " ".join(read_digits(run) if run.isdecimal() else _letters_in_code(run) for run in runs)
 

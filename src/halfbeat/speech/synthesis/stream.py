@@ -12,7 +12,7 @@ from halfbeat.runtime import metrics
 from halfbeat.runtime.scheduler import Job, Priority
 from halfbeat.settings import Generation
 from halfbeat.speech.audio import AUDIBLE, Audio, Resampler, Samples, from_pcm, to_pcm
-from halfbeat.speech.reading import sentences, spoken
+from halfbeat.speech.reading import USUAL_READING, ReadingOptions, dictates, sentences, spoken
 from halfbeat.speech.synthesis.context import VoiceContext
 from halfbeat.speech.synthesis.first_block import USUAL_FRAMES, FirstBlock
 from halfbeat.speech.synthesis.joins import ClauseEnd
@@ -24,6 +24,7 @@ LONGEST_SENTENCE_WORDS = 60  # The text encoder's time and memory grow with the 
 FADE_SECONDS = 0.004
 LEAD_IN_SECONDS = 0.012  # Kept before the first audible sample, for soft onsets.
 PAUSE_SECONDS = 0.15
+DICTATION_PACE = 0.85
 
 
 class Chunk(bytes):
@@ -43,14 +44,14 @@ class Word:
     end: float
 
 
-def speakable(text: str) -> list[str]:
+def speakable(text: str, reading: ReadingOptions = USUAL_READING) -> list[str]:
     """The text's sentences as they are read aloud; none if it has nothing to say."""
     if len(text) > LONGEST_TEXT:
         raise InputError(
             f"The text has {len(text):,} characters and the limit is {LONGEST_TEXT:,}. Split it."
         )
     pieces = []
-    for words in map(str.split, sentences(spoken(text))):
+    for words in map(str.split, sentences(spoken(text, reading))):
         while len(words) > LONGEST_SENTENCE_WORDS:
             commas = [i + 1 for i, word in enumerate(words[:LONGEST_SENTENCE_WORDS]) if word[-1] in ",;:"]
             cut = commas[-1] if commas else LONGEST_SENTENCE_WORDS
@@ -91,9 +92,14 @@ class Speech:
 
     @classmethod
     def of(
-        cls, voice: Voice, text: str, settings: Generation, target_ttfa_ms: float | None = None
+        cls,
+        voice: Voice,
+        text: str,
+        settings: Generation,
+        target_ttfa_ms: float | None = None,
+        reading: ReadingOptions = USUAL_READING,
     ) -> "Speech":
-        if not (texts := speakable(text)):
+        if not (texts := speakable(text, reading)):
             raise InputError("The text has nothing to say aloud. Give at least one word or number.")
         return cls(voice, texts, settings, target_ttfa_ms)
 
@@ -144,9 +150,9 @@ class Speech:
         made = 0
         for text in texts:
             first = None if made else self.first_block
-            sentence = Sentence(
-                self._voice, text, self._settings, first, rng, self.job, self._gain_db, self.ending
-            )
+            speed = self._settings.speed * (DICTATION_PACE if dictates(text) else 1)
+            settings = self._settings.model_copy(update={"speed": speed})
+            sentence = Sentence(self._voice, text, settings, first, rng, self.job, self._gain_db, self.ending)
             skipped, blocks = self._from_first_sound(sentence.blocks())
             origin, timed = made - skipped, False
             for block in blocks:

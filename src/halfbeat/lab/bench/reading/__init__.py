@@ -1,0 +1,1 @@
+"""Prices, hours, codes and addresses, read aloud."""
