@@ -8,6 +8,7 @@ import pytest
 
 from halfbeat import read_only
 from halfbeat.dialogue import tasks
+from halfbeat.dialogue.agenda import Agenda, Task
 from halfbeat.dialogue.decision import decide
 from halfbeat.dialogue.meaning import Call, Say, ToolMention, Understanding
 from halfbeat.dialogue.options import SessionOptions
@@ -257,3 +258,20 @@ def test_unsure_words_are_asked_for_once_more_if_they_would_change_something():
     sorry = Settings().phrases.not_understood
     turns = [turn("asks"), turn(BOOKING), turn(BOOKING), turn("agrees"), turn("agrees")]
     assert play(turns, unsure=range(5)) == ["<dont_know>", sorry, READ_BACK, f"{sorry} {READ_BACK}", BOOKED]
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_begun"),
+    [
+        (turn("agrees"), True),
+        (turn("person", "agrees"), True),
+        (turn(ToolMention("erase")), True),
+        (turn("refuses", "person"), False),
+        (turn("asks"), False),
+    ],
+)
+def test_a_yes_in_any_form_begins_the_task_that_reaches_a_person(answer, is_begun):
+    task = Task("erase").given_also({"day": DAY}, "said")
+    offer = HistoryItem("", Message("assistant", "A person?"), ReplyNotes(agenda=Agenda(offered_task=task)))
+    context = ReplyContext(DialogueState((offer,), "..."), SessionOptions(Settings()))
+    assert decide(context, TOOLS, answer).agenda.tasks == (task,) * is_begun

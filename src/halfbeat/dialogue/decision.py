@@ -65,7 +65,8 @@ def _about_the_call(context: ReplyContext, turn: Understanding, agenda: Agenda) 
     if context.options.has_person and ("person" in kinds or (agenda.offered_person and "agrees" in kinds)):
         return Decision(Agenda(known=agenda.known), (Say((call.handoff,), "asked"),), goes_on=False)
     task = None if "refuses" in kinds else agenda.offered_task
-    if task and [each.tool for each in turn.requests] == [task.tool]:  # "Yes, put me through."
+    # A yes to that offer may be understood as asking for a person, or for the tool.
+    if task and ("person" in kinds or [each.tool for each in turn.requests] == [task.tool]):
         return Decision(Agenda((task,), agenda.known))
     has_news = turn.about_task and (turn.about_task.said or turn.about_task.wrong)
     if turn.requests or has_news or "asks" in kinds:
