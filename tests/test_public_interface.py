@@ -157,7 +157,7 @@ def test_our_own_realtime_events(agent, answer):
         events.HandedOff("asked", [Message("assistant", "", (call,))]),
         events.CallEnded("goodbye"),
     ]
-    mapper, session = EventMapper(ItemStore()), Session.of(agent.settings)
+    mapper, session = EventMapper(ItemStore(), len), Session.of(agent.settings)
     sent = [event for each in happenings for event in mapper.of(each, session)]
     ours = [event for event in sent if event["type"].startswith("halfbeat.")]
     assert {line for event in ours for line in keys(event, f"realtime {event['type']} ")} == pinned(
