@@ -192,7 +192,7 @@ def play(turns, heard=True, unsure=(), **call):
         pytest.param(
             [
                 (turn(ToolMention("free", {"day": DAY})), f"<free {DAY}>"),
-                (turn(ToolMention("erase")), "What is the day?"),
+                (turn(ToolMention("erase")), "For which day?"),
             ],
             id="nothing is assumed for a tool with no read-back",
         ),
@@ -254,12 +254,6 @@ def test_a_remote_planner_cannot_make_up_the_callers_details(said, kept):
     assert task.lacking(AgentTool("ring", "", schema)) == [name for name in values if name not in kept]
 
 
-def test_unsure_words_are_asked_for_once_more_if_they_would_change_something():
-    sorry = Settings().phrases.not_understood
-    turns = [turn("asks"), turn(BOOKING), turn(BOOKING), turn("agrees"), turn("agrees")]
-    assert play(turns, unsure=range(5)) == ["<dont_know>", sorry, READ_BACK, f"{sorry} {READ_BACK}", BOOKED]
-
-
 @pytest.mark.parametrize(
     ("answer", "is_begun"),
     [
@@ -275,3 +269,15 @@ def test_a_yes_in_any_form_begins_the_task_that_reaches_a_person(answer, is_begu
     offer = HistoryItem("", Message("assistant", "A person?"), ReplyNotes(agenda=Agenda(offered_task=task)))
     context = ReplyContext(DialogueState((offer,), "..."), SessionOptions(Settings()))
     assert decide(context, TOOLS, answer).agenda.tasks == (task,) * is_begun
+
+
+def test_a_request_that_was_mistaken_gives_way_to_the_right_one():
+    turns = [turn(ToolMention("cancel")), turn("refuses", BOOKING), turn("agrees")]
+    assert play(turns) == ["What is the booking number?", READ_BACK, BOOKED]
+
+
+def test_unsure_words_are_asked_for_once_more_unless_they_will_be_read_back():
+    sorry, erase = Settings().phrases.not_understood, turn(ToolMention("erase", {"day": DAY}))
+    assert play([erase, erase], unsure=range(2)) == [sorry, f"<erase {DAY}>"]
+    turns = [turn("asks"), turn(BOOKING), turn("agrees"), turn("agrees")]
+    assert play(turns, unsure=range(4)) == ["<dont_know>", READ_BACK, f"{sorry} {READ_BACK}", BOOKED]

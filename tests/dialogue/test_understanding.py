@@ -157,6 +157,25 @@ def test_a_caller_who_wants_a_person_is_handed_off(call, rooms):
     assert line.until(events.HandedOff).reason == "asked"
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Not quite the names in a calcic. That's a, n, n, a, and then k, o, w, a, l.",
+        "No, it's under inner caloxic, that's A, N, N, A, and then K, oh, W, A, L.",
+    ],
+)
+def test_letters_mend_a_name_that_was_misheard(call, rooms, words):
+    (line := call(rooms)).write("Book Saddle for tomorrow.")
+    line.write("Ener Calzik.")
+    assert "Saddle" in (reply := line.write(words)) and "under the name Anna Kowal." in reply
+
+
+def test_letters_that_spell_another_value_leave_the_name_alone(call, rooms):
+    (line := call(rooms)).write("Book Saddle for tomorrow.")
+    line.write("Dana Okoro.")
+    assert "under the name Dana Okoro." in line.write("No, the room is Spoke, S-P-O-K-E.")
+
+
 def test_a_tool_for_transfers_is_used_where_there_is_no_hand_off(call):
     line = call(tools=[AgentTool("transfer_to_agent", "Transfer the caller to a member of staff.")])
     line.write("Can I speak to somebody, please?")

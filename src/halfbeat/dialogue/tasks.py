@@ -31,7 +31,10 @@ def answered(agenda: Agenda, turn: Understanding, context: ReplyContext, tools: 
     tool, mention = tools[task.tool], turn.about_task or ToolMention(task.tool)
     changed = _with(task, mention)
     has_news = changed.values != task.values or changed.disowned != task.disowned
-    is_turned_down = "refuses" in kinds and turn.requests and task.awaits != "argument" and not has_news
+    slot = next((each for each in tool.skeleton.slots if each.name == task.asked), None)
+    takes_a_no = task.offered or (slot and (slot.kind is Kind.BOOLEAN or not slot.required))
+    is_answer = has_news or (task.awaits == "argument" and takes_a_no)
+    is_turned_down = "refuses" in kinds and turn.requests and not is_answer
     if is_turned_down or ("abandons" in kinds and (turn.requests or not has_news)):
         return _dropped(agenda, says_so=not turn.requests)
     if has_news:
@@ -51,7 +54,6 @@ def answered(agenda: Agenda, turn: Understanding, context: ReplyContext, tools: 
         task = replace(_with(task, mention), disowned=task.disowned | {task.asked})
         return Decision(agenda.with_first(task))
     if task.awaits == "argument" and (says_yes or says_no or "unsure" in kinds):
-        slot = next((each for each in tool.skeleton.slots if each.name == task.asked), None)
         if slot and slot.kind is Kind.BOOLEAN and "unsure" not in kinds:
             return Decision(agenda.with_first(task.given_also({slot.name: says_yes}, "said")))
         if slot and not slot.required and not says_yes:

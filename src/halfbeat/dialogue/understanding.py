@@ -7,6 +7,7 @@ from typing import Any
 from halfbeat.dialogue.agenda import Task
 from halfbeat.dialogue.meaning import ToolMention
 from halfbeat.dialogue.offers import offered_items
+from halfbeat.dialogue.spelling import spelled_name
 from halfbeat.dialogue.state import ReplyContext
 from halfbeat.models.worker.backend import Worker
 from halfbeat.models.worker.turn_skeleton import CALLER, MOST_AGENT_WORDS, PLACES, TurnReading, turn_source
@@ -59,7 +60,7 @@ class ToolTurn:
         self._source = turn_source(past.question, past.last_words, "" if self._task else past.previous_turn)
         self._own_words = self._source.rfind("User: ")
         self._before = self._task.values if self._task else {}
-        task, self.confidence = self._task, 1.0
+        task, self.confidence, self._is_only_spelling = self._task, 1.0, False
         slots = self._tools[task.tool].skeleton.slots if task else ()
         asked = task.asked if task and task.awaits == "argument" else ""
         self.reading = self._read([*self._tools.values()], [CALLER, *slots], task.tool if task else "", asked)
@@ -78,6 +79,9 @@ class ToolTurn:
         is_elsewhere = self.reading.kinds["asks"] >= 0.5 or {*self._requested()} - {tool.name}
         said = said_in("" if is_elsewhere else self._context.question, tool.skeleton.slots)
         mention = self._mention(tool, self.reading, said, self._task)
+        if spelled := spelled_name(self._context.question, tool, self._task, mention):
+            self._is_only_spelling = True
+            return spelled
         prose = {slot.name for slot in tool.skeleton.slots if form_of(slot) == "prose"}
         if is_elsewhere:  # Any words would pass for a description.
             return replace(
@@ -89,6 +93,8 @@ class ToolTurn:
         return mention
 
     def requests(self) -> tuple[ToolMention, ...]:
+        if self._is_only_spelling:
+            return ()
         self._before = {}
         names = [name for name in self._requested() if not (self._task and name == self._task.tool)]
         return tuple(self._request(self._tools[name], len(names) == 1) for name in names)

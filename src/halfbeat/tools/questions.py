@@ -45,7 +45,7 @@ def question_for(path: str, tool: AgentTool, own: ToolWording) -> str:
     if slot and slot.kind is Kind.INTEGER and counted(name):
         return f"How many {counted(name)}?"
     # A tool that only looks something up may want anybody's name or number.
-    usual = tool.confirm and _QUESTIONS.get(detail_of(name) or name)
+    usual = (tool.confirm or not detail_of(name)) and _QUESTIONS.get(detail_of(name) or name)
     return usual or f"What {is_or_are(name)} the {name}?"
 
 

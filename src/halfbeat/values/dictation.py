@@ -20,6 +20,28 @@ _BY_EXAMPLE = re.compile(r"(?i)\b([a-z]),? (?:as in|for|like) \1[a-z]+")
 _SPELLED = re.compile(
     r"(?i)(?<![\w'’.])(?:(?:double[ -])?[a-z](?:[.,] |[ .-])){2,}(?:double[ -])?[a-z](?![\w'’])"
 )
+# What recognition writes for a letter's name.
+_LETTER_NAMES = {
+    "double u": "w",
+    "double you": "w",
+    "oh": "o",
+    "why": "y",
+    "are": "r",
+    "see": "c",
+    "you": "u",
+}
+_LETTER_NAMES |= {
+    "be": "b",
+    "el": "l",
+    "jay": "j",
+    "kay": "k",
+    "tea": "t",
+    "eye": "i",
+    "zed": "z",
+    "zee": "z",
+}
+_LETTER = rf"(?:{'|'.join(_LETTER_NAMES)}|(?-i:[A-Z]{{2}})|[a-z])"
+_ROUGHLY_SPELLED = re.compile(rf"(?i)(?<![\w'’.])[a-z](?:(?:[.,?] |[ .-]){_LETTER}(?![\w'’])){{3,}}")
 _MARK = f" (?:{'|'.join(_MARKS)}) "
 _EMAIL = re.compile(
     rf"(?i)(?<![\w.+-])(\w[\w.+-]*(?:{_MARK}\w[\w.+-]*){{0,5}}(?: \d+)?)(?: at | ?@ ?)"
@@ -61,7 +83,7 @@ def read_phone(text: str) -> str | None:
 
 def read_name(text: str, before: str = "") -> str:
     """A spelling replaces the word that it is most like, here or in the name that was heard `before`."""
-    first = _SPELLED.split(text := _BY_EXAMPLE.sub(r"\1", text))[0]
+    first = _SPELLED.split(text := _in_letters(text))[0]
     spelled = spelled_words(text)
     # After the name come only words such as "spelled" and "that's".
     words = [word.strip(",") for word in re.split(r"(?i)[,.] |\bspel\w+|\bthat'?s\b", first)[0].split()]
@@ -69,24 +91,56 @@ def read_name(text: str, before: str = "") -> str:
         return _capitalised(text.split())
     while len(words) > 1 and words[0][0].isupper() and words[-1].islower():  # Or "you write it".
         words.pop()
+    if len(spelled) > 1 and not (len(words) > len(spelled) and {*spelled} <= {*map(str.title, words)}):
+        return " ".join(_without_stray_letter(word, words) for word in spelled)  # They spelled it all.
     old = before.split()
     words = old if len(words) < len(old) and _nearest(spelled[0], old) is not None else words
     for word in spelled:
-        # "It's a K, E, A" is heard with one letter too many.
-        if (initials := {each[0].upper() for each in words}) >= {word[1].upper()} and word[0] not in initials:
-            word = word[1:].capitalize() if _nearest(word[1:].capitalize(), words) is not None else word
-        if (at := _nearest(word, words)) is None:
-            words.append(word)
-        elif fuzz.ratio(word.lower(), "".join(words).lower()) > fuzz.ratio(word.lower(), words[at].lower()):
-            words = words if word.lower() == "".join(words).lower() else [word]
-        else:
-            words[at] = word
+        words = _respelled(words, _without_stray_letter(word, words))
     return _capitalised(words)
 
 
 def spelled_words(text: str) -> list[str]:
-    runs = _SPELLED.findall(_BY_EXAMPLE.sub(r"\1", text))
-    return [(read_code(run) or "").capitalize() for run in runs]
+    return [(read_code(run) or "").capitalize() for run in _SPELLED.findall(_in_letters(text))]
+
+
+def is_spelling_of(spelled: str, text: str) -> bool:
+    return _nearest(spelled, text.split()) is not None
+
+
+def _in_letters(text: str) -> str:
+    """`K, oh, double U, A, L` gives `K o w A L`. Such a word is a letter only among several plain ones."""
+
+    def letters(run: re.Match[str]) -> str:
+        parts = re.findall(rf"(?i)\b{_LETTER}\b", run[0])
+        if sum(len(part) == 1 for part in parts) < 3:
+            return run[0]
+        last = max(at for at, part in enumerate(parts) if len(part) == 1 or part.isupper())
+        if all(len(part) == 1 for part in parts[:last]) and len(parts[last]) == 1:
+            return run[0]
+        spelled = "".join(_LETTER_NAMES.get(part.lower(), part) for part in parts[: last + 1])
+        return " ".join([*spelled, *parts[last + 1 :]])
+
+    return _ROUGHLY_SPELLED.sub(letters, _BY_EXAMPLE.sub(r"\1", text))
+
+
+def _without_stray_letter(spelled: str, words: list[str]) -> str:
+    """`It's a K, E, A` is heard with one letter too many."""
+    initials, rest = {word[0].upper() for word in words}, spelled[1:].capitalize()
+    is_stray = rest[0] in initials and spelled[0] not in initials and _nearest(rest, words) is not None
+    return rest if is_stray else spelled
+
+
+def _respelled(words: list[str], spelled: str) -> list[str]:
+    letters, whole = spelled.lower(), "".join(words).lower()
+    if len(words) > 1 and letters.startswith(words[0].lower()) and letters.endswith(words[-1].lower()):
+        return words  # Both names in one run.
+    if (at := _nearest(spelled, words)) is None:
+        # Two words were a whole name already, and it is the surname that people spell.
+        return [*(words[:-1] if len(words) > 1 else words), spelled]
+    if fuzz.ratio(letters, whole) > fuzz.ratio(letters, words[at].lower()):
+        return [spelled]
+    return [*words[:at], spelled, *words[at + 1 :]]
 
 
 def _nearest(spelled: str, words: list[str]) -> int | None:
