@@ -89,7 +89,7 @@ def _last_calls(records: Sequence[Json]) -> list[Json]:
 
 def _save_calls(connection: Connection, records: Sequence[Json]) -> None:
     seen = {each["call"]["id"]: each["at"] for each in records}
-    rows = [
+    rows: list[Json] = [
         call | {"caller_key": search.caller_key(call["caller"]), "seen_at": seen[call["id"]]}
         for call in _last_calls(records)
     ]
@@ -169,7 +169,7 @@ def _add_new(connection: Connection, table: Table, rows: Sequence[Json]) -> None
 
 def _read(
     connection: Connection, ids: Collection[str]
-) -> tuple[Sequence[Row[Any]], dict[str, list[Row[Any]]], Counter[str]]:
+) -> tuple[Sequence[Any], dict[str, list[Any]], Counter[str]]:
     """The calls, the turns of each, and how many messages each has."""
     heads = select(calls.c.id, calls.c.serial, calls.c.day, calls.c.handoff).where(calls.c.id.in_(ids))
     brief = select(*(column for column in turns.c if column.name != "details"))

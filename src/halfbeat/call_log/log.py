@@ -122,7 +122,8 @@ class CallLog:
     def clip(self, call_id: str, number: int, side: str) -> bytes | None:
         is_it = clips.c.call_id == storable(call_id), clips.c.number == number, clips.c.side == side
         with self.database.reading() as connection:
-            return connection.scalar(select(clips.c.wav).where(*is_it))
+            wav: bytes | None = connection.scalar(select(clips.c.wav).where(*is_it))
+        return wav
 
     def unanswered(self, limit: int = 100, offset: int = 0) -> Json:
         self._catch_up("saving", "grouping")

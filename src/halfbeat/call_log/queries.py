@@ -95,11 +95,11 @@ def call_page(connection: Connection, wanted: CallFilter, limit: int, after: str
 
 
 def whole_calls(connection: Connection, rows: Sequence[Row[Any]]) -> list[Json]:
-    whole = {row.id: _call(row) | {"data": [], "messages": []} for row in rows}
+    whole: dict[str, Json] = {row.id: _call(row) | {"data": [], "messages": []} for row in rows}
     audio = defaultdict(list)
     kept = select(*clips.primary_key).where(clips.c.call_id.in_(whole)).order_by(*clips.primary_key)
-    for call_id, number, side in connection.execute(kept):
-        audio[call_id, number].append(side)
+    for clip in connection.execute(kept):
+        audio[clip.call_id, clip.number].append(clip.side)
     for turn in connection.execute(
         select(turns).where(turns.c.call_id.in_(whole)).order_by(*turns.primary_key)
     ):
@@ -126,7 +126,7 @@ def found_messages(
 ) -> list[Json]:
     """Newest first."""
     newest = select(messages).where(which).order_by(messages.c.at.desc()).limit(limit).offset(offset)
-    found = {
+    found: dict[str, Json] = {
         row.id: {name: getattr(row, name) for name in ("id", "call_id", "name", "number", "words", "done")}
         | {"at": moment(row.at), "deliveries": []}
         for row in connection.execute(newest)

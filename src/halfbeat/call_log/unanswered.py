@@ -106,5 +106,6 @@ def group_page(connection: Connection, limit: int, offset: int) -> Json:
             | {name: getattr(row, name) for name in MISSED}
             | {"last_at": moment(row.last), "examples": examples}
         )
-    total = rows[0].total if rows else connection.scalar(select(func.count(misses.c.group_id.distinct())))
+    groups = select(func.count(misses.c.group_id.distinct()))
+    total = rows[0].total if rows else connection.execute(groups).scalar_one()
     return page(data, offset + len(rows) < total, total)

@@ -31,7 +31,7 @@ def call_lines(call: Json, zone: tzinfo | None) -> list[str]:
             turn["confidence"] and f"{turn['confidence']:.0%} sure",
             turn["first_audio_ms"] and f"{turn['first_audio_ms']:.0f} ms",
         ]
-        lines += [f"        ({', '.join(filter(None, notes))})"] if any(notes) else []
+        lines += [f"        ({', '.join(note for note in notes if note)})"] if any(notes) else []
     return lines + [line for message in call["messages"] for line in ("", *_message(message, zone))]
 
 

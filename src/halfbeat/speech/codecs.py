@@ -96,8 +96,8 @@ class G722Codec:
 def through_g711(samples: Samples) -> Samples:
     """As they come out of a mu-law line."""
     codes = _codes_by_sample("audio/pcmu")[np.frombuffer(to_pcm(samples), "<u2")]
-    samples: Samples = _samples_by_code("audio/pcmu")[codes]
-    return samples
+    heard: Samples = _samples_by_code("audio/pcmu")[codes]
+    return heard
 
 
 # G.711 has no state, so FFmpeg's codecs are run once over every value, and all calls share the tables.
