@@ -67,7 +67,7 @@ def _on_the_words(context: ReplyContext, tools: Mapping[str, AgentTool], turn: U
 
 def _about_the_call(context: ReplyContext, turn: Understanding, agenda: Agenda) -> Decision | None:
     kinds, call, last = turn.kinds, context.settings.call, context.past.last
-    if context.options.has_person and ("person" in kinds or (agenda.offered_person and "agrees" in kinds)):
+    if ("person" in kinds or (agenda.offered_person and "agrees" in kinds)) and context.options.has_person:
         return Decision(Agenda(known=agenda.known), (Say((call.handoff,), "asked"),), goes_on=False)
     task = None if "refuses" in kinds else agenda.offered_task
     # A yes to that offer may be understood as asking for a person, or for the tool.
@@ -105,14 +105,15 @@ def _parting(context: ReplyContext) -> Step:
 
 
 def _needs_nothing_else(context: ReplyContext, turn: Understanding) -> bool:
+    if turn.main_kind != "refuses" or turn.might_ask:
+        return False
     settings = context.settings
     offers = (
         settings.phrases.thanks,
         settings.phrases.acknowledges,
         settings.wording_of(MESSAGE_TOOL).result,
     )
-    is_asked = context.past.last.in_full.endswith(tuple(filter(None, offers)))
-    return turn.main_kind == "refuses" and is_asked and not turn.might_ask
+    return context.past.last.in_full.endswith(tuple(filter(None, offers)))
 
 
 def _response(context: ReplyContext, turn: Understanding) -> Respond:
