@@ -24,6 +24,7 @@ from halfbeat.skeleton.values import read_value
         ("weight in kg, number", "It is 30 cm long.", "30", None),
         ("height in cm, number", "She is 5 ft 10 in.", "5", 177.8),
         ("temperature in celsius, number", "It is -4°F outside.", "4", -20),
+        ("time in seconds to wait, integer", "I can wait 10 minutes.", "10", 600),
         ("length in minutes, integer", "It takes 1 hour and 15 minutes.", "15", 75),
     ],
 )

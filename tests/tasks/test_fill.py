@@ -27,6 +27,8 @@ def worker(agent):
         ("Balance: [amount]", "Your account balance is -$45.20.", [-45.2]),
         ("Weight: [weight in kg, number]", "500 g", [0.5]),
         ("Urgency: [urgency: low | high]", "It is urgent.", ["high"]),
+        ("Paid: [yes/no]", "Invoice 77 - PAID. Settled by card at the time of purchase.", [True]),
+        ("From: [start date]\nTo: [end date]", "From March 3 to March 7, 2026", ["2026-03-03", "2026-03-07"]),
         ("Name: [name]", "My name is Ana\u00a0Ruiz.", ["Ana Ruiz"]),
         ("Name: [name]", "My name is Rene\u0301e Mu\u0308ller.", ["Renée Müller"]),
     ],

@@ -107,3 +107,36 @@ def test_the_plain_worker_refuses_tools(worker):
 def test_the_released_import_paths_give_the_classes_that_call_tools(agent):
     assert import_module("halfbeat.backends.catalog").Catalog is type(agent.catalog)
     assert import_module("halfbeat.backends.worker").Worker is type(agent.catalog.worker)
+
+
+NUMBERS, TEXT = {"type": "array", "items": {"type": "integer"}}, {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("description", "properties", "text", "arguments"),
+    [
+        (
+            "Dot product of two vectors.",
+            {"a": NUMBERS, "b": NUMBERS},
+            "What's the dot product of [1, 4, -2] and [3, 0, 5]?",
+            {"a": [1, 4, -2], "b": [3, 0, 5]},
+        ),
+        (
+            "Count each fruit in a list.",
+            {"fruits": {"type": "array", "items": TEXT}},
+            "Count the fruits in ['apple', 'pear', 'apple'].",
+            {"fruits": ["apple", "pear", "apple"]},
+        ),
+        (
+            "Send a message to a colleague.",
+            {"recipient": TEXT, "body": TEXT},
+            "Tell Marta 'The build is fixed, you can merge now. Thanks for waiting!'",
+            {"recipient": "Marta", "body": "The build is fixed, you can merge now. Thanks for waiting!"},
+        ),
+    ],
+)
+def test_brackets_and_quotations_are_taken_whole(worker, description, properties, text, arguments):
+    tool = Tool("run", description, {"properties": properties, "required": [*properties]})
+    assert gather(worker.stream(asking(text, tools=(tool,), tool_required=True))).tool_calls == (
+        ToolCall("run", arguments),
+    )

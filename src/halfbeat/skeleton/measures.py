@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from halfbeat.skeleton.codes import whole_code
+from halfbeat.skeleton.layouts import holds_date
 from halfbeat.skeleton.slots import Kind, Slot, words_of
 from halfbeat.values.durations import SECONDS, duration_span, read_duration
 from halfbeat.values.number_words import SCALES
@@ -53,14 +54,10 @@ def whole_form(slot: Slot, text: str, start: int, end: int) -> tuple[int, int]:
         return whole_measure(slot, text, start, end)
     if slot.format == "duration":
         return duration_span(text, start, end) or (start, end)
+    if holds_date(slot) and not re.search(r"\d{4}", text[start:end]) and (year := _YEAR.match(text, end)):
+        return start, year.end()
     if slot.kind is Kind.TEXT and not (slot.format or slot.pattern):
         return whole_code(slot, text, start, end)
-    if (
-        slot.kind is Kind.DATE
-        and not re.search(r"\d{4}", text[start:end])
-        and (year := _YEAR.match(text, end))
-    ):
-        return start, year.end()
     return start, end
 
 

@@ -10,6 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from halfbeat.skeleton.formats import READERS, spellings_of_moment, split_time
+from halfbeat.skeleton.layouts import laid_out
 from halfbeat.skeleton.limits import too_long, trimmed
 from halfbeat.skeleton.measures import read_measure
 from halfbeat.skeleton.patterns import matches
@@ -54,7 +55,7 @@ def read_value(
             read = READERS[slot.format]
             return _legal_text(slot, read(tidied(text)) or read(text.strip()) or "")
         case Kind.TEXT:
-            found_text = _legal_text(slot, tidied(text))
+            found_text = _legal_text(slot, laid_out(slot, tidied(text), day_first))
             return _by_pattern(slot, text, day_first) if slot.pattern and not found_text else found_text
     return None
 

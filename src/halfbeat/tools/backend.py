@@ -14,7 +14,7 @@ from halfbeat.skeleton.presence import missing
 from halfbeat.skeleton.skeleton import Values
 from halfbeat.skeleton.tools import Tool
 from halfbeat.tools import people
-from halfbeat.tools.filling import choose_tool, fill_arguments
+from halfbeat.tools.filling import asked_call, choose_tool, fill_arguments
 
 
 class ToolWorker(Worker):
@@ -28,10 +28,14 @@ class ToolCatalog(Catalog):
 
 def _reply(worker: Worker, task: WorkerTask) -> Iterator[Event]:
     """The call that the conversation asks for, or the question that must be answered before it."""
-    request, messages = task.request, task.request.messages
-    tool, given = _accepted_offer(worker, request) or ((yield from choose_tool(task, messages))[0], {})
-    slots = [slot for slot in tool.skeleton.slots if slot.name not in given] if tool else []
-    values = (given | (yield from fill_arguments(task, messages, tool, slots))) if tool else {}
+    request = task.request
+    tool: Tool | None
+    if accepted := _accepted_offer(worker, request):
+        tool, given = accepted
+        slots = [slot for slot in tool.skeleton.slots if slot.name not in given]
+        values = given | (yield from fill_arguments(task, request.messages, tool, slots))
+    else:
+        tool, values = yield from asked_call(task)
     absent = missing(tool.skeleton.slots, values) if tool else ["tool"]
     call = ToolCall(tool.name, json.loads(tool.skeleton.render(values))) if tool and not absent else None
     if tool and call and (request.tool_required or not (yield from _is_done(task, call, tool))):

@@ -16,6 +16,7 @@ _CLOCK = re.compile(
     r"(?: ?(?:[ap]\.?m\b|z\b|[-+]\d\d:?\d\d))?| ?[ap]\.?m\b)"
 )
 _DAY_RANGE = re.compile(r"(?<![\w-])\d\d?(?:st|nd|rd|th)? ?(?:[-–&]|to|and|or) ?\d\d?(?!\d)")
+_RANGE_END = r"(?:st|nd|rd|th)?(?: (?:to|until|through|and) | ?[-–] ?)((?:[\w.]+,? ){2,3}\d{4})\b"
 _NUMERIC = re.compile(r"(?<![\d./-])(\d{1,4})(/|-|\. ?)(\d{1,2})\2(\d{1,4})(?![./-]?\d)")
 
 
@@ -44,6 +45,16 @@ def _read(text: str, day_first: bool | None) -> date | None:
     if compact := re.fullmatch(r"\W*((?:19|20)\d\d)(\d\d)(\d\d)\W*", text):
         return _from_digits(compact[1], compact[2], compact[3], None)
     return None
+
+
+def with_shared_year(text: str, source: str) -> str:
+    """`March 3` gets its year from a source that says `March 3 to March 7, 2026`."""
+    if len(text) > _LONGEST or re.search(r"\d{4}", text):
+        return text
+    ends = {read_date(found[1]) for found in re.finditer(rf"(?<!\w){re.escape(text)}{_RANGE_END}", source)}
+    if len(ends) != 1 or not (end := ends.pop()) or not (start := read_date(f"{text} {end.year}")):
+        return text
+    return f"{text} {end.year - (start > end)}"
 
 
 def day_first_in(source: str) -> bool | None:

@@ -38,6 +38,11 @@ def quotations(text: str) -> Iterator[Quotation]:
             yield Quotation(words, f"{_lead_in(text, plain, match.start())}{STAND_IN}{after}".strip())
 
 
+def quoted_spans(text: str) -> list[tuple[int, int]]:
+    """Where the words of each quotation stand, without its marks."""
+    return [match.span(match.lastindex or 0) for match in _QUOTED.finditer(text)]
+
+
 def after_colon(text: str) -> Quotation | None:
     """All that follows the first colon, unless quotation marks say better what is meant."""
     colon, quoted = _COLON.search(text), _QUOTED.search(text)

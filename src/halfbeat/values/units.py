@@ -75,7 +75,7 @@ _QUANTITY = re.compile(
 )
 _ASKED = re.compile(
     rf"(?:\bin\ |\(|,\ |^|\bnumber\ of\ )(?:°|degrees\ )?(?P<unit>{_NAME}){_ALONE}"
-    r"(?=\ ?[).,;:]|\ or\ |\ \(|$)",
+    r"(?=\ ?[).,;:]|\ or\ |\ \(|$|(?<=\w{3}s)\ (?:to|for|that|from|before|after|between|since|until)\ )",
     re.I | re.X,
 )
 

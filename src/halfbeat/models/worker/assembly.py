@@ -54,6 +54,8 @@ class Assembly:
             true = 0.0 if not best else best.confidence if best.value else best.presence - best.confidence
             self.confidences[path] = max(true, 1 - true)
             return true >= LEAST_PRESENCE
+        if best and slot.kind is Kind.BOOLEAN:  # Half a yes and half a no are not a value.
+            presence = best.confidence
         least = LEAST_IN_ITEM if ITEM in address else LEAST_REQUIRED_PRESENCE
         if not (best and ITEM in address) and self._is_unclear(slot, address, path, presence):
             return None

@@ -12,6 +12,7 @@ from halfbeat.models.worker.picks import Guess, ReadValue, Scores, softmax
 from halfbeat.models.worker.sharing import shared_out
 
 SETTLED = 0.8
+UNSURE = 0.6  # Another pass seldom changes a value that is surer than this.
 MOST_PASSES = 3
 LATER_WEIGHT = 0.5
 
@@ -79,7 +80,7 @@ def blended(earlier: Guess, pointers: Scores) -> Scores:
 
 def _worth_another_pass(guesses: dict[Gap, Guess], open_gaps: Sequence[Gap]) -> list[Gap]:
     """The unsure gaps, if the next pass would have a newly settled value to read."""
-    unsure = [gap for gap in open_gaps if guesses[gap].certainty < SETTLED and not gap.field.repeated]
+    unsure = [gap for gap in open_gaps if guesses[gap].certainty < UNSURE and not gap.field.repeated]
     unsure.sort(key=lambda gap: -guesses[gap].certainty)
     news = any(pick.presence >= 0.5 for gap in open_gaps if gap not in unsure for pick in guesses[gap].picks)
     return unsure if news else unsure[1:]

@@ -23,6 +23,8 @@ from halfbeat.models.worker.picks import (
 )
 from halfbeat.skeleton.measures import currencies_in, whole_form
 from halfbeat.skeleton.slots import Kind
+from halfbeat.skeleton.stretches import tidied
+from halfbeat.values.quotations import quoted_spans
 
 Places = NDArray[np.int64]
 
@@ -34,8 +36,10 @@ LEAST_SHARE, LEAST_PART = 0.01, 0.004
 SURE = 0.9
 # Odds, set on the tuning splits.
 TWO_VALUES_AS_ONE = 0.02  # For a stretch from one likely value to another, in a later sentence or line.
+WHOLE_QUOTATION = 10  # For all that stands between quotation marks.
 NAMED_CURRENCY = 20  # For the option that is the code of a sign in the source.
-ONLY_OFFERED = 0.05  # For an optional slot's words, if only the assistant said them.
+ONLY_OFFERED = 0.05  # For words that only the assistant said.
+EXTRA_ONLY_OFFERED = 0.002  # The same, in an optional slot beside required ones.
 _UNBROKEN = re.compile(r"[^\W\d_]+|\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
 _BREAK = re.compile(r"\n|(?<=[^\W_]{3}|\.\d\d)[.!?](?= [A-Z])")
 
@@ -56,6 +60,7 @@ class Guesser:
         self._barred = inside[edges] | blank
         breaks = [found.end() for found in _BREAK.finditer(canvas.source)]
         self._sentences = np.searchsorted(breaks, edges[1], "left")  # Which one each token is in.
+        self._quoted = {tidied(canvas.source[slice(*span)]) for span in quoted_spans(canvas.source)}
 
     def guess(self, gap: Gap, pointers: Scores, logits: Scores | None) -> Guess:
         """`pointers` scores the gap's targets as its first and last. `logits` has a row for each place.
@@ -106,11 +111,17 @@ class Guesser:
             return shares
         firsts, lasts, found = self._sentences[starts[1:]], self._sentences[ends[1:] - 1], shares[1:]
         rivals = (firsts == lasts[:, None]) @ found / found.sum()
-        weighed = found * np.where((firsts != lasts) & (rivals >= LEAST_SHARE), TWO_VALUES_AS_ONE, 1)
-        weighed *= found.sum() / weighed.sum()
+        odds = np.where((firsts != lasts) & (rivals >= LEAST_SHARE), TWO_VALUES_AS_ONE, 1)
+        texts = [self._text(*stretch) for stretch in zip(starts[1:], ends[1:], strict=True)]
+        if self._quoted and gap.field.slot.kind is Kind.TEXT:
+            odds = np.where([tidied(text) in self._quoted for text in texts], WHOLE_QUOTATION, odds)
+        weighed = found * odds * found.sum() / (found @ odds)
         if (users_words := self._canvas.users_words) is not None:
-            texts = (self._text(*stretch).casefold() for stretch in zip(starts[1:], ends[1:], strict=True))
-            odds = np.where([text in users_words for text in texts], 1, ONLY_OFFERED)
+            is_extra = not gap.field.slot.required and any(
+                each.field.slot.required for each in self._canvas.gaps
+            )
+            offered = EXTRA_ONLY_OFFERED if is_extra else ONLY_OFFERED
+            odds = np.where([text.casefold() in users_words for text in texts], 1, offered)
             weighed = weighed * odds * (found.sum() / (weighed @ odds) if gap.field.slot.required else 1)
         return np.append(shares[0], weighed) / (shares[0] + weighed.sum())
 

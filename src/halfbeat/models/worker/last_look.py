@@ -11,11 +11,12 @@ from halfbeat.models.worker.denoise import SETTLED, Reader, blended
 from halfbeat.models.worker.modernbert import ModernBert
 from halfbeat.models.worker.picks import LEAST_PRESENCE, Guess, Scores
 from halfbeat.runtime.scheduler import Job
-from halfbeat.skeleton.slots import Kind
+from halfbeat.skeleton.slots import Kind, Option
 
 # Set on the tuning splits.
 MOST_QUESTIONS = 4
 SURE_FLAG = 0.9
+FOR_TRUE = 1.5  # Odds. The model misses a flag more often than it invents one.
 LEAN_REMOVED = 0.7  # As a power of the options' shares for an empty source.
 NOTHING = "N/A"
 
@@ -30,7 +31,11 @@ def asked_outright(canvas: Canvas, reader: Reader, guesses: Mapping[Gap, Guess])
         *_, look = reader.looks([canvas.vocabulary.blank])
     finally:
         canvas.gaps = gaps
-    return {gap: blended(guesses[gap], new) for gap, new in zip(doubted, look.pointers, strict=True)}
+    pointers = {gap: blended(guesses[gap], new) for gap, new in zip(doubted, look.pointers, strict=True)}
+    for gap in doubted:
+        if gap.field.slot.kind is Kind.BOOLEAN:
+            pointers[gap][:, 1] += np.log(FOR_TRUE)
+    return pointers
 
 
 def without_lean(model: ModernBert, job: Job, guesses: Mapping[Gap, Guess]) -> dict[Gap, Scores]:
@@ -67,8 +72,9 @@ def _is_in_doubt(gap: Gap, guess: Guess) -> bool:
 
 def _as_question(field: Field) -> Field:
     slot = field.slot
-    if slot.kind is Kind.BOOLEAN:
-        return replace(field, slot=replace(slot, description=slot.description or f"Is it {field.name}?"))
+    if slot.kind is Kind.BOOLEAN:  # It judges named options better than yes and no.
+        options = Option(field.name), Option(f"not {field.name}")
+        return Field(("status",), replace(slot, kind=Kind.CHOICE, options=options))
     return Field(("Answer",), replace(slot, description=f"What is the {field.name}? {slot.description}"))
 
 
