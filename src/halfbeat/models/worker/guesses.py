@@ -115,7 +115,7 @@ class Guesser:
         texts = [self._text(*stretch) for stretch in zip(starts[1:], ends[1:], strict=True)]
         if self._quoted and gap.field.slot.kind is Kind.TEXT:
             odds = np.where([tidied(text) in self._quoted for text in texts], WHOLE_QUOTATION, odds)
-        weighed = found * odds * found.sum() / (found @ odds)
+        weighed: Scores = found * odds * found.sum() / (found @ odds)
         if (users_words := self._canvas.users_words) is not None:
             is_extra = not gap.field.slot.required and any(
                 each.field.slot.required for each in self._canvas.gaps
