@@ -214,6 +214,18 @@ def test_a_caller_who_never_comes_back_frees_the_seat_and_was_not_transferred(
     assert not seen(logs[0], events.CallEnded) and len(call.updates) == 1
 
 
+def test_an_idle_call_does_not_hold_up_a_stop_unless_a_transfer_is_ringing(
+    twilio, logs, admission, monkeypatch
+):
+    monkeypatch.setattr("halfbeat.server.admission.IDLE_SECONDS_WHEN_STOPPING", 0)
+    (ringing := twilio.call("+15555550124")).press("0#")
+    assert eventually(lambda: ringing.dialled)
+    silent = twilio.call()
+    assert eventually(lambda: admission.end_idle_calls() or silent.status == "completed")
+    assert silent.updates == [{"Status": "completed"}] and eventually(lambda: admission.calls == 1)
+    assert [seen(log, events.CallEnded) for log in logs] == [[], [events.CallEnded("silence")]]
+
+
 def test_a_caller_who_comes_back_to_another_replica_is_told_and_not_greeted(twilio, logs):
     ended = twilio.post(f"{PUBLIC_URL}/v1/twilio/transfers/unknown/ended", FORM | {"DialCallStatus": "busy"})
     parameters = {each.get("name"): each.get("value") for each in verbs(ended)[0].iter("Parameter")}

@@ -24,7 +24,7 @@ IDLE_SECONDS_WHEN_FULL, IDLE_SECONDS_WHEN_STOPPING = 60.0, 10.0
 
 
 class IdleLine(Protocol):
-    """A call that may be ended for saying nothing. A phone's ends itself, after its prompts."""
+    """A call that may be ended for saying nothing."""
 
     @property
     def idle_seconds(self) -> float: ...

@@ -45,9 +45,9 @@ def twilio_routes(agent: Agent, settings: Twilio, admission: Admission) -> APIRo
         return {name: str(value) for name, value in form.items()}
 
     async def carry(stream: MediaStream) -> None:
-        line = TwilioLine(account, stream, ringing)
+        line, idle_seconds = TwilioLine(account, stream, ringing), agent.settings.server.idle_seconds
         try:
-            with admission.seat(line.origin):
+            with admission.seat(line.origin) as seat, seat.ending_when_idle(line, idle_seconds):
                 await line.run(agent)
         except BusyError:  # The last seat has gone since the webhook.
             stream.over.set()

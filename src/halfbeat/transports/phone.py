@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from functools import partial
 from typing import Protocol
 
 from halfbeat.agent.agent import Agent
@@ -42,12 +43,20 @@ def caller_number(given: str) -> str:
 
 async def converse(agent: Agent, origin: CallOrigin, line: PhoneLine) -> None:
     """Returns when the caller has gone, or when the agent has ended the call and been heard out."""
-    endings = asyncio.Queue[HandedOff | CallEnded]()
+    endings, caught_up = asyncio.Queue[HandedOff | CallEnded](), asyncio.Event()
 
     def follow(event: Event) -> None:
         line.follow(event, conversation)
         if isinstance(event, CallEnded) or (isinstance(event, HandedOff) and event.to):
             endings.put_nowait(event)
+        if isinstance(event, CallEnded):
+            caught_up.set()
+
+    async def listen() -> None:
+        await line.listen(conversation)
+        # Closing would drop what still waits its turn: a cut to history, or the reason why the call ended.
+        conversation.post(partial(on_loop(asyncio.Event.set), caught_up))
+        await caught_up.wait()
 
     async def see_out() -> None:
         while isinstance(event := await endings.get(), HandedOff):
@@ -61,7 +70,7 @@ async def converse(agent: Agent, origin: CallOrigin, line: PhoneLine) -> None:
 
     settings = agent.settings.updated({"generation_params": {"sample_rate": line.rate}})
     with agent.converse(on_loop(follow), settings, origin) as conversation:
-        tasks = [asyncio.create_task(work) for work in (line.listen(conversation), see_out())]
+        tasks = [asyncio.create_task(work) for work in (listen(), see_out())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:

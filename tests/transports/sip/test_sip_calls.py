@@ -90,6 +90,7 @@ def test_an_exchange_takes_the_call_away_or_refuses_the_transfer(trunk, status):
     phone.answer("REFER", status)
     if status == 403:
         assert eventually(lambda: any("nobody" in each.text for each in line.seen(events.ReplyText)))
+    line.conversations[0].post(lambda: time.sleep(0.3))  # The call's thread is behind when the line ends.
     phone.hang_up()
     assert line.is_idle()
     if status == 202:

@@ -3,13 +3,11 @@
 import asyncio
 import secrets
 from contextlib import suppress
-from functools import partial
 
 from halfbeat.agent.agent import Agent
 from halfbeat.call.conversation import Conversation
 from halfbeat.call.events import Event
 from halfbeat.dialogue.options import CallOrigin
-from halfbeat.runtime.inbox import on_loop
 from halfbeat.speech.codecs import TELEPHONE_RATE
 from halfbeat.transports.phone import converse
 from halfbeat.transports.twilio import twiml
@@ -32,6 +30,15 @@ class TwilioLine:
         self.is_expected_back = False
         self._dial_ended = asyncio.Event()
         self._changed = asyncio.Event()
+        self._conversation: Conversation | None = None
+
+    @property
+    def idle_seconds(self) -> float:
+        return self._conversation.idle_seconds if self._conversation and not self._is_away else 0
+
+    def end_idle(self) -> None:
+        if self._conversation:
+            self._conversation.hang_up("silence")
 
     async def run(self, agent: Agent) -> None:
         try:
@@ -45,6 +52,7 @@ class TwilioLine:
         self._stream.follow(event, conversation)
 
     async def listen(self, conversation: Conversation) -> None:
+        self._conversation = conversation
         if "Transfer" in self._stream.start.custom_parameters:  # It began on another replica.
             conversation.transfer_failed()
         while self._is_away or not self._stream.over.is_set():
@@ -53,9 +61,6 @@ class TwilioLine:
                 self._changed.clear()
             else:
                 await self._stream.carry(conversation)
-        truncated = asyncio.Event()  # Closing would drop a cut to history that is still waiting its turn.
-        conversation.post(partial(on_loop(asyncio.Event.set), truncated))
-        await truncated.wait()
 
     async def played(self) -> None:
         await self._stream.played()

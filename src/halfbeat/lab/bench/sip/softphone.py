@@ -64,7 +64,7 @@ def bench_softphone(codec: str, caller: str, seed: int) -> Report:
         "booked_once_with_the_keyed_number": booked == [{"phone": KEYED}],
         "transferred": reached and call["ending"] == "transferred",
     }
-    return {"turns": turns, "steps": [steps]}
+    return {"turns": turns, "steps": [steps | {"ending": call["ending"]}]}
 
 
 @contextlib.contextmanager
