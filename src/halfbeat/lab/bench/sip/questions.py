@@ -24,6 +24,7 @@ from halfbeat.speech.codecs import TELEPHONE_RATE
 GREETING = {"call": {"greeting": "Hello."}}
 MU_LAW = {"audio": {side: {"format": {"type": "audio/pcmu"}} for side in ("input", "output")}}
 LINES: dict[str, dict[str, Any]] = {"clean": {}, "2% loss, 40 ms of jitter": {"loss": 0.02, "jitter": 0.04}}
+AT_ONCE = 6  # Calls, where only the words are scored.
 PAUSE_SECONDS = 0.2  # Between the greeting and the question.
 
 
@@ -48,24 +49,24 @@ def bench_latency(count: int, caller: str, seed: int) -> Report:
 
 
 def bench_loss(count: int, caller: str, seed: int) -> Report:
-    """Both lines carry each recording at the same time, so that they meet the same load."""
+    """Both lines carry each recording at about the same time, so that they meet the same load."""
     asked, port = _recorded(count, caller, seed), free_udp_port()
-    numbers = [{line: f"{1 + place}{at:06}" for place, line in enumerate(LINES)} for at in range(count)]
-    with (
-        phone_server({"sip": as_trunk(port), **GREETING}, logged=True) as server,
-        ThreadPoolExecutor(len(LINES)) as pool,
-    ):
-        rounds = []
-        for at, (_, audio, seconds) in enumerate(progress(asked, "Asking")):
-            phones = (SipPhone(port, numbers[at][line], seed=seed + at, **LINES[line]) for line in LINES)
-            running = [pool.submit(_over_sip, phone, audio, seconds, whole=True) for phone in phones]
-            rounds.append(dict(zip(LINES, (each.result() for each in running), strict=True)))
-        for exchanges, callers in zip(rounds, numbers, strict=True):
-            for line, exchange in exchanges.items():
-                _read_log(exchange, server, callers[line])
+    calls = list(itertools.product(range(count), LINES))
+    settings = {"sip": as_trunk(port), "server": {"max_calls": 2 * AT_ONCE}, **GREETING}
+    with phone_server(settings, logged=True) as server, ThreadPoolExecutor(AT_ONCE) as pool:
+
+        def ask(at: int, line: str, number: str) -> Exchange:
+            phone = SipPhone(port, number, seed=seed + at, **LINES[line])
+            return _over_sip(phone, *asked[at][1:], whole=True)
+
+        numbers = {call: str(1_000_000 + place) for place, call in enumerate(calls)}
+        running = {call: pool.submit(ask, *call, numbers[call]) for call in calls}
+        exchanges = {call: running[call].result() for call in progress(calls, "Asking")}
+        for call, exchange in exchanges.items():
+            _read_log(exchange, server, numbers[call])
     rows, details = [], []
     for line in LINES:
-        pairs = [(each[line], question) for each, (question, *_) in zip(rounds, asked, strict=True)]
+        pairs = [(exchanges[at, line], question) for at, (question, *_) in enumerate(asked)]
         verdicts = Counter(verdict(*pair) for pair in pairs)
         counts = {name: verdicts[name] for name in ("right", "declined", "wrong", "failed")}
         wer = word_error_rate((exchange.heard, question.text) for exchange, question in pairs)
