@@ -56,8 +56,9 @@ $(UV): | $(BIN)/pip
 	$(VENV)/uv/bin/pip install uv==0.13.15
 
 # The lock is complete, and --no-deps keeps out the torch that silero-vad asks for.
+# Python compiles what it imports. Compiling the rest too would take about 100 MB.
 $(LIGHT): pyproject.toml $(LOCK) | $(BIN)/pip
-	$(BIN)/pip install --no-deps --only-binary :all: --requirement $(LOCK) --editable .
+	$(BIN)/pip install --no-compile --no-deps --only-binary :all: --requirement $(LOCK) --editable .
 	touch $@
 
 $(FULL): pyproject.toml constraints.txt | $(BIN)/pip
