@@ -5,7 +5,7 @@ from typer import Argument, Option
 from halfbeat.cli.bench_display import show_report
 from halfbeat.cli.options import AsJson
 
-_COUNTS = {"latency": 15, "loss": 86, "churn": 500}
+_COUNTS = {"latency": 15, "loss": 64, "churn": 500}
 
 
 def sip(

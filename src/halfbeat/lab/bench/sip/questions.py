@@ -24,7 +24,7 @@ from halfbeat.speech.codecs import TELEPHONE_RATE
 GREETING = {"call": {"greeting": "Hello."}}
 MU_LAW = {"audio": {side: {"format": {"type": "audio/pcmu"}} for side in ("input", "output")}}
 LINES: dict[str, dict[str, Any]] = {"clean": {}, "2% loss, 40 ms of jitter": {"loss": 0.02, "jitter": 0.04}}
-AT_ONCE = 6  # Calls, where only the words are scored.
+AT_ONCE = 4  # As many calls as two cores carry.
 PAUSE_SECONDS = 0.2  # Between the greeting and the question.
 
 
@@ -52,15 +52,15 @@ def bench_loss(count: int, caller: str, seed: int) -> Report:
     """Both lines carry each recording at about the same time, so that they meet the same load."""
     asked, port = _recorded(count, caller, seed), free_udp_port()
     calls = list(itertools.product(range(count), LINES))
+    numbers = {call: str(1_000_000 + place) for place, call in enumerate(calls)}
     settings = {"sip": as_trunk(port), "server": {"max_calls": 2 * AT_ONCE}, **GREETING}
     with phone_server(settings, logged=True) as server, ThreadPoolExecutor(AT_ONCE) as pool:
 
-        def ask(at: int, line: str, number: str) -> Exchange:
-            phone = SipPhone(port, number, seed=seed + at, **LINES[line])
+        def ask(at: int, line: str) -> Exchange:
+            phone = SipPhone(port, numbers[at, line], seed=seed + at, **LINES[line])
             return _over_sip(phone, *asked[at][1:], whole=True)
 
-        numbers = {call: str(1_000_000 + place) for place, call in enumerate(calls)}
-        running = {call: pool.submit(ask, *call, numbers[call]) for call in calls}
+        running = {call: pool.submit(ask, *call) for call in calls}
         exchanges = {call: running[call].result() for call in progress(calls, "Asking")}
         for call, exchange in exchanges.items():
             _read_log(exchange, server, numbers[call])
