@@ -15,7 +15,7 @@ _HEADERS = {
 }
 
 
-class _Files(StaticFiles):
+class _FilesWithHeaders(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(_HEADERS)
@@ -24,8 +24,8 @@ class _Files(StaticFiles):
 
 def mount_console(app: FastAPI) -> None:
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text, which browsers refuse.
-    app.mount("/console", files := _Files(directory=CONSOLE))
-    app.mount("/widget", _Files(directory=WIDGET))
+    app.mount("/console", files := _FilesWithHeaders(directory=CONSOLE))
+    app.mount("/widget", _FilesWithHeaders(directory=WIDGET))
 
     @app.get("/", include_in_schema=False)
     async def console(request: Request) -> Response:
