@@ -86,6 +86,15 @@ def test_the_shipped_reply_is_the_shops_and_follows_a_known_remedy(planner):
     assert "voucher" in reply and "full refund" in reply and ("apolog" in reply or "sorry" in reply)
 
 
+def test_a_reply_does_not_say_its_hint_back(planner):
+    text = (EXAMPLES / "complaint-skeleton.txt").read_text().replace("2 sentences", "3 sentences")
+    known = {"REMEDY": "The shop should provide a replacement lamp and a refund of the delivery fee."}
+    skeleton = parse_skeleton(text).only(["SHORT REPLY"])
+    request = asked((EXAMPLES / "complaint.txt").read_text(), skeleton, known=known)
+    reply = gather(planner.stream(request)).filled.values["SHORT REPLY"]
+    assert "replace" in reply and "offer you the remedy" not in reply and "sentences" not in reply
+
+
 def test_copied_values_come_from_the_input(planner):
     schema = object_of(
         customer=object_of(first_name="string", email={"type": "string", "format": "email"}),
