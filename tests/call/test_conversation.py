@@ -5,14 +5,7 @@ import pytest
 from realtime_line import PRICE_REPLY
 
 from halfbeat.call import events
-from halfbeat.dialogue.turn_taking import (
-    AFTER_QUESTION_MS,
-    AFTER_STATEMENT_MS,
-    AFTER_UNFINISHED_MS,
-    silence_needed_ms,
-)
 from halfbeat.models.interface import Message
-from halfbeat.settings import Turns
 
 PRICE, HOURS = "How much is a day pass?", "What time does the building open on weekdays?"
 RATE = 16_000
@@ -133,23 +126,3 @@ def test_closing_a_call_ends_its_threads(call):
     for thread in set(threading.enumerate()) - before:
         thread.join(60)
     assert not set(threading.enumerate()) - before
-
-
-@pytest.mark.parametrize(
-    ("text", "wait"),
-    [
-        (PRICE, AFTER_QUESTION_MS),
-        ("Okay, tell me the wifi password.", AFTER_QUESTION_MS),
-        ("What is it for?", AFTER_QUESTION_MS),
-        ("The river ends in what sea.", AFTER_QUESTION_MS),
-        ("That's what I thought.", AFTER_STATEMENT_MS),
-        ("I'm coming on Tuesday.", AFTER_STATEMENT_MS),
-        ("What?", AFTER_STATEMENT_MS),
-        ("So, where is?", AFTER_STATEMENT_MS),
-        ("Where is it?", AFTER_QUESTION_MS),
-        ("How much is the?", AFTER_UNFINISHED_MS),
-        ("When I arrive,", AFTER_UNFINISHED_MS),
-    ],
-)
-def test_the_wait_follows_how_finished_the_words_are(text, wait):
-    assert silence_needed_ms(text, Turns()) == wait

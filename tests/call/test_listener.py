@@ -60,20 +60,16 @@ def scene(caller):
     return Scene(steps[: RATE // STEP + steps[RATE // STEP :].std(axis=1).argmax() + 1].ravel())
 
 
-@pytest.mark.parametrize(
-    ("text", "verdict", "ms"),
-    [
-        (QUESTION, None, 320),
-        (QUESTION, Verdict.UNANSWERED, 384),
-        (QUESTION, Verdict.MAY_CALL, 400),
-        ("I lost my key card.", None, 704),
-        ("How much is the", None, 1_200),
-        (None, None, 1_200),
-    ],
-)
-def test_the_silence_that_ends_a_turn_follows_its_words(scene, text, verdict, ms):
-    scene.agent = AgentState(verdict=verdict)
-    assert scene.silence_that_ends(text) == ms
+def test_the_silence_that_ends_a_turn_follows_its_words_and_what_the_agent_asked(scene):
+    def silence(text, **agent):
+        (fresh := Scene(scene.speech)).agent = AgentState(**agent)
+        return fresh.silence_that_ends(text)
+
+    assert silence(QUESTION, verdict=Verdict.AWAITED) < silence(QUESTION, verdict=Verdict.MAY_CALL)
+    assert silence(QUESTION) < silence("How much is the") <= silence(None) == 1_200
+    assert silence("415.", last_reply="Which room?") < silence(
+        "415.", last_reply="What is your phone number?"
+    )
 
 
 def test_a_fixed_silence_overrules_the_words(scene):

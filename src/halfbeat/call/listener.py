@@ -1,5 +1,6 @@
 """Hears when the caller's turn begins, pauses and ends."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from halfbeat.runtime.scheduler import Priority
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Turns
 from halfbeat.speech.audio import Audio, Samples
+from halfbeat.speech.hearing.cadence import cadence_of
 from halfbeat.speech.hearing.echo import EchoGuard
+from halfbeat.speech.hearing.end_of_turn import Pause, shipped_end_of_turn
 from halfbeat.speech.hearing.pauses import START_MS, STEP, STEP_MS, PauseDetector
 from halfbeat.speech.hearing.transcriber import Transcriber, Transcription, Turn
 from halfbeat.speech.hearing.vad import RATE
@@ -70,7 +73,7 @@ class Listener:
         self.echo = EchoGuard()
         self.heard_ms = 0
         self._transcriber, self._agent, self._report = transcriber, agent, report
-        self._pauses = PauseDetector()
+        self._pauses, self._end_of_turn = PauseDetector(), shipped_end_of_turn()
         self._remainder = np.zeros(0, np.float32)
         self._steps: list[Samples] = []
         self._last_sound = 0.0
@@ -105,6 +108,7 @@ class Listener:
                     self._last_sound = arrived - len(self._remainder) / RATE
                     if self._turn:
                         self._turn.longest_pause_ms = max(self._turn.longest_pause_ms, pause_ms)
+                        self._turn.last_sound_ms = self.buffered_ms
                 self._check_for_echo()
                 self._follow(self.settings, more_waiting=len(self._remainder) > RATE // 2)
             if self.caller_speaking:
@@ -128,6 +132,8 @@ class Listener:
                 self._report(TranscriptRevised(turn.item, text))
                 if whole and text:
                     self._report(CallerPaused(text, work.timeline, result.confidence))
+                if whole:  # Only now, so that the reply has a start.
+                    work.end_log_odds = self._end_of_turn.log_odds(self._pause(turn, work.audio, result))
             self.end_if_over()
             self._report_sound()
         self._finish_turns()
@@ -178,13 +184,12 @@ class Listener:
                 self.clear()
             return
         needed: float | None = settings.silence_duration_ms
-        if needed is None and result:
-            verdict = self._agent().verdict
-            needed = turn_taking.silence_needed_ms(result.text, settings, verdict, turn.longest_pause_ms)
-        needed = turn_taking.AFTER_UNFINISHED_MS if needed is None else max(needed, PAUSE_HINT_MS)
+        if needed is None:
+            log_odds = turn.final.end_log_odds if turn.final else -math.inf
+            needed = turn_taking.silence_needed_ms(log_odds, settings, self._agent().verdict)
         if too_long and not turn.final:
             self._cut()
-        elif too_long or quiet_ms >= needed:
+        elif too_long or quiet_ms >= max(needed, PAUSE_HINT_MS):
             self.commit(detected=True)
 
     def _cut(self) -> None:
@@ -196,6 +201,12 @@ class Listener:
         self._steps = steps[at:]
         self._turn = Turn(self.heard_ms - self.buffered_ms)
         self._announce(self._turn)
+
+    def _pause(self, turn: Turn, audio: Audio, heard: Transcript) -> Pause:
+        cadence = cadence_of(audio.samples[: (turn.last_sound_ms + EAGER_HINT_MS) * RATE // 1000])
+        spoken_ms = turn.last_sound_ms - (self.settings.prefix_padding_ms if self.settings else 0)
+        agent_said = self._agent().last_reply
+        return Pause(heard.text, heard.ending, cadence, spoken_ms, agent_said, turn.longest_pause_ms)
 
     def _report_sound(self) -> None:
         turn, detects = self._turn, bool(self.settings)

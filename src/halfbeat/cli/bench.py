@@ -106,6 +106,24 @@ def hearing(
 
 
 @app.command()
+def turns(
+    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/reference/data.md says.")],
+    split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
+    count: Annotated[int | None, Option(min=1, help="At most this many turns of each set.")] = None,
+    store: Annotated[Path, Option(help="Keeps what was heard, for the next run.")] = Path("runs/turns"),
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """The wait for the end of a turn, and its cut-ins, on recordings replayed by their own clock."""
+    from halfbeat.evaluate.machine import machine
+    from halfbeat.lab.bench.turns.run import bench_turns
+    from halfbeat.settings import load_settings
+
+    report = bench_turns(load_settings(config), data, store, split == "tune", count)
+    show_report({"machine": machine(), **report}, as_json)
+
+
+@app.command()
 def speech(
     data: Data = None,
     count: Count = 40,

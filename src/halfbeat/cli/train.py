@@ -53,6 +53,24 @@ def caller(
 
 
 @app.command()
+def end_of_turn(
+    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/reference/data.md says.")],
+    out: Out = Path("runs/end-of-turn.safetensors"),
+    steps: Steps = 4_500,
+    turns: Annotated[int, Option(min=20, help="Spoken turns that the head learns from.")] = 500,
+) -> None:
+    """Train the model that hears whether a caller has finished."""
+    from halfbeat.lab.training.end_of_turn.head import train_head
+    from halfbeat.lab.training.end_of_turn.texts import training_turns
+    from halfbeat.lab.training.end_of_turn.words import train_words
+    from halfbeat.settings import Settings
+
+    train_words(training_turns(data), steps, out)
+    train_head(out, turns, Settings(), data, out.with_name("turns"))
+    print(f"Wrote {out}.")
+
+
+@app.command()
 def worker(
     data: Data = None,
     questions: Annotated[list[Path] | None, Option(help="More questions, as SQuAD JSON. Repeatable.")] = None,

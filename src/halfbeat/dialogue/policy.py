@@ -6,7 +6,7 @@ from dataclasses import replace
 from halfbeat.answers.answerer import Answer, DocumentAnswers, SearchResult
 from halfbeat.answers.fixed_replies import ReplyMatcher
 from halfbeat.answers.mended import MendedMatcher
-from halfbeat.dialogue import tasks, turn_taking
+from halfbeat.dialogue import tasks
 from halfbeat.dialogue.agenda import Agenda, Task
 from halfbeat.dialogue.client_requests import after_handoffs, words_to_say
 from halfbeat.dialogue.decision import decide
@@ -16,7 +16,6 @@ from halfbeat.dialogue.meaning import Call, Decision, GoOn, Repeat, Respond, Say
 from halfbeat.dialogue.messages import TAKE_MESSAGE, may_take_message, offer_message, with_whole_message
 from halfbeat.dialogue.remote_planner import RemotePlanner
 from halfbeat.dialogue.state import Closing, ReplyContext, ReplyNotes
-from halfbeat.dialogue.turn_taking import Verdict
 from halfbeat.dialogue.understanding import LEAST_PERSON, ToolTurn
 from halfbeat.dialogue.writer import ReplyWriter
 from halfbeat.models.catalog import Catalog
@@ -243,7 +242,7 @@ class Policy:
                 _say_answer(Answer("worker", last.more[0], more=last.more[1:]), writer)
 
     def _respond(self, step: Respond, context: ReplyContext, writer: ReplyWriter) -> None:
-        settings, has_tools = context.settings, bool(self._tools(context))
+        settings = context.settings
         found = answer = None
         if self._mended and context.question and self._mended.file.answers:
             with writer.timeline.stage("mended answers"):
@@ -265,13 +264,11 @@ class Policy:
         is_free = is_free and (is_asked_for or not context.past.has_requests)
         is_declined = step.phrase == "dont_know" and not (is_free and settings.general_answers)
         if answer and (is_declined or not answer.declined):
-            writer.judge(turn_taking.verdict_on(context.question, answer.declined, has_tools))
             _say_answer(answer, writer)
             if answer.declined:
                 offer_message(context.options, writer)
             return
-        is_courtesy = step.phrase in ("greeting", "thanks", "goodbye") and not step.from_documents
-        writer.judge(Verdict.COURTESY if is_courtesy and not has_tools else None)
+        writer.judge(None)
         if is_free and self.planner.may_speak(settings):
             self.planner.reply(context, writer)
         else:

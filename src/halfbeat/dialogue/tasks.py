@@ -38,12 +38,14 @@ def answered(agenda: Agenda, turn: Understanding, context: ReplyContext, tools: 
     if is_turned_down or ("abandons" in kinds and (turn.requests or not has_news)):
         return _dropped(agenda, says_so=not turn.requests)
     if has_news:
-        return Decision(agenda.with_first(replace(changed, awaits="nothing")))
+        is_supplied = task.awaits == "argument" and task.asked in changed.values.keys() - task.values.keys()
+        verdict = Verdict.AWAITED if is_supplied else None
+        return Decision(agenda.with_first(replace(changed, awaits="nothing")), (), verdict)
     says_yes, says_no = "agrees" in kinds and not kinds & DOUBTS, "refuses" in kinds
     if task.awaits == "yes" and says_yes:
         if task.read_back not in context.past.replies[0].message.text or task.lacking(tool):
             return Decision(agenda)
-        return _called(agenda, tool, context.past)
+        return replace(_called(agenda, tool, context.past), verdict=Verdict.AWAITED)
     if task.awaits == "yes" and says_no and "asks" not in kinds:
         asked = Say((wording.WHAT_TO_CHANGE,))
         return Decision(agenda.with_first(replace(task, awaits="change")), (asked,), Verdict.LACKING, False)

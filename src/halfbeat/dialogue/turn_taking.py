@@ -10,13 +10,11 @@ from halfbeat.settings import Turns
 from halfbeat.speech.reading import spoken
 from halfbeat.values.text import plain_words, split_sentences
 
-AFTER_QUESTION_MS = 320  # The benchmark's caller pauses this long inside 3% of its questions.
-AFTER_STATEMENT_MS = 700
-AFTER_UNFINISHED_MS = 1_200
-AFTER_MURMUR_MS, AFTER_LEAD_IN_MS = 280, 1_000
-# Someone who has paused in this turn will pause again, and for about as long.
-PAUSE_HABIT, LONGEST_HABIT_MS = 1.2, 450
+# Most pauses within a turn are short, so each step in the odds of an end is worth the same time.
+EVEN_ODDS_MS, MS_PER_LOG_ODDS = 800, 260  # Chosen on the tuning split of `bench turns`.
+LEAST_WAIT_MS, LONGEST_WAIT_MS = 200, 1_200
 PATIENCE = {"low": 2.0, "medium": 1.0, "auto": 1.0, "high": 0.75}
+AFTER_MURMUR_MS, AFTER_LEAD_IN_MS = 280, 1_000
 LEAST_WORD_MS = 130  # More words than a sound has time for are Whisper's invention.
 LEAST_ECHO_WORDS, LEAST_ECHO_LIKENESS = 3, 90
 
@@ -51,26 +49,24 @@ _CLOSED = (
 )
 _REQUEST = r"tell|name|list|give|describe|explain|define|find|show|remind"
 _LEAD_IN = r"(?:(?:so|and|but|well|ok|okay|yes|no|hi|hey|hello|also|oh|um|uh|please)\b\W*)*"
-_DANGLING = r"a|an|the|and|or|but|because|my|your|our|their|than|um|uh|er"
 
 
 class Verdict(Enum):
     """What thinking about the words so far has shown."""
 
-    AWAITED = auto()  # They are the yes or no that the agent asked for.
-    UNANSWERED = auto()  # A question without an answer may be half of one.
-    ON_TOPIC = auto()  # No question in form, but about the documents: its first word is often misheard.
-    COURTESY = auto()  # A greeting, thanks or goodbye, with no tool to be asked for after it.
+    AWAITED = auto()  # They are the yes, the no or the value that the agent asked for.
     CALLED = auto()  # They make a whole tool call, which cannot be taken back once it is sent.
     LACKING = auto()  # They make part of one.
     MAY_CALL = auto()  # There are tools, and the thinking is not done.
 
 
-_SILENCE_MS: dict[Verdict | None, int] = {
-    Verdict.AWAITED: AFTER_QUESTION_MS,
-    **dict.fromkeys((Verdict.UNANSWERED, Verdict.ON_TOPIC, Verdict.COURTESY), 380),
-    Verdict.CALLED: 400,
-    Verdict.LACKING: AFTER_STATEMENT_MS,
+# What it adds to the log odds of an end. Thinking that is not done may yet find a value lacking.
+_EVIDENCE = {
+    None: 0.0,
+    Verdict.AWAITED: 1.5,
+    Verdict.CALLED: 0.0,
+    Verdict.LACKING: -1.0,
+    Verdict.MAY_CALL: -1.0,
 }
 
 
@@ -95,36 +91,15 @@ def is_turn(text: str, sound_ms: int, agent: AgentState, whole: bool, goes_on: b
     return sure and interrupts(text, agent.said.endswith("?"), goes_on)
 
 
-def verdict_on(words: str, declined: bool, has_tools: bool) -> Verdict | None:
-    """Once the documents have been read."""
-    if asks_something(words):
-        return Verdict.UNANSWERED if declined else None
-    # "I lost my key card" leads up to something, and with tools so may any statement.
-    return None if has_tools or is_personal(words) else Verdict.ON_TOPIC
-
-
 def murmur_end_ms(text: str) -> int:
     """The silence after which a reply goes on. A word like "actually" is seldom all that the caller has."""
     return AFTER_MURMUR_MS if only_listens(text) else AFTER_LEAD_IN_MS
 
 
-def silence_needed_ms(
-    text: str, settings: Turns, verdict: Verdict | None = None, longest_pause_ms: int = 0
-) -> float:
-    verdicts = (None, Verdict.CALLED) if verdict is Verdict.MAY_CALL else (verdict,)
-    habit = min(PAUSE_HABIT * longest_pause_ms, LONGEST_HABIT_MS)
-    return PATIENCE[settings.eagerness] * max(habit, *(_usual_silence_ms(text, each) for each in verdicts))
-
-
-def _usual_silence_ms(text: str, verdict: Verdict | None) -> int:
-    # A list of choices in Whisper's prompt makes it end a whole order with a comma.
-    if verdict is Verdict.CALLED and not sounds_unfinished(text.removesuffix(",")):
-        return AFTER_STATEMENT_MS if text.endswith(",") else _SILENCE_MS[verdict]
-    if sounds_unfinished(text):
-        return AFTER_UNFINISHED_MS
-    if only_opens(text):
-        return AFTER_STATEMENT_MS
-    return _SILENCE_MS.get(verdict, AFTER_QUESTION_MS if asks_something(text) else AFTER_STATEMENT_MS)
+def silence_needed_ms(log_odds: float, settings: Turns, verdict: Verdict | None = None) -> float:
+    """From the odds that the caller has finished, as they stood when the pause began."""
+    usual = min(EVEN_ODDS_MS - MS_PER_LOG_ODDS * (log_odds + _EVIDENCE[verdict]), LONGEST_WAIT_MS)
+    return max(PATIENCE[settings.eagerness] * max(usual, LEAST_WAIT_MS), LEAST_WAIT_MS)
 
 
 def _is_echo(text: str, reply: str) -> bool:
@@ -158,15 +133,6 @@ def opens_a_question(text: str) -> bool:
 
 def is_personal(text: str) -> bool:
     return bool(re.search(r"(?i)\b(i|my|we|our|you|your|yourself|thanks)\b", text))
-
-
-def sounds_unfinished(text: str) -> bool:
-    return bool(re.search(rf"(?:\b(?:{_DANGLING})\W*|,|\.\.\.|-)$", text))
-
-
-def only_opens(text: str) -> bool:
-    """Whisper writes "What?" for a caller who hesitates after a question's first word."""
-    return bool(re.fullmatch(rf"{_LEAD_IN}(?:{_OPEN})(?:'s| (?:{_CLOSED}))?\W*", text.lower()))
 
 
 def joined(first: str, rest: str) -> str:

@@ -20,7 +20,7 @@ class ReplyWriter(Protocol):
     notes: ReplyNotes
 
     def judge(self, verdict: Verdict | None) -> None:
-        """Say how complete the caller's words turned out to be. None leaves it to their wording."""
+        """Say how complete the caller's words turned out to be. None leaves it to what was heard."""
 
     def credit(self, answer: Answer) -> None:
         """Say who answers, and from what."""

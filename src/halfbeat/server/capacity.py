@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from halfbeat.agent.agent import Agent
 from halfbeat.call.listener import PAUSE_HINT_MS
-from halfbeat.dialogue.turn_taking import AFTER_QUESTION_MS
+from halfbeat.dialogue.turn_taking import LEAST_WAIT_MS
 from halfbeat.models.worker.answer_skeleton import Excerpt
 from halfbeat.runtime.scheduler import Job
 from halfbeat.server.admission import Kind
@@ -44,7 +44,7 @@ def capacity_of(agent: Agent) -> dict[Kind, int]:
         "local_requests": settings.max_local_requests,
         "requests": settings.max_requests,
     }
-    silence_ms = agent.settings.turn_detection.silence_duration_ms or AFTER_QUESTION_MS
+    silence_ms = agent.settings.turn_detection.silence_duration_ms or LEAST_WAIT_MS
     turn_ms = max(times.wait_seconds * 1000, silence_ms)
     log.info(
         "A turn takes about %d ms here, with its answer ready after %d ms. "

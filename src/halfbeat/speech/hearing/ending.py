@@ -20,7 +20,6 @@ class EndingChances(NamedTuple):
     broken_off: float
     nothing: float
     last_word: float  # Low for a word that was cut short.
-    no_more: float  # Of the end, after any punctuation.
 
 
 def ending_chances(tokens: Sequence[int], logits: Sequence[Floats], names: Tokens) -> EndingChances | None:
@@ -29,8 +28,8 @@ def ending_chances(tokens: Sequence[int], logits: Sequence[Floats], names: Token
     last = next((len(tokens) - 1 - back for back, found in enumerate(is_word) if found), None)
     if last is None or len(logits) != len(tokens) + 1:
         return None
-    rows = np.stack([logits[last], logits[last + 1], logits[-1]])
+    rows = np.stack([logits[last], logits[last + 1]])
     chances = np.exp(rows - rows.max(axis=1, keepdims=True))
-    word, after, end = chances / chances.sum(axis=1, keepdims=True)
+    word, after = chances / chances.sum(axis=1, keepdims=True)
     marks = [after[[*map(names.id_of, kind)]].sum() for kind in _MARKS]
-    return EndingChances(*map(float, (*marks, after[-1], word[tokens[last]], end[-1])))
+    return EndingChances(*map(float, (*marks, after[-1], word[tokens[last]])))

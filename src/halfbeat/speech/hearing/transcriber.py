@@ -1,6 +1,7 @@
 """Transcribes a turn over and over while it is spoken, each time from the last draft."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -22,6 +23,7 @@ class Transcription:
     timeline: Timeline
     job: Job = field(default_factory=lambda: Job(Priority.DRAFT))
     result: Transcript | None = None
+    end_log_odds: float = -math.inf  # That the turn ends with it.
 
     @property
     def ms(self) -> int:
@@ -36,6 +38,7 @@ class Turn:
     goes_on: bool = False  # It began too soon after the last turn to be a response to the agent.
     detected: bool = True
     longest_pause_ms: int = 0
+    last_sound_ms: int = 0  # From the start of its audio.
     draft: Transcript = field(default_factory=Transcript)
     expected: list[str] = field(default_factory=list)  # Words of the passages that the draft finds.
     drafted_ms: int = 0

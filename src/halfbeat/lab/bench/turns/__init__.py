@@ -1,0 +1,1 @@
+"""The end of turn on recordings: delay against cut-ins, by audio time."""
