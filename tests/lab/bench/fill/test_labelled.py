@@ -83,7 +83,7 @@ def test_free_text_without_a_label_is_not_judged(read):
         ('{"input": "Hi", "values": {}}\n{"input": "Hi"}', SCHEMA, "line 2, column values"),
         ('{"input": "Hi", "values": {}}\n{"input": ', SCHEMA, "line 2: it is not valid JSON"),
         (
-            '{"input": "Hi", "values": {}, "skeleton": {"type": "object", "properties": {"a": {"not": {}}}}}',
+            '{"input": "Hi", "values": {}, "skeleton": {"properties": {"a": {"not": {"const": 1}}}}}',
             None,
             "line 1",
         ),

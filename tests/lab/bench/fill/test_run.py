@@ -100,7 +100,9 @@ def test_a_step_by_step_reply_is_read_fairly(reply, status, right):
     assert (outcome.status, outcome.right) == (status, right)
 
 
-@pytest.mark.parametrize(("rule", "status", "right"), [({}, "valid", True), ({"not": {}}, "failed", False)])
+@pytest.mark.parametrize(
+    ("rule", "status", "right"), [({}, "valid", True), ({"not": {"const": "x"}}, "failed", False)]
+)
 def test_a_refused_schema_is_not_a_right_no_call(rule, status, right):
     parameters = {"type": "dict", "properties": {"city": {"type": "string", **rule}}}
     case = ToolCase(
