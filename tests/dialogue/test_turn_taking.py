@@ -91,3 +91,8 @@ def test_eagerness_scales_the_wait():
 def test_thinking_that_is_not_done_ends_a_turn_no_sooner_than_any_verdict():
     waits = {verdict: silence_needed_ms(0, Turns(), verdict) for verdict in (None, *Verdict)}
     assert waits[Verdict.AWAITED] < waits[None] < waits[Verdict.MAY_CALL] == max(waits.values())
+
+
+def test_a_tool_is_never_called_after_the_shortest_wait():
+    waits = [silence_needed_ms(9, Turns(), verdict) for verdict in (None, Verdict.CALLED, Verdict.MAY_CALL)]
+    assert waits == [200, 400, 400]

@@ -104,7 +104,7 @@ def advance(agenda: Agenda, context: ReplyContext, tools: Tools) -> Decision:
     spellings = map(questions.spelling, task.spelled.values())
     clauses = (*[wording.DONE_BEFORE] * bool(repeats), *spellings, *said, *filter(None, [question_]))
     task = replace(task, awaits="yes", read_back=" ".join(said))
-    return Decision(agenda.with_first(task), (Say(clauses),), Verdict.CALLED, False)
+    return Decision(agenda.with_first(task), (Say(clauses),), goes_on=False)
 
 
 def _own_number(argument: str, tool: AgentTool, context: ReplyContext) -> str:

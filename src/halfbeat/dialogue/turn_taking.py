@@ -13,6 +13,7 @@ from halfbeat.values.text import plain_words, split_sentences
 # Most pauses within a turn are short, so each step in the odds of an end is worth the same time.
 EVEN_ODDS_MS, MS_PER_LOG_ODDS = 800, 260  # Chosen on the tuning split of `bench turns`.
 LEAST_WAIT_MS, LONGEST_WAIT_MS = 200, 1_200
+LEAST_BEFORE_A_CALL_MS = 400  # A cut-in can be taken back, but half an order cannot.
 PATIENCE = {"low": 2.0, "medium": 1.0, "auto": 1.0, "high": 0.75}
 AFTER_MURMUR_MS, AFTER_LEAD_IN_MS = 280, 1_000
 LEAST_WORD_MS = 130  # More words than a sound has time for are Whisper's invention.
@@ -99,7 +100,8 @@ def murmur_end_ms(text: str) -> int:
 def silence_needed_ms(log_odds: float, settings: Turns, verdict: Verdict | None = None) -> float:
     """From the odds that the caller has finished, as they stood when the pause began."""
     usual = min(EVEN_ODDS_MS - MS_PER_LOG_ODDS * (log_odds + _EVIDENCE[verdict]), LONGEST_WAIT_MS)
-    return max(PATIENCE[settings.eagerness] * max(usual, LEAST_WAIT_MS), LEAST_WAIT_MS)
+    least = LEAST_BEFORE_A_CALL_MS if verdict in (Verdict.CALLED, Verdict.MAY_CALL) else LEAST_WAIT_MS
+    return max(PATIENCE[settings.eagerness] * max(usual, least), LEAST_WAIT_MS)
 
 
 def _is_echo(text: str, reply: str) -> bool:
