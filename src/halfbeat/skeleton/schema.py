@@ -101,7 +101,7 @@ def to_schema(slots: Iterable[Slot], *, strict: bool = False) -> dict[str, Any]:
 
 def _node(slot: Slot, strict: bool, nullable: bool) -> Node:
     branches = [_node(replace(each, description=""), strict, False) for each in slot.alternatives]
-    node = {"anyOf": branches} if branches else _shape(slot, strict)
+    node: Node = {"anyOf": branches} if branches else _shape(slot, strict)
     if not (strict or branches):
         node |= {key: value for key, value in _constraints(slot).items() if value is not None}
     if nullable:

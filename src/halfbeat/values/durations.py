@@ -43,8 +43,8 @@ def iso_duration(text: str) -> str | None:
     days, left = divmod(left, SECONDS["day"])
     hours, left = divmod(left, SECONDS["hour"])
     minutes, seconds = divmod(left, SECONDS["minute"])
-    parts = zip((hours, minutes, seconds), "HMS", strict=True)
-    clock = "".join(f"{float(count):g}{letter}" for count, letter in parts if count)
+    parts = {"H": float(hours), "M": float(minutes), "S": float(seconds)}
+    clock = "".join(f"{count:g}{letter}" for letter, count in parts.items() if count)
     return f"P{days}D" + f"T{clock}" * bool(clock) if days else f"PT{clock or '0S'}"
 
 

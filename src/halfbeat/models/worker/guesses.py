@@ -123,7 +123,8 @@ class Guesser:
             offered = EXTRA_ONLY_OFFERED if is_extra else ONLY_OFFERED
             odds = np.where([text.casefold() in users_words for text in texts], 1, offered)
             weighed = weighed * odds * (found.sum() / (weighed @ odds) if gap.field.slot.required else 1)
-        return np.append(shares[0], weighed) / (shares[0] + weighed.sum())
+        with_none: Scores = np.append(shares[0], weighed) / (shares[0] + weighed.sum())
+        return with_none
 
     def _contenders(self, gap: Gap, starts: Places, ends: Places, shares: Scores) -> Guess:
         """Belief in an illegal value goes to no other, but part of a text may fit a pattern or a limit."""
