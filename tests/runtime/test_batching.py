@@ -1,10 +1,12 @@
 """Callers whose work shares a pass each get what they would get alone."""
 
 import numpy as np
+import pytest
 from waiting import all_waiting
 
 from halfbeat.models.interface import Message, Request, gather
 from halfbeat.models.worker import modernbert
+from halfbeat.models.worker.turn_skeleton import turn_source
 from halfbeat.runtime import scheduler
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Generation
@@ -29,11 +31,25 @@ def test_blocks_denoised_together(agent, monkeypatch):
         assert (shared.result() - (alone := block(at, True))).std() < 0.1 * alone.std()
 
 
-def test_canvases_read_together(agent, monkeypatch):
+@pytest.fixture
+def canvases_a_pass(monkeypatch):
     sizes, side_by_side = [], modernbert.side_by_side
     monkeypatch.setattr(
         modernbert, "side_by_side", lambda *given: sizes.append(len(given[1])) or side_by_side(*given)
     )
+    return sizes
+
+
+def test_turns_are_read_together(agent, canvases_a_pass):
+    turns = {"Yes, please.": "agrees", "Goodbye!": "goodbye", "How much is a day pass?": "asks"}
+    worker, asked = agent.catalog.worker, "Shall I go ahead?"
+    with all_waiting(3) as pool:
+        together = [pool.submit(worker.understand, turn_source(text, asked), Job()) for text in turns]
+    assert canvases_a_pass[0] == 3
+    assert all(each.result().kinds[kind] > 0.8 for each, kind in zip(together, turns.values(), strict=True))
+
+
+def test_skeletons_are_filled_apart_so_that_they_repeat_exactly(agent, canvases_a_pass):
     skeleton = parse_skeleton("NAME: [who it is for]\nCOUNT: [integer]")
     orders = {
         "3 lattes for Dana": "Dana",
@@ -46,9 +62,10 @@ def test_canvases_read_together(agent, monkeypatch):
 
     with all_waiting(3) as pool:
         together = [pool.submit(filled, text) for text in orders]
-    assert sizes[0] == 3
+    assert {*canvases_a_pass} == {1}
     for (text, wanted), shared in zip(orders.items(), together, strict=True):
         assert shared.result().values == filled(text).values
+        assert shared.result().confidences == filled(text).confidences
         assert shared.result().values["NAME"] == wanted
 
 

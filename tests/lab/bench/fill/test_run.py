@@ -104,7 +104,7 @@ def test_a_step_by_step_reply_is_read_fairly(reply, status, right):
     ("rule", "status", "right"), [({}, "valid", True), ({"not": {"const": "x"}}, "failed", False)]
 )
 def test_a_refused_schema_is_not_a_right_no_call(rule, status, right):
-    parameters = {"type": "dict", "properties": {"city": {"type": "string", **rule}}}
+    parameters = {"type": "dict", "properties": {"city": {"type": "string", **rule}}, "required": ["city"]}
     case = ToolCase(
         (Message("user", "Hi"),), {"name": "f", "description": "", "parameters": parameters}, None
     )

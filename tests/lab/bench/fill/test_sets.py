@@ -19,7 +19,7 @@ def copied(slot, value):
 
 def test_the_records_are_distinct_and_their_labels_are_valid_and_stand_in_the_input():
     test, tune = (chosen_sets([], split)[RECORDS] for split in ("test", "tune"))
-    assert (len(test), len(tune), len({case.text for case in test + tune})) == (100, 30, 130)
+    assert (len(test), len(tune), len({case.text for case in test + tune})) == (100, 70, 170)
     assert list(Counter(case.skeleton for case in test).values()) == [10] * 10
     for case in test + tune:
         assert 40 <= len(case.text.split()) <= 160
