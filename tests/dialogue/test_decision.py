@@ -277,7 +277,7 @@ def test_a_request_that_was_mistaken_gives_way_to_the_right_one():
 
 
 def test_unsure_words_are_asked_for_once_more_unless_they_will_be_read_back():
-    sorry, erase = Settings().phrases.not_understood, turn(ToolMention("erase", {"day": DAY}))
-    assert play([erase, erase], unsure=range(2)) == [sorry, f"<erase {DAY}>"]
+    sorry, look_up = Settings().phrases.not_understood, turn(ToolMention("free", {"day": DAY}))
+    assert play([look_up, look_up], unsure=range(2)) == [sorry, f"<free {DAY}>"]
     turns = [turn("asks"), turn(BOOKING), turn("agrees"), turn("agrees")]
     assert play(turns, unsure=range(4)) == ["<dont_know>", READ_BACK, f"{sorry} {READ_BACK}", BOOKED]

@@ -72,6 +72,7 @@ def test_a_tool_whose_schema_is_nonsense_does_not_stop_the_call(line):
     line.update(
         tools=[WEATHER | {"parameters": {"type": "object", "properties": {"city": 7}, "required": 1}}]
     )
+    assert "Only a remote model can call get_weather" in line.next("error")["error"]["message"]
     assert words_of(line.write(PRICE)).startswith("A day pass costs $28")
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import hashlib
 import json
 import re
 import threading
@@ -21,6 +22,8 @@ from halfbeat.tasks.fill import fill
 SUFFIXES = (".jsonl", ".ndjson", ".csv", ".tsv")
 ROWS_AT_ONCE = 4  # A remote model's waits overlap, and a local one's passes follow without a pause.
 JOURNAL_VERSION = 1
+# Version 1's keys had none of these fields, so they count only where they are set.
+_UNSET_FIELDS = re.compile(r", (?:key=None|(?:alternatives|needed_unless|left_out)=\(\))")
 _TEXT_COLUMNS = ("input", "body", "content", "message", "document")
 _SENTENCE = re.compile(r"\S+( \S+){2,}[.!]")
 
@@ -53,7 +56,7 @@ class Batch:
             record = {"line": row.line, "row": row.as_written}
             try:
                 text = self._text(row)
-                key = hub.fingerprint(self._skeleton, backend.name, text)
+                key = _journal_key(self._skeleton, backend.name, text)
                 if not (result := done.get(key)):
                     result = fill(backend, self._skeleton, text, job=job).as_json()
                     if journal:
@@ -117,6 +120,11 @@ class Batch:
             for record in records:
                 values = [*map(record["row"].get, given), *map(record.get("values", {}).get, names)]
                 table.writerow(map(_cell, [*values, record.get("error")]))
+
+
+def _journal_key(skeleton: Skeleton, model: str, text: str) -> str:
+    described = f"[{_UNSET_FIELDS.sub('', repr(skeleton))}, {model!r}, {text!r}]"
+    return hashlib.sha256(described.encode()).hexdigest()[:20]
 
 
 def _check_suffix(path: Path, action: str) -> None:

@@ -172,8 +172,11 @@ def test_a_trained_ranker_opens_and_a_finished_run_is_not_trained_again(question
 
 def test_an_answer_adapter_goes_on_from_the_shipped_one(questions, tmp_path, monkeypatch):
     monkeypatch.setattr(adapter, "TURNS", adapter.TURNS_TOGETHER)
+    monkeypatch.setattr(adapter, "FOR_THE_HEAD", {"small_talk": 12, "confirmations": 6})
     adapter.train_answers(questions, out := tmp_path / "answers.safetensors", 1, SHIPPED_ANSWERS)
     before, after = (TrainedWeights.load(each, "answers") for each in (SHIPPED_ANSWERS, out))
     assert after.details == before.details | {"steps": before.details["steps"] + 1}
     assert after.tensors.keys() == before.tensors.keys()
-    assert all(0 < abs(after.tensors[name] - tensor).max() < 0.01 for name, tensor in before.tensors.items())
+    moved = {name: abs(after.tensors[name] - tensor).max() for name, tensor in before.tensors.items()}
+    # The head for kinds of turn is fitted to convergence, and the rest takes one step.
+    assert all(0 < each < (0.1 if name.startswith("classes") else 0.01) for name, each in moved.items())

@@ -41,7 +41,7 @@ def test_a_bad_request_is_explained(http, offer):
         (form(sdp=offer, session='{"generation_params": {"speed": 99}}'), 400, "speed"),
         (http.post("calls/rtc_0/hangup"), 404, "No call"),
         (http.post("client_secrets", json={"expires_after": {"seconds": 9}}), 400, "10"),
-        (http.post("client_secrets", json={"session": {"type": "transcription"}}), 400, "realtime"),
+        (http.post("client_secrets", json={"session": {"type": "translation"}}), 400, "realtime"),
     ]:
         assert (refusal.status_code, message in refusal.json()["error"]["message"]) == (status, True)
 
