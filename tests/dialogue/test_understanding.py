@@ -176,6 +176,15 @@ def test_letters_that_spell_another_value_leave_the_name_alone(call, rooms):
     assert "under the name Dana Okoro." in line.write("No, the room is Spoke, S-P-O-K-E.")
 
 
+@pytest.mark.parametrize(("size", "wanted"), [("", {}), ("medium ", {"size": "medium"})])
+def test_a_word_of_one_choice_is_not_another_choice(call, size, wanted):
+    choices = {"size": ["small", "medium"], "roast": ["light roast", "medium roast"], "drink": ["mocha"]}
+    schema = {"properties": {name: {"type": "string", "enum": each} for name, each in choices.items()}}
+    line = call(tools=[AgentTool("order_drink", "Order a drink.", schema)])
+    line.write(f"Please brew me a {size}mocha, medium roast.")
+    assert line.calls == [("order_drink", {"roast": "medium roast", "drink": "mocha"} | wanted)]
+
+
 def test_a_tool_for_transfers_is_used_where_there_is_no_hand_off(call):
     line = call(tools=[AgentTool("transfer_to_agent", "Transfer the caller to a member of staff.")])
     line.write("Can I speak to somebody, please?")

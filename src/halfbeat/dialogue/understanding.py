@@ -167,9 +167,10 @@ class ToolTurn:
                 value, letters = self._value(slot, whole) or value, spelled_words(whole)
                 spelled[slot.name] = " ".join(letters) if {*letters} <= {*str(value).split()} else str(value)
             confidence = reading.values.confidences.get(slot.name, 1.0)
-            is_doubted = (
-                slot.options and said.values and not slot.required and confidence < LEAST_UNSAID_CHOICE
-            )
+            # "A medium roast" gives no size.
+            is_borrowed = any(str(value) in str(each).split() for each in said.values.values())
+            is_unsure = confidence < LEAST_UNSAID_CHOICE or is_borrowed
+            is_doubted = slot.options and said.values and not slot.required and is_unsure
             if value in (None, [], {}) or is_doubted or slot.name in {*said.ruled_out, *said.values}:
                 continue
             start = spans.get(slot.name, (self._own_words,))[0]

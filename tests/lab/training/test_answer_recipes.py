@@ -14,10 +14,11 @@ from halfbeat.lab.training.examples import Span
 from halfbeat.lab.training.labelled_lines import labelled_lines
 from halfbeat.lab.training.turns.canvases import TurnRow
 from halfbeat.lab.training.turns.examples import TURN_KINDS, written_turns
+from halfbeat.lab.training.turns.kinds_head import head_change
 from halfbeat.models.worker import answer_skeleton as gaps
 from halfbeat.models.worker.answer_skeleton import Reading
 from halfbeat.models.worker.backend import SHIPPED_ANSWERS, Worker
-from halfbeat.models.worker.turn_skeleton import SMALL_TALK
+from halfbeat.models.worker.turn_skeleton import KINDS, SMALL_TALK
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.weights_file import TrainedWeights
@@ -178,5 +179,15 @@ def test_an_answer_adapter_goes_on_from_the_shipped_one(questions, tmp_path, mon
     assert after.details == before.details | {"steps": before.details["steps"] + 1}
     assert after.tensors.keys() == before.tensors.keys()
     moved = {name: abs(after.tensors[name] - tensor).max() for name, tensor in before.tensors.items()}
-    # The head for kinds of turn is fitted to convergence, and the rest takes one step.
-    assert all(0 < each < (0.1 if name.startswith("classes") else 0.01) for name, each in moved.items())
+    # The head for kinds of turn is then fitted to convergence, so only the rest moves by one step.
+    assert all(moved.values())
+    assert all(each < 0.01 for name, each in moved.items() if not name.startswith("classes"))
+
+
+def test_the_heads_fit_learns_a_kind_and_leaves_alone_those_with_no_labels():
+    states = torch.randn(400, 8, generator=torch.Generator().manual_seed(0)) * 3 + 5
+    labels = torch.full((400, len(KINDS)), torch.nan)
+    labels[:, 0] = (states[:, 2] > 5).float()
+    weight, bias = head_change(states, torch.zeros_like(labels), labels)
+    assert ((states @ weight[0] + bias[0] > 0) == labels[:, 0]).float().mean() > 0.9
+    assert not (weight[1:].any() or bias[1:].any())
