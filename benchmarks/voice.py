@@ -94,9 +94,7 @@ def main() -> None:
     parser = command_line(__doc__)
     add_llama_options(parser)
     parser.add_argument("--pipecat", type=Path, required=True, metavar="VENV")
-    parser.add_argument(
-        "--whisper", type=Path, required=True, help="whisper-base, converted for CTranslate2."
-    )
+    parser.add_argument("--whisper", type=Path, required=True, help="whisper-base.en, for CTranslate2.")
     parser.add_argument(
         "--data", type=Path, help="Laid out as docs/reference/data.md says. Needed for SQuAD."
     )
