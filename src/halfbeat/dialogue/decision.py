@@ -22,14 +22,15 @@ _PHRASES = {"asks": "dont_know", "person": "nobody", "agrees": "go_ahead", "noth
 def decide(context: ReplyContext, tools: Mapping[str, AgentTool], turn: Understanding) -> Decision:
     """Words that may have been misheard are asked for again, once, before they change or end anything."""
     decision, before, call = _on_the_words(context, tools, turn), context.past.agenda, context.settings.call
+    if context.past.confidence >= LEAST_CONFIDENCE or before.asked_again:
+        return decision
     acts = any(isinstance(step, Call) or (isinstance(step, Say) and step.closing) for step in decision.steps)
-    is_unsure = context.past.confidence < LEAST_CONFIDENCE and not before.asked_again
     # A value that will be read back is checked then.
     is_read_back = any(
         tools[task.tool].needs_a_yes(call) for task in decision.agenda.tasks[:1] if task.tool in tools
     )
     is_checked = is_read_back and len(decision.agenda.tasks) >= len(before.tasks)
-    if is_unsure and (acts or (decision.agenda.tasks != before.tasks and not is_checked)):
+    if acts or (decision.agenda.tasks != before.tasks and not is_checked):
         again = Say((context.settings.phrases.not_understood,))
         return Decision(replace(before, asked_again=True), (again,), goes_on=not before.offered_person)
     return decision
