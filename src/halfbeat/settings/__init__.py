@@ -1,34 +1,40 @@
 """Settings, as a config file or a Realtime session gives them. Unknown ones are refused."""
 
 import json
-import os
 import re
 import tomllib
 from datetime import datetime
 from functools import cache
-from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, JsonValue, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from halfbeat.errors import SettingError
 from halfbeat.settings.call_log import CallLogSettings
 from halfbeat.settings.mending import PROJECT_FILES, Mending
-from halfbeat.settings.section import ADDRESS, Origins, Phrase, Section, Variable
+from halfbeat.settings.models import CROSS_ENCODER as CROSS_ENCODER
+from halfbeat.settings.models import MINILM as MINILM
+from halfbeat.settings.models import MODERNBERT as MODERNBERT
+from halfbeat.settings.models import MULTILINGUAL_WHISPER as MULTILINGUAL_WHISPER
+from halfbeat.settings.models import SMOLLM as SMOLLM
+from halfbeat.settings.models import WHISPER as WHISPER
+from halfbeat.settings.models import Compute as Compute
+from halfbeat.settings.models import Endpoint as Endpoint
+from halfbeat.settings.models import Models as Models
+from halfbeat.settings.models import OpenCheckpoint as OpenCheckpoint
+from halfbeat.settings.models import Price as Price
+from halfbeat.settings.models import Routing as Routing
+from halfbeat.settings.section import Phrase, Section
+from halfbeat.settings.server import Server as Server
+from halfbeat.settings.server import WebRtc as WebRtc
 from halfbeat.settings.sip import Sip
 from halfbeat.settings.tools import MESSAGE_TOOL, MESSAGE_WORDING, Address, McpServer, ToolWording, Webhook
 from halfbeat.settings.transfers import Transfer
 from halfbeat.settings.twilio import Twilio
 from halfbeat.settings.widget import Widget
 
-WHISPER, MULTILINGUAL_WHISPER = "openai/whisper-base.en", "openai/whisper-base"
-MODERNBERT = "answerdotai/ModernBERT-base"
-SMOLLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_FILE = Path("halfbeat.toml")
 PROTOCOL_RATE = 24_000
 BUILT_IN_MODELS = ("worker", "planner", "auto")
@@ -136,138 +142,6 @@ class Website(Section):
         if not all(path.startswith("/") for path in given):
             raise ValueError("give the beginnings of paths, like /blog/")
         return given
-
-
-class Models(Section):
-    ears: str = WHISPER
-    embedder: str = MINILM
-    ranker: str = CROSS_ENCODER
-    ranker_adapter: Path | None = None
-    worker: str = MODERNBERT
-    adapter: Path | None = None
-    answer_adapter: Path | None = None
-    planner: str = SMOLLM
-    drafter: Path | None = None  # None: the shipped one, if it fits the planner.
-    voice: str = "default"
-
-
-class Compute(Section):
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    precision: Literal["auto", "int8", "bf16", "fp16", "fp32"] = "auto"
-
-    def in_force(self) -> "Compute":
-        """With HALFBEAT_DEVICE and HALFBEAT_PRECISION, which overrule the file."""
-        asked = self
-        for name in type(self).model_fields:
-            if given := os.environ.get(variable := f"HALFBEAT_{name.upper()}"):
-                try:
-                    asked = asked.updated({name: given.strip().lower()})
-                except SettingError as error:
-                    raise SettingError(f"{variable}: {error}") from error
-        return asked
-
-
-class OpenCheckpoint(Section):
-    """An open diffusion model, run here."""
-
-    model: str  # A hub name or a folder.
-    window: int | None = Field(None, gt=0)  # None: the one in its config.
-    block: int | None = Field(None, ge=1, le=256)  # None: its family's attention pattern.
-    unmasking: Literal["confidence", "entropy"] = "confidence"
-    threshold: float = Field(0.9, gt=0, le=1)
-    entropy_bound: float = Field(0.1, ge=0)
-    cache: Literal["exact", "approximate"] = "exact"
-
-
-class Price(Section):
-    """Dollars for a million tokens."""
-
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-
-
-class Endpoint(Section):
-    """A model behind an OpenAI-compatible API."""
-
-    base_url: str
-    model: str | None = None  # Its name there, if that is not its name here.
-    api_key_env: Variable | None = None
-    window: int | None = Field(None, gt=0)
-    price: Price | None = None  # None: the published one.
-    dialect: Literal["openai", "mercury"] | None = None  # None: Mercury's at Inception's own address.
-    json_schema: bool | None = None  # Whether it honours `response_format`. None: found out by trying.
-    tools: bool = True
-    infill: bool = False  # Whether its /completions takes a `suffix`. Mercury's dialect has its own route.
-    timeout_s: float = Field(300, gt=0, le=86_400)  # For a whole reply.
-    extra_body: dict[str, JsonValue] = Field(
-        default_factory=dict
-    )  # Sent with every request, under the request's own fields.
-
-    @property
-    def speaks_mercury(self) -> bool:
-        at_inception = urlsplit(self.base_url).hostname == "api.inceptionlabs.ai"
-        return self.dialect == "mercury" if self.dialect else at_inception
-
-    @field_validator("base_url")
-    @classmethod
-    def _is_an_address(cls, given: str) -> str:
-        url = urlsplit(given := given.strip().rstrip("/"))
-        if "@" in url.netloc or "?" in given or "#" in given:
-            raise ValueError("it cannot hold a password or a query. Name the key's variable in api_key_env")
-        if not ADDRESS.fullmatch(given) or url.port == 0:  # Reading the port checks its range.
-            raise ValueError("give an address like http://127.0.0.1:8080/v1")
-        if url.path.endswith("/completions"):
-            raise ValueError("end it before /chat/completions, as in http://127.0.0.1:8080/v1")
-        return given
-
-
-class Routing(Section):
-    profile: Path | None = None
-    prefer: Literal["quality", "cost", "speed"] = "quality"
-    cool_down_s: float = Field(30, ge=0)
-    local_dollars_per_hour: float = Field(0.10, ge=0)
-
-
-class WebRtc(Section):
-    addresses: tuple[str, ...] = ()  # For media. Empty: the one at which the offer arrived.
-    stun: str | None = Field(None, pattern=r"^stun:[\w.-]+(:\d{1,5})?$")
-    turn: str | None = Field(None, pattern=r"^turns?:[\w.-]+(:\d{1,5})?(\?transport=(udp|tcp))?$")
-    turn_username: str | None = None
-    turn_password_env: str | None = None
-
-    @field_validator("addresses")
-    @classmethod
-    def _are_addresses(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        if any(ip_address(address).is_unspecified for address in given):
-            raise ValueError("give addresses that callers can reach, like 192.168.1.20")
-        return given
-
-
-class Server(Section):
-    origins: Origins = ()  # Of other sites whose pages may use the server.
-    hosts: tuple[str, ...] = ()  # Names by which it may be reached, beside localhost and addresses.
-    proxies: tuple[str, ...] = ("127.0.0.1", "::1")  # Whose X-Forwarded-For is believed.
-    max_calls: int | None = Field(None, ge=1, le=1_000)  # None: measured at the start.
-    max_calls_per_address: int | None = Field(None, ge=1)  # None: 2, for locked client secrets only.
-    max_calls_per_number: int = Field(2, ge=1)
-    max_speech_streams: int | None = Field(None, ge=1, le=1_000)
-    max_local_requests: int = Field(32, ge=1, le=1_000)
-    max_requests: int = Field(256, ge=1, le=10_000)
-    idle_seconds: float = Field(300, gt=0)
-    drain_seconds: float = Field(300, ge=0)
-    log_requests: bool = True
-
-    @field_validator("hosts")
-    @classmethod
-    def _are_names(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        if not all(re.fullmatch(r"[\w.-]+", host) for host in given):
-            raise ValueError("give names like voice.example.com, with no port")
-        return tuple(host.lower().rstrip(".") for host in given)
-
-    @field_validator("proxies")
-    @classmethod
-    def _are_networks(cls, given: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(str(ip_network(each.strip(), strict=False)) for each in given)
 
 
 class Settings(Section):
