@@ -210,7 +210,7 @@ class MockTwilio:
 
 
 @contextmanager
-def mock_twilio():
+def mock_twilio(host="127.0.0.1"):
     class Api(BaseHTTPRequestHandler):
         def do_POST(self):
             fields = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
@@ -222,8 +222,8 @@ def mock_twilio():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Api) as api:
-        twilio = MockTwilio(f"http://127.0.0.1:{api.server_port}")
+    with ThreadingHTTPServer((host, 0), Api) as api:
+        twilio = MockTwilio(f"http://{host}:{api.server_port}")
         threading.Thread(target=api.serve_forever, args=(0.02,)).start()
         try:
             yield twilio

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -38,16 +39,10 @@ def replicas(server):
 
 
 def filled(server, held):
-    """Calls until both replicas are full. Ray may offer one to a full replica, which refuses it."""
-    lines = []
-
-    def is_full():
-        with suppress(InvalidStatus):
-            lines.extend([held.enter_context(dial(server))] if len(lines) < 4 else [])
-        return len(lines) == 4
-
-    assert eventually(is_full, 240)
-    return lines
+    """As many calls at once as both replicas have seats. None may be refused."""
+    assert eventually(lambda: server.metric("halfbeat_admitted") == 0)
+    with ThreadPoolExecutor(4) as callers:
+        return list(callers.map(lambda _: held.enter_context(dial(server)), range(4)))
 
 
 def answers(line):
@@ -114,7 +109,14 @@ def test_a_killed_replica_spares_the_others_calls_and_returns(replicated):
         os.kill(killed := min(before), signal.SIGKILL)
         assert sorted(map(answers, lines)) == [False, False, True, True]
     with ExitStack() as held:
-        assert all(map(answers, filled(replicated, held)))
+        lines = []
+
+        def is_full_again():
+            with suppress(InvalidStatus):  # Until the new replica is ready.
+                lines.extend([held.enter_context(dial(replicated))] if len(lines) < 4 else [])
+            return len(lines) == 4
+
+        assert eventually(is_full_again, 240) and all(map(answers, lines))
     assert len(before) == len(after := replicas(replicated)) == 2 and killed not in after
 
 

@@ -10,9 +10,13 @@ from typing import Any, cast
 import ray
 from fastapi import FastAPI
 from ray import serve
+from ray._common.constants import HEAD_NODE_RESOURCE_NAME
 from ray.serve._private import replica as replica_module
+from ray.serve.config import RequestRouterConfig
 
 from halfbeat.agent.agent import Agent
+from halfbeat.deploy.placement import RoomRouter
+from halfbeat.deploy.reservations import Reservations
 from halfbeat.documents.files import HANDBOOK
 from halfbeat.errors import SettingError
 from halfbeat.runtime import metrics
@@ -68,12 +72,20 @@ class Replica:
         self._shared = cast(SharedState, _Distant(shared))
         self._name = serve.get_replica_context().replica_id.unique_id
         self._routes = create_app(agent := Agent(docs, settings), self._shared, self._name)
+        self._reservations = Reservations(self._routes.state.admission)
+        self._routes.add_middleware(self._reservations.middleware)
         settle(agent)
         self._own_lifespan = self._routes.router.lifespan_context
         self._routes.router.lifespan_context = self._draining
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._routes
+
+    async def room(self, path: str, request_id: str) -> tuple[float, float]:
+        return self._reservations.room(path, request_id)
+
+    async def reserve(self, path: str, request_id: str) -> bool:
+        return self._reservations.reserve(path, request_id)
 
     async def check_health(self) -> None:
         """Ray calls this every few seconds."""
@@ -100,11 +112,14 @@ def bound(docs: Path | None, settings: Settings, replicas: int, cores: int, on_c
         "graceful_shutdown_timeout_s": max(settings.server.drain_seconds, 1),
         "graceful_shutdown_wait_loop_s": 0.2,
     }
-    shared = serve.deployment(Shared).options(ray_actor_options={"num_cpus": 0}, **options)
+    # On the head, which the cluster cannot outlive anyway, so that no other node's loss voids the secrets.
+    on_head = {"num_cpus": 0, "resources": {HEAD_NODE_RESOURCE_NAME: 0.001}}
+    shared = serve.deployment(Shared).options(ray_actor_options=on_head, **options)
     replica = serve.deployment(serve.ingress()(Replica)).options(
         num_replicas=replicas,
         ray_actor_options={"num_cpus": cores},
         health_check_period_s=FRESH_SECONDS / 8,
+        request_router_config=RequestRouterConfig(request_router_class=RoomRouter),
         **options,
     )
     return replica.bind(shared.bind(), docs, settings, cores, on_cluster)

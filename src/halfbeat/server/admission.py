@@ -1,6 +1,7 @@
 """Which new work is let in. Past capacity it is refused at once, so that what is running stays whole."""
 
 import asyncio
+import math
 import threading
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
@@ -70,6 +71,7 @@ class Admission:
         self.most, self.draining, self._settings = dict(most), False, settings or Server()
         self._taken, self._lock = Counter[Kind](), threading.Lock()
         self._seats: set[Seat] = set()
+        self.on_admitted: Callable[[Kind], None] = lambda _: None  # Called in the request's own context.
         for kind, count in most.items():
             metrics.CAPACITY.labels(kind).set(count)
 
@@ -124,6 +126,14 @@ class Admission:
         with self._lock:
             self._make_way(origin, _caller(origin, by_address=False))
 
+    def room(self, kind: Kind) -> float:
+        """How many more would be let in. An idle call's seat counts as half, since a free one is better."""
+        with self._lock:
+            if self._has_room(kind):
+                return max(math.floor((1 - self._load(kind)) * self.most[kind] + 1e-9), 1)
+            idle = any(seat.idle_seconds >= IDLE_SECONDS_WHEN_FULL for seat in self._seats)
+            return 0.5 if idle and kind == "calls" else 0
+
     def end_idle_calls(self) -> None:
         """So that they do not hold up a stop."""
         with self._lock:
@@ -158,15 +168,20 @@ class Admission:
     def _count(self, kind: Kind, change: int) -> None:
         self._taken[kind] += change
         metrics.ADMITTED.labels(kind).inc(change)
+        if change > 0:
+            self.on_admitted(kind)
 
     def _refuse_if_stopping(self, kind: Kind) -> None:
         if self.draining:
             problem = "The server is stopping, and takes no new work. Try again."
             raise BusyError(problem, "stopping", _RETRY_SECONDS.get(kind, 1))
 
-    def _has_room(self, kind: Kind) -> bool:
+    def _load(self, kind: Kind) -> float:
         rivals = _IN_REAL_TIME if kind in _IN_REAL_TIME else (kind,)
-        load = sum(self._taken[each] / self.most[each] for each in rivals) + 1 / self.most[kind]
+        return sum(self._taken[each] / self.most[each] for each in rivals)
+
+    def _has_room(self, kind: Kind) -> bool:
+        load = self._load(kind) + 1 / self.most[kind]
         return not self._taken[kind] or load <= 1 + 1e-9  # The first of a kind always gets in.
 
 

@@ -73,7 +73,7 @@ def create_app(agent: Agent, shared: SharedState | None = None, replica: str = "
     app.include_router(realtime_routes(agent, shared, admission))
     app.include_router(webrtc_routes(agent, shared, admission))
     if twilio := agent.settings.twilio:
-        app.include_router(twilio_routes(agent, twilio, admission))
+        app.include_router(twilio_routes(agent, twilio, admission, replica))
     app.include_router(widget_routes(agent.settings, shared, admission))
     app.include_router(
         report_routes(agent.settings), dependencies=[Depends(admission.for_route("local_requests"))]

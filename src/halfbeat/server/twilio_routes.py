@@ -29,7 +29,7 @@ class _Twiml(Response):
     media_type = "text/xml"
 
 
-def twilio_routes(agent: Agent, settings: Twilio, admission: Admission) -> APIRouter:
+def twilio_routes(agent: Agent, settings: Twilio, admission: Admission, replica: str = "") -> APIRouter:
     account, router = TwilioAccount(settings), APIRouter(include_in_schema=False)
     ringing: dict[str, TwilioLine] = {}
     running: set[asyncio.Task[None]] = set()
@@ -45,7 +45,7 @@ def twilio_routes(agent: Agent, settings: Twilio, admission: Admission) -> APIRo
         return {name: str(value) for name, value in form.items()}
 
     async def carry(stream: MediaStream) -> None:
-        line, idle_seconds = TwilioLine(account, stream, ringing), agent.settings.server.idle_seconds
+        line, idle_seconds = TwilioLine(account, stream, ringing, replica), agent.settings.server.idle_seconds
         try:
             with admission.seat(line.origin) as seat, seat.ending_when_idle(line, idle_seconds):
                 await line.run(agent)
@@ -66,6 +66,7 @@ def twilio_routes(agent: Agent, settings: Twilio, admission: Admission) -> APIRo
         return _Twiml(twiml.connect(settings, parties))
 
     @router.websocket(twiml.STREAM_PATH)
+    @router.websocket(twiml.RETURN_PATH)
     async def media_stream(socket: WebSocket) -> None:
         _check_signature(account, settings.socket_url, socket, FormData())
         if stream := await MediaStream.accept(socket):

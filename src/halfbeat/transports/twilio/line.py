@@ -22,8 +22,10 @@ class TwilioLine:
 
     rate = TELEPHONE_RATE
 
-    def __init__(self, account: TwilioAccount, stream: MediaStream, ringing: dict[str, "TwilioLine"]) -> None:
-        self._account, self._stream, self._ringing = account, stream, ringing
+    def __init__(
+        self, account: TwilioAccount, stream: MediaStream, ringing: dict[str, "TwilioLine"], replica: str = ""
+    ) -> None:
+        self._account, self._stream, self._ringing, self._replica = account, stream, ringing, replica
         self._parties = twiml.Parties.of(stream.start.custom_parameters)
         self.origin = CallOrigin("twilio", number=self._parties.caller)
         self._is_away = False  # The caller is being put through, or has been.
@@ -53,7 +55,7 @@ class TwilioLine:
 
     async def listen(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        if "Transfer" in self._stream.start.custom_parameters:  # It began on another replica.
+        if "Transfer" in self._stream.start.custom_parameters:  # The replica that it began on is gone.
             conversation.transfer_failed()
         while self._is_away or not self._stream.over.is_set():
             if self._stream.over.is_set():
@@ -68,7 +70,7 @@ class TwilioLine:
     async def transfer(self, to: str, ring_seconds: float) -> bool:
         if self._stream.over.is_set():  # The caller has left, or has come back to another replica.
             return False
-        transfer_id = secrets.token_hex(16)
+        transfer_id = f"{self._replica}-{secrets.token_hex(16)}".lstrip("-")  # Its reports come back here.
         instructions = twiml.transfer(self._account.settings, self._parties, to, ring_seconds, transfer_id)
         self._ringing[transfer_id], self._is_away, self.is_expected_back = self, True, False
         self._dial_ended.clear()

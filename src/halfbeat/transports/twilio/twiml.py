@@ -11,6 +11,7 @@ from halfbeat.transports.phone import caller_number
 STREAM_PATH = "/v1/twilio/stream"
 ANSWERED_PATH = "/v1/twilio/transfers/{transfer}/answered"
 ENDED_PATH = "/v1/twilio/transfers/{transfer}/ended"
+RETURN_PATH = "/v1/twilio/transfers/{transfer}/stream"  # A proxy sees only the path when it picks a replica.
 # In place of a withheld number, Twilio may spell a word such as ANONYMOUS on the keypad.
 _WITHHELD = {"+266696687", "+7378742833", "+2562533", "+8656696", "+86282452253"}
 
@@ -30,7 +31,8 @@ class Parties(NamedTuple):
 
 def connect(settings: Twilio, parties: Parties, unanswered_transfer: str = "") -> str:
     response = VoiceResponse()
-    stream = response.connect().stream(url=settings.socket_url + STREAM_PATH)
+    path = RETURN_PATH.format(transfer=unanswered_transfer) if unanswered_transfer else STREAM_PATH
+    stream = response.connect().stream(url=settings.socket_url + path)
     parameters = {"From": parties.caller, "To": parties.business, "Transfer": unanswered_transfer}
     for name, value in parameters.items():
         if value:

@@ -1,4 +1,4 @@
-"""A real PostgreSQL on loopback, in a folder of its own, that can be stopped and started."""
+"""A real PostgreSQL on loopback by default, in a folder of its own, that can be stopped and started."""
 
 import os
 import shutil
@@ -19,21 +19,22 @@ def postgres_programs() -> Path | None:
 
 
 class PostgresProcess:
-    def __init__(self, programs: Path, folder: Path) -> None:
-        self._programs, self._folder = programs, folder
+    def __init__(self, programs: Path, folder: Path, host: str) -> None:
+        self._programs, self._folder, self._host = programs, folder, host
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         if self._user:
             shutil.chown(folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as free:
+        with socket.create_server((host, 0)) as free:
             self._port = free.getsockname()[1]
-        self.url = f"postgresql://halfbeat@127.0.0.1:{self._port}/postgres"
+        self.url = f"postgresql://halfbeat@{host}:{self._port}/postgres"
         self._run(
             "initdb", "--no-sync", "--auth=trust", "--username=halfbeat", "--encoding=UTF8", "--no-locale"
         )
+        (folder / "data" / "pg_hba.conf").write_text("host all all samenet trust\n", "utf-8")
         self.is_running = False
 
     def start(self) -> None:
-        options = f"-p {self._port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options = f"-p {self._port} -c listen_addresses={self._host} -c unix_socket_directories=''"
         self._run("pg_ctl", "start", "--log", str(self._folder / "log"), "-o", options)
         self.is_running = True
 
@@ -47,11 +48,11 @@ class PostgresProcess:
 
 
 @contextmanager
-def running_postgres() -> Iterator[PostgresProcess]:
+def running_postgres(host: str = "127.0.0.1") -> Iterator[PostgresProcess]:
     if not (programs := postgres_programs()):
         raise SettingError("This needs PostgreSQL's pg_ctl and initdb. Install its server.")
     with tempfile.TemporaryDirectory() as folder:
-        (server := PostgresProcess(programs, Path(folder))).start()
+        (server := PostgresProcess(programs, Path(folder), host)).start()
         try:
             yield server
         finally:

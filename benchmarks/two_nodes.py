@@ -1,0 +1,241 @@
+"""Twilio calls to Ray Serve on two nodes, with a call log in PostgreSQL and live documents. One node is lost.
+
+python benchmarks/two_nodes.py      # On Linux, as root. It exits with 1 if a row falls short.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import tomlkit
+import yaml
+from namespaces import HEAD, NODE, SecondMachine, attempts_to_leave, move_to_head
+from page import command_line, publish
+from prometheus_client.parser import text_string_to_metric_families
+
+from halfbeat.lab.bench.call_log.postgres import running_postgres
+from halfbeat.lab.bench.stock_piper import StockPiper
+
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
+from mock_twilio import PUBLIC_URL, TOKEN, MockCall, MockTwilio, mock_twilio  # noqa: E402
+
+SEATS, PATIENCE_SECONDS = 2, 300  # Seats are for each node.
+KEY, DESK, FORWARD_TO = "only-inside-the-namespaces", "+15555550100", "+15555550111"
+QUESTION = "How much is a day pass?"
+Row = tuple[str, int, int]  # What was tried, how often it went right, and out of how many.
+
+
+def until(condition: Callable[[], object]) -> bool:
+    give_up = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > give_up:
+            return False
+        time.sleep(0.5)
+    return True
+
+
+def ray_start(address: str, *more: str) -> list[str]:
+    """With one core, a node has room for one replica."""
+    own = [address, "--num-cpus=1", f"--object-store-memory={2**27}"]
+    return [sys.executable, str(ROOT / "benchmarks" / "quiet_ray.py"), *own, *more]
+
+
+class TwoNodes:
+    def __init__(self, folder: Path, database: str, api_url: str) -> None:
+        self._folder, self._joined = folder, 0
+        self.web = httpx2.Client(
+            base_url=f"http://{HEAD}:8000",
+            headers={"Authorization": f"Bearer {KEY}"},
+            timeout=PATIENCE_SECONDS,
+            trust_env=False,
+        )
+        (folder / "documents").mkdir()
+        self.set_price(28)
+        settings = {
+            "server": {"max_calls": SEATS, "log_requests": False},
+            "call": {"greeting": "Hello.", "handoff": "Hold on.", "announcement": ""},
+            "turn_detection": {"idle_timeout_ms": 600_000},
+            "call_log": {"url": database},
+            "twilio": {"public_url": PUBLIC_URL, "api_url": api_url, "forward_to": FORWARD_TO},
+            "transfers": [{"to": DESK}],
+        }
+        (config := folder / "halfbeat.toml").write_text(tomlkit.dumps(settings), "utf-8")
+        example = yaml.safe_load((ROOT / "examples" / "ray-serve.yaml").read_text("utf-8"))
+        example["applications"][0]["args"] |= {
+            "cores": 1,
+            "docs": f"{folder}/documents",
+            "config": f"{config}",
+        }
+        (deployment := folder / "serve.yaml").write_text(yaml.safe_dump(example), "utf-8")
+        head = ray_start(HEAD, "--head", "--include-dashboard=false", f"--temp-dir={folder}/ray")
+        subprocess.run(head, check=True, stdout=sys.stderr)
+        self.join()
+        serve = [sys.executable, "-c", "from ray.serve.scripts import cli; cli()", "run"]
+        subprocess.Popen([*serve, f"--address={HEAD}:6379", deployment], stdout=sys.stderr)
+
+    def join(self) -> None:
+        self._joined += 1
+        self._logs = self._folder / f"node{self._joined}"
+        command = ray_start(NODE, f"--address={HEAD}:6379", "--block")
+        self.node = SecondMachine(command, self._folder / "ray", self._logs)
+
+    def set_price(self, dollars: int) -> None:
+        text = f"# Prices\n\nA day pass costs ${dollars} and can be bought at the front desk."
+        (self._folder / "documents" / "prices.md").write_text(text, "utf-8")
+
+    def by_replica(self, metric: str) -> Counter[str]:
+        try:
+            text = self.web.get("/metrics").raise_for_status().text
+        except httpx2.HTTPError:  # It is still starting.
+            return Counter()
+        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+        wanted = (each for each in samples if each.name == metric and each.labels.get("kind") == "calls")
+        return Counter({each.labels["replica"]: int(each.value) for each in wanted})
+
+    def is_on_node(self, replica: str) -> bool:
+        return any(self._logs.glob(f"*/logs/serve/replica_*_{replica}.log"))
+
+    def is_whole(self) -> bool:
+        return sorted(map(self.is_on_node, self.by_replica("halfbeat_capacity"))) == [False, True]
+
+    def has_calls(self, count: int) -> bool:
+        return self.by_replica("halfbeat_admitted").total() == count
+
+    def logged(self, call: MockCall) -> list[dict[str, Any]]:
+        found = self.web.get("/v1/calls", params={"caller": call.caller}).json()["data"]
+        return [self.web.get(f"/v1/calls/{each['id']}").json() for each in found]
+
+    def turns(self, call: MockCall) -> list[dict[str, Any]]:
+        return [turn for each in self.logged(call) for turn in each["turns"] if turn["ending"]]
+
+
+class Callers:
+    def __init__(self, cluster: TwoNodes, twilio: MockTwilio) -> None:
+        self._cluster, self._twilio = cluster, twilio
+        self.question = StockPiper("en_US-john-medium", seed=1).audio(QUESTION)
+
+    def dial(self, count: int) -> list[MockCall]:
+        """All at once, each from a number of its own. Those who are answered."""
+        calls = [self._twilio.call(f"+1555555{1000 + len(self._twilio.calls)}") for _ in range(count)]
+        until(lambda: all(call.heard or call.dialled for call in calls))
+        for call in calls:
+            if not call.heard:
+                call.hang_up()
+        return [call for call in calls if call.heard]
+
+    def told(self, calls: list[MockCall], dollars: int) -> int:
+        """How many ask aloud, hear a reply, and have that price in the log."""
+        until(lambda: all(map(self._cluster.turns, calls)))  # The greeting is over.
+        before = {call: len(self._cluster.turns(call)) for call in calls}
+        for call in calls:
+            call.take_heard()
+            call.say(self.question)
+        right = 0
+        for call in calls:
+            until(lambda call=call: any(turn["said"] for turn in self._cluster.turns(call)[before[call] :]))
+            said = " ".join(turn["said"] for turn in self._cluster.turns(call)[before[call] :])
+            print(f"{call.caller} was told: {said}", file=sys.stderr)
+            right += f"${dollars}" in said and bool(call.heard)
+        return right
+
+
+def is_forwarded(call: MockCall) -> bool:
+    return bool(call.dialled) and call.dialled[-1][0].text == FORWARD_TO
+
+
+def trials(cluster: TwoNodes, callers: Callers, bursts: int) -> Iterator[Row]:
+    seats, answered, refused = 2 * SEATS, 0, 0
+    for _ in range(bursts):
+        answered += len(calls := callers.dial(seats))
+        refused += not (extra := callers.dial(1))
+        for call in calls + extra:
+            call.hang_up()
+        until(lambda: all(each["ending"] for call in calls for each in cluster.logged(call)))
+        until(lambda: cluster.has_calls(0))
+    yield f"Callers answered, when {seats} ring at once for {seats} seats", answered, bursts * seats
+    yield "One more caller is forwarded", refused, bursts
+
+    on_head, on_node = list[MockCall](), list[MockCall]()
+    for count in range(seats):
+        before, [call] = cluster.by_replica("halfbeat_admitted"), callers.dial(1)
+        until(lambda count=count: cluster.has_calls(count + 1))
+        [replica] = cluster.by_replica("halfbeat_admitted") - before
+        (on_node if cluster.is_on_node(replica) else on_head).append(call)
+    yield "Nodes that take half of the calls", (len(on_head), len(on_node)).count(SEATS), 2
+    yield "Calls that are told the price", callers.told(calls := on_head + on_node, 28), seats
+
+    cluster.set_price(31)
+    until(lambda: all("$31" in cluster.web.get("/v1/documents?file=prices.md").text for _ in range(12)))
+    for call in calls:
+        call.press("0#")
+        call.dial_goes("no-answer")
+    until(lambda: all(call.streams == 2 and len(cluster.turns(call)) > 3 for call in calls))
+    returned = sum(call.streams == 2 and len(cluster.logged(call)) == 1 for call in calls)
+    yield "Unanswered transfers that come back to their conversation", returned, seats
+    yield "The same calls are told the price that has just been saved", callers.told(calls, 31), seats
+
+    on_node[0].take_heard()
+    on_node[0].say(callers.question)
+    until(lambda: on_node[0].heard)
+    attempts, lost_at = attempts_to_leave(cluster.node.pid), time.monotonic()
+    cluster.node.lose_power()
+    on_head.pop().hang_up()
+    until(lambda: sum(bool(each["ending"]) for call in calls for each in cluster.logged(call)))
+    on_head += (new := callers.dial(1))
+    yield "The node loses power in mid-reply: a new caller gets the head's free seat", len(new), 1
+    until(lambda: all(map(is_forwarded, on_node)))
+    print(f"The lost calls were forwarded within {time.monotonic() - lost_at:.0f} s.", file=sys.stderr)
+    yield "The node's calls end, and are forwarded", sum(map(is_forwarded, on_node)), SEATS
+    yield "The head's calls go on, and are told the price", callers.told(on_head, 31), SEATS
+    for call in on_head:
+        call.hang_up()
+
+    cluster.join()
+    until(cluster.is_whole)
+    yield "A new node joins: callers answered", len(calls := callers.dial(seats)), seats
+    for call in calls:
+        call.hang_up()
+    until(lambda: all(cluster.logged(call)[0]["ending"] for call in on_node))
+    kept = [each for call in on_node for each in cluster.logged(call) if len(each["turns"]) > 3]
+    yield (
+        "Lost calls that the log shows as lost, with their turns",
+        sum(each["ending"] == "lost" for each in kept),
+        SEATS,
+    )
+    yield "Namespaces that never looked for a way out", (attempts, attempts_to_leave(1)).count(0), 2
+
+
+def main() -> None:
+    parser = command_line(__doc__)
+    parser.add_argument("--bursts", type=int, default=5, help="How often callers ring at once.")
+    options = parser.parse_args()
+    move_to_head()
+    os.environ |= {"HALFBEAT_API_KEY": KEY, "TWILIO_AUTH_TOKEN": TOKEN, "RAY_USAGE_STATS_ENABLED": "0"}
+    os.environ |= {"HF_HUB_OFFLINE": "1", "no_proxy": "*"}
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        running_postgres(HEAD) as postgres,
+        mock_twilio(HEAD) as twilio,
+    ):
+        twilio.server, cluster = f"{HEAD}:8000", TwoNodes(Path(folder), postgres.url, twilio.api_url)
+        callers, rows = Callers(cluster, twilio), list[Row]()
+        if not until(cluster.is_whole):
+            raise SystemExit("The replicas did not start. Run `halfbeat demo` once, to fetch the models.")
+        for row in trials(cluster, callers, options.bursts):
+            print(*row, file=sys.stderr)
+            rows.append(row)
+    table = [{"Trial": name, "Result": f"{right} of {count}"} for name, right, count in rows]
+    publish("two-nodes", table, f"Each node has one replica with {SEATS} seats.", options.write)
+    sys.exit(any(right != count for _, right, count in rows))
+
+
+if __name__ == "__main__":
+    main()
