@@ -137,7 +137,7 @@ class Agent:
 
     def voice_named(self, name: str) -> Voice:
         if (name := SHIPPED_VOICES.get(name, name)) not in self._voices:
-            self._voices[name] = Voice(name)
+            self._voices[name] = Voice(name, self.settings.compute)
         if isinstance(voice := self._voices[name], ModelError):
             raise ModelError(f"The voice {name} could not be loaded when halfbeat started. {voice}")
         return voice

@@ -41,7 +41,9 @@ def say(
     }
     generation = settings.generation_params.updated(without_nulls(flags))
     target, reading = settings.latency_optimization.target_ttfa_ms, ReadingOptions.of(settings)
-    speech = Speech.of(Voice(voice or settings.models.voice), text, generation, target, reading)
+    speech = Speech.of(
+        Voice(voice or settings.models.voice, settings.compute), text, generation, target, reading
+    )
     audio = speech.audio()
     audio.save(out)
     if as_json:

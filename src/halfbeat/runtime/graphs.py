@@ -8,6 +8,7 @@ which takes over a second to import, so that is imported only where a graph is w
 import itertools
 import logging
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -18,6 +19,8 @@ from safetensors import safe_open
 
 from halfbeat.runtime import hub, scheduler
 from halfbeat.runtime.cache import cache_folder, cached_file, remove_replaced_graphs
+from halfbeat.runtime.cuda import CudaNetwork
+from halfbeat.runtime.fixed_shapes import Axes
 from halfbeat.runtime.network import Network
 from halfbeat.runtime.sources import source_of, sources_behind
 
@@ -35,6 +38,7 @@ Scaling = Literal["float", "tensor", "token"]
 _CONTRIB = {"DynamicQuantizeMatMul", "Gelu", "GroupQueryAttention", "MultiHeadAttention", "RotaryEmbedding"}
 FLOAT = 1  # ONNX's number for fp32.
 LEAST_MAPPED_BYTES = 2**16
+_for_gpu = ContextVar("for_gpu", default=False)
 
 
 def ints(*values: int) -> NDArray[np.int64]:
@@ -73,7 +77,7 @@ class Graph:
             ir_version=9,
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
         )
-        self._graph = self._model.graph
+        self._graph, self.for_gpu = self._model.graph, _for_gpu.get()
         self._names = (f"t{number}" for number in itertools.count())
 
     def input(self, name: str, rank: int, dtype: type[np.generic] = np.float32) -> str:
@@ -115,6 +119,7 @@ class Graph:
 
     def linear(self, x: str, weight: Floats, bias: Floats | None = None, scaling: Scaling = "float") -> str:
         """`x @ weight.T + bias`."""
+        scaling = "float" if self.for_gpu else scaling  # CUDA has no DynamicQuantizeMatMul.
         if scaling == "tensor":
             return self.op("DynamicQuantizeMatMul", x, *_by_row(weight), None, bias)
         if scaling == "token":
@@ -155,19 +160,29 @@ def _say_preparing(name: str) -> None:
     log.info("Preparing %s for this processor (once)", name.replace("_", " "))
 
 
-def cached_network(build: Callable[..., Model], *sources: Any, threads: int | None = None) -> Network:
-    """Open `build(*sources)`, building it only if the sources, the code or the processor's limits changed."""
-    key = hub.fingerprint(*sources, *sources_behind(build), source_of(__name__), scheduler.weight_limit())
+def cached_network(
+    build: Callable[..., Model], *sources: Any, threads: int | None = None, gpu: Axes | None = None
+) -> Network:
+    """Open `build(*sources)`, building it only if the sources, the code or the processor's limits changed.
+
+    With `gpu`, the axes by which its passes are padded, it is built in fp32 and runs there.
+    """
+    target = "gpu" if gpu else scheduler.weight_limit()
+    key = hub.fingerprint(*sources, *sources_behind(build), source_of(__name__), target)
 
     def built() -> Model:
         _say_preparing(build.__name__)
         for file in (source for source in sources if isinstance(source, Path)):
             hub.check_download(file, every_byte=True)
-        return build(*sources)
+        token = _for_gpu.set(gpu is not None)
+        try:
+            return build(*sources)
+        finally:
+            _for_gpu.reset(token)
 
     path = cached_file(cache_folder("graphs") / f"{build.__name__}-{key}.onnx", built, _save)
     remove_replaced_graphs(path)
-    return Network(path, threads)
+    return CudaNetwork(path, gpu) if gpu else Network(path, threads)
 
 
 def _save(path: Path, model: Model) -> None:

@@ -22,6 +22,8 @@ SPIN_MICROSECONDS = 200
 class Network:
     """An ONNX graph, ready to run."""
 
+    batch_factor = 1  # How much more one pass may take on than it would on a CPU.
+
     def __init__(self, model: Path | bytes, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or thread_count()
@@ -31,9 +33,12 @@ class Network:
         # Each graph has its own pool, which must not spin on while another graph runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry("session.intra_op.spin_duration_us", str(SPIN_MICROSECONDS))
-        with memory_checked():
-            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._session = self._open(model, options)
         self.notes: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+
+    def _open(self, model: Path | bytes, options: Any) -> Any:
+        with memory_checked():
+            return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
     def run(self, job: Job, inputs: Arrays) -> list[NDArray[Any]]:
         return in_turn(job, lambda options: self.run_now(inputs, options))

@@ -56,7 +56,7 @@ def having_heard(voice: Voice, audio: Audio) -> VoiceContext:
 
 class _Bench:
     def __init__(self, settings: Settings, seed: int) -> None:
-        self.voice, self._seed = Voice(settings.models.voice), seed
+        self.voice, self._seed = Voice(settings.models.voice, settings.compute), seed
         self._generation = settings.generation_params.updated({"sample_rate": None})
         self._judge, self._dnsmos = Whisper(MULTILINGUAL_WHISPER), Dnsmos()
 

@@ -67,7 +67,11 @@ def timed_speakers(voice: Voice, settings: Settings, seed: int) -> dict[str, Spe
 
 
 def bench_speech(sentences: Sequence[str], steps: Sequence[int], settings: Settings, seed: int) -> Report:
-    voice, judge, dnsmos = Voice(settings.models.voice), Whisper(MULTILINGUAL_WHISPER), Dnsmos()
+    voice, judge, dnsmos = (
+        Voice(settings.models.voice, settings.compute),
+        Whisper(MULTILINGUAL_WHISPER),
+        Dnsmos(),
+    )
     timed, rate, seeds = timed_speakers(voice, settings, seed), voice.sample_rate, np.random.default_rng(seed)
     judged = {"piper-tts": timed["piper-tts"]}
     for count in steps:

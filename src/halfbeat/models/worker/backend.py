@@ -19,6 +19,7 @@ from halfbeat.models.worker.picks import ReadValue
 from halfbeat.models.worker.turn_skeleton import TurnCanvas, TurnReading, same_meaning, turn_source
 from halfbeat.models.worker.windows import tidy
 from halfbeat.runtime import hub
+from halfbeat.runtime.cuda import uses_gpu
 from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import MODERNBERT, Compute
 from halfbeat.skeleton.slots import Slot
@@ -52,7 +53,8 @@ class Worker:
     ) -> None:
         self._base, self._answer_adapter = model, answer_adapter or SHIPPED_ANSWERS
         self._exact = (compute or Compute()).in_force().precision == "fp32"
-        self._model = ModernBert(model, adapter or SHIPPED_ADAPTER, self._exact)
+        self._gpu = uses_gpu(compute)
+        self._model = ModernBert(model, adapter or SHIPPED_ADAPTER, self._exact, gpu=self._gpu)
         self._adapted: dict[Path, ModernBert] = {}
         self._loading = threading.Lock()
 
@@ -68,7 +70,9 @@ class Worker:
         """Loaded when first needed. An answer adapter changes the shipped adapter, so it fits no user's."""
         with self._loading:
             if answers not in self._adapted:
-                self._adapted[answers] = ModernBert(self._base, SHIPPED_ADAPTER, self._exact, answers)
+                self._adapted[answers] = ModernBert(
+                    self._base, SHIPPED_ADAPTER, self._exact, answers, gpu=self._gpu
+                )
             return self._adapted[answers]
 
     def understand(

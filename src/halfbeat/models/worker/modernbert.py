@@ -14,6 +14,7 @@ from halfbeat.models.worker.canvas import Canvas, Vocabulary
 from halfbeat.models.worker.denoise import PassOutput
 from halfbeat.models.worker.packing import side_by_side
 from halfbeat.runtime import graphs, hub
+from halfbeat.runtime.fixed_shapes import Axes
 from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, attention_bias, cached_network, ints
 from halfbeat.runtime.scheduler import Batchable, Job, in_batch
 from halfbeat.runtime.weights_file import TrainedWeights
@@ -30,6 +31,19 @@ SCALING: dict[str, graphs.Scaling] = {
     "mlp.Wi": "tensor",
     "mlp.Wo": "token",
 }
+
+_INPUT_AXES = {
+    **dict.fromkeys(("stream", "positions"), "_ tokens"),
+    **dict.fromkeys(("global", "local"), "_ _ tokens past+tokens"),
+    "memory": "_ past",
+    "masked": "masked",
+    "candidates": "candidates",
+}
+
+
+def _gpu_axes(scores_tokens: bool) -> Axes:
+    first = "_ masked candidates" if scores_tokens else "_ tokens"
+    return Axes(_INPUT_AXES, (first, "_ masked", "_ tokens"), biases=("global", "local"))
 
 
 def load_adapter(path: Path) -> TrainedWeights:
@@ -119,7 +133,15 @@ def worker_encoder(
 class ModernBert:
     """With `answers`, a second adapter over the first, it has only the last exit and scores no tokens."""
 
-    def __init__(self, model: str, adapter: Path, exact: bool = False, answers: Path | None = None) -> None:
+    def __init__(
+        self,
+        model: str,
+        adapter: Path,
+        exact: bool = False,
+        answers: Path | None = None,
+        *,
+        gpu: bool = False,
+    ) -> None:
         config_file = hub.model_file(model, "config.json")
         config = json.loads(config_file.read_text("utf-8"))
         if config.get("model_type") != "modernbert" or config["num_hidden_layers"] != EXITS[-1]:
@@ -134,7 +156,10 @@ class ModernBert:
         self._reach = config["local_attention"] // 2
         files = config_file, hub.model_file(model, "model.safetensors"), adapter, answers
         stages = list(itertools.pairwise((0, *EXITS[-1 if answers else 0 :])))
-        self._networks = [cached_network(worker_encoder, *files, *stage, exact) for stage in stages]
+        axes = {stage: _gpu_axes(stage == EXITS[-2:]) for stage in stages if gpu}
+        self._networks = [
+            cached_network(worker_encoder, *files, *stage, exact, gpu=axes.get(stage)) for stage in stages
+        ]
         nothing = np.zeros((1, 0, config["hidden_size"]), np.float32)
         self._no_memory = [[nothing] * 2 * (exit_ - first) for first, exit_ in stages]
 
@@ -173,7 +198,7 @@ class _ModernBertReader:
             is_last = stage == len(EXITS) - 1
             given = {f"memory{i}": part for i, part in enumerate(self._memory[stage])}
             given |= {"candidates": ints(*candidates)} if is_last else {}
-            share = 1 if skipped or self._alone else len(positions) / BATCH_TOKENS
+            share = 1 if skipped or self._alone else len(positions) / BATCH_TOKENS / network.batch_factor
             work = Batchable(network, share, inputs | given)
             inputs["stream"], queries, keys, *made = in_batch(self._job, work, partial(side_by_side, network))
             if not skipped:

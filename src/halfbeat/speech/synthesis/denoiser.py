@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from halfbeat.runtime.fixed_shapes import UNSEEN, Axes
 from halfbeat.runtime.graphs import Floats, Graph, Model, Scaling, cached_network, ints
 from halfbeat.runtime.scheduler import Batchable, Job, in_batch
 from halfbeat.runtime.weights_file import TrainedWeights
@@ -20,6 +21,9 @@ TEMPERATURE = 0.75  # The starting noise's deviation. Below 1, the voice is clea
 GUIDED = (1 / 3, 2 / 3)
 MOST_TOGETHER = 4
 _Window = tuple[Floats, Floats, Floats, Floats]  # Text, shift, noise and finished latents.
+_GPU_AXES = Axes(
+    dict.fromkeys(("text", "latent", "condition", "shift"), "batch frames"), ["batch frames"], mask="frames"
+)
 
 
 class _DenoiserLayers:
@@ -29,6 +33,7 @@ class _DenoiserLayers:
         # A voice from before shifts were learned ignores them.
         self.tensors.setdefault("shift_in.weight", np.zeros((self.width + self.channels, 2), np.float32))
         self.graph = Graph()
+        self.real = self.graph.input("real", 1) if self.graph.for_gpu else None  # 0 for a frame of padding.
 
     def linear(self, x: str, name: str) -> str:
         scaling: Scaling = "tensor" if name.startswith("blocks") else "float"
@@ -43,6 +48,7 @@ class _DenoiserLayers:
         reach = kernel.shape[-1] // 2
         kernel[..., reach] += 1  # The skip connection around the convolution.
         image = graph.op("Unsqueeze", graph.op("Transpose", hidden, perm=[0, 2, 1]), ints(2))
+        image = graph.op("Mul", image, self.real) if self.real else image
         image = graph.op(
             "Conv", image, kernel, self.tensors[f"{name}.mix.bias"], group=self.width, pads=[0, reach] * 2
         )
@@ -58,6 +64,9 @@ class _DenoiserLayers:
         )
         table = np.pad(scores, ((0, 0), (1, 1)), constant_values=-1e4)[None]
         bias = graph.op("Gather", table, graph.op("Clip", apart, np.array(0), np.array(2 * edge)), axis=2)
+        if self.real:
+            padding = graph.op("Sub", np.array(1, np.float32), self.real)
+            bias = graph.op("Add", bias, graph.op("Mul", padding, np.array(UNSEEN, np.float32)))
         normed = graph.layer_norm(hidden, np.ones(self.width, np.float32))
         query, key, value = graph.split(self.linear(normed, f"{name}.mix.project"), [self.width] * 3)
         attended = graph.attention(query, key, value, len(scores), bias)
@@ -105,11 +114,11 @@ def voice_velocity(voice_file: Path) -> Model:
 class Denoiser:
     """Arrays are (frames, channels)."""
 
-    def __init__(self, voice_file: Path, weights: TrainedWeights) -> None:
-        self._tensors = weights.tensors
+    def __init__(self, voice_file: Path, weights: TrainedWeights, gpu: bool = False) -> None:
+        self._tensors, axes = weights.tensors, _GPU_AXES if gpu else None
         self.channels = len(weights.tensors["latent_mean"])
-        self._condition = cached_network(voice_condition, voice_file)
-        self._velocity = cached_network(voice_velocity, voice_file)
+        self._condition = cached_network(voice_condition, voice_file, gpu=axes)
+        self._velocity = cached_network(voice_velocity, voice_file, gpu=axes)
 
     def block(
         self,
@@ -127,7 +136,7 @@ class Denoiser:
         `shift` has each frame's semitones and decibels above what the voice would do by itself.
         """
         # Blocks double in size up to a largest, so those of different calls are often alike.
-        share = 1 if alone else 1 / MOST_TOGETHER
+        share = 1 if alone else 1 / MOST_TOGETHER / self._velocity.batch_factor
         work = Batchable((self, len(text), steps, guidance), share, (text, shift, noise, before))
         return in_batch(job, work, partial(self._blocks, steps, guidance))
 

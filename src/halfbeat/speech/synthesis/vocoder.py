@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from halfbeat.runtime.fixed_shapes import Axes
 from halfbeat.runtime.graphs import FLOAT, Floats, Model, cached_network, ints
 from halfbeat.runtime.scheduler import Job, thread_count
 from halfbeat.speech.synthesis.piper_voice import PiperVoice
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 _CONVOLUTIONS = ("Conv", "ConvTranspose")
 LEAST_PART_FRAMES = 4
+_GPU_AXES = Axes(
+    {"latent": "batch _ _ frames"}, ["batch"]
+)  # Padding lies beyond the margin, and is not heard.
 
 
 def _first(node: "onnx.NodeProto", attribute: str) -> int:
@@ -54,7 +58,7 @@ def windowed_vocoder(model_file: Path) -> Model:
     piper = PiperGraph(model_file)
     model = piper.cut({piper.latent: "latent"}, [piper.waveform])
     graph = model.graph
-    graph.input[0].CopyFrom(helper.make_tensor_value_info("latent", FLOAT, [1, None, 1, None]))
+    graph.input[0].CopyFrom(helper.make_tensor_value_info("latent", FLOAT, [None, None, 1, None]))
     needs = _margins(graph)
     weights = {weight.name: weight for weight in graph.initializer}
     margin, hop = needs["latent"], 1
@@ -78,18 +82,19 @@ def windowed_vocoder(model_file: Path) -> Model:
 
 
 class Vocoder:
-    def __init__(self, voice: PiperVoice) -> None:
-        self._network = cached_network(windowed_vocoder, voice.model_file, threads=1)
+    def __init__(self, voice: PiperVoice, gpu: bool = False) -> None:
+        axes, self._most_parts = (_GPU_AXES, 1) if gpu else (None, thread_count())
+        self._network = cached_network(windowed_vocoder, voice.model_file, threads=1, gpu=axes)
         self.margin = int(self._network.notes["margin"])
         self.hop = int(self._network.notes["hop"])
 
     def render(self, latents: Floats, start: int, end: int, job: Job) -> Floats:
         """The samples of frames `start` to `end`. Past a sentence's ends, its edge frames stand in."""
         # A part for each core is a third quicker than all the cores sharing each convolution.
-        parts = min(thread_count(), max((end - start) // LEAST_PART_FRAMES, 1))
+        parts = min(self._most_parts, max((end - start) // LEAST_PART_FRAMES, 1))
         windows = (
             latents[np.arange(left - self.margin, right + self.margin).clip(0, len(latents) - 1)]
             for left, right in itertools.pairwise(np.linspace(start, end, parts + 1, dtype=int))
         )
         rendered = self._network.run_apart(job, [{"latent": each.T[None, :, None]} for each in windows])
-        return np.concatenate([samples.ravel() for (samples,) in rendered])
+        return np.concatenate([samples.ravel() for (samples,) in rendered])[: (end - start) * self.hop]

@@ -10,10 +10,11 @@ import numpy as np
 
 from halfbeat.errors import ModelError
 from halfbeat.runtime import hub
+from halfbeat.runtime.cuda import uses_gpu
 from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job, pressure
 from halfbeat.runtime.weights_file import TrainedWeights
-from halfbeat.settings import Generation
+from halfbeat.settings import Compute, Generation
 from halfbeat.speech.audio import Samples
 from halfbeat.speech.synthesis.denoiser import AHEAD, BEHIND, Denoiser
 from halfbeat.speech.synthesis.first_block import Costs, FirstBlock
@@ -32,9 +33,9 @@ PRESSED_STEPS = 4
 
 
 class Voice:
-    def __init__(self, name: str = "default") -> None:
+    def __init__(self, name: str = "default", compute: Compute | None = None) -> None:
         """`name` is a shipped voice or a file written by `halfbeat train voice`."""
-        shipped = SHIPPED_VOICES.get(name)
+        shipped, gpu = SHIPPED_VOICES.get(name), uses_gpu(compute)
         file = hub.SHIPPED_WEIGHTS / f"voice-{shipped}.safetensors" if shipped else Path(name)
         if not file.is_file():
             raise ModelError(
@@ -47,9 +48,9 @@ class Voice:
         self.piper = PiperVoice(weights.details["piper"])
         self.sample_rate = self.piper.sample_rate
         self.encoder = TextEncoder(self.piper)
-        self.denoiser = Denoiser(file, weights)
+        self.denoiser = Denoiser(file, weights, gpu)
         self.joins = JoinEncoder(file, weights) if "join_in.weight" in weights.tensors else None
-        self.vocoder = Vocoder(self.piper)
+        self.vocoder = Vocoder(self.piper, gpu)
 
     @cached_property
     def costs(self) -> Costs:

@@ -59,7 +59,7 @@ def _measured(settings: Settings, kind: str) -> list[tuple[int, int | None]]:
 def _work(settings: Settings, kind: str, folder: Path) -> Callable[[int], object]:
     words = texts(1, 10 * USUAL["context, words"])[0].split()
     if kind.startswith("speech"):
-        voice = Voice(settings.models.voice)
+        voice = Voice(settings.models.voice, settings.compute)
         return lambda size: sum(
             map(len, Speech.of(voice, " ".join(words[:size]), settings.generation_params))
         )
