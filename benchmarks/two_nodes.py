@@ -29,6 +29,13 @@ from mock_twilio import PUBLIC_URL, TOKEN, MockCall, MockTwilio, mock_twilio  # 
 
 SEATS, PATIENCE_SECONDS = 2, 300  # Seats are for each node.
 KEY, DESK, FORWARD_TO = "only-inside-the-namespaces", "+15555550100", "+15555550111"
+# As the manual advises.
+RAY_SETTINGS = {
+    "RAY_worker_niceness": "0",
+    "RAY_health_check_period_ms": "1000",
+    "RAY_health_check_timeout_ms": "3000",
+    "RAY_health_check_failure_threshold": "3",
+}
 QUESTION = "How much is a day pass?"
 Row = tuple[str, int, int]  # What was tried, how often it went right, and out of how many.
 
@@ -93,9 +100,10 @@ class TwoNodes:
 
     def by_replica(self, metric: str) -> Counter[str]:
         try:
-            text = self.web.get("/metrics").raise_for_status().text
-        except httpx2.HTTPError:  # It is still starting.
+            answer = self.web.get("/metrics")
+        except httpx2.TransportError:  # It is still starting.
             return Counter()
+        text = "" if answer.status_code == 404 else answer.raise_for_status().text  # 404: not deployed yet.
         samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
         wanted = (each for each in samples if each.name == metric and each.labels.get("kind") == "calls")
         return Counter({each.labels["replica"]: int(each.value) for each in wanted})
@@ -219,7 +227,7 @@ def main() -> None:
     options = parser.parse_args()
     move_to_head()
     os.environ |= {"HALFBEAT_API_KEY": KEY, "TWILIO_AUTH_TOKEN": TOKEN, "RAY_USAGE_STATS_ENABLED": "0"}
-    os.environ |= {"HF_HUB_OFFLINE": "1", "no_proxy": "*"}
+    os.environ |= {"HF_HUB_OFFLINE": "1", "no_proxy": "*", **RAY_SETTINGS}
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         running_postgres(HEAD) as postgres,

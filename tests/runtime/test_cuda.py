@@ -94,7 +94,7 @@ def assert_fit_for_cuda(passes, least_graphs):
 def test_the_worker_answers_and_fills_as_it_does_with_no_padding(as_if_on_gpu, passes):
     assert as_if_on_gpu.ask(PRICE).reply == PRICE_REPLY
     order = Request((Message("user", "Two lattes for Priya Raman, please."),), Skeleton((Slot("customer"),)))
-    assert "Priya Raman" in gather(as_if_on_gpu.catalog.worker.stream(order)).text
+    assert gather(as_if_on_gpu.catalog.worker.stream(order)).filled.values == {"customer": "Priya Raman"}
     model = as_if_on_gpu.catalog.worker._model
     reader = model.reader(TurnCanvas(model.vocabulary, PRICE, (), "", ()), Job())
     assert [len([*reader.looks([900, 901, 902])]) for _ in ("whole", "from memory")] == [3, 3]

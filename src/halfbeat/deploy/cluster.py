@@ -8,16 +8,17 @@ from unittest.mock import patch
 
 from halfbeat.errors import SettingError
 
-_QUIET = {
+_OWN_CLUSTER = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps a node on loopback.
+    "RAY_worker_niceness": "0",  # By default Ray's workers give way to every other process, and audio stalls.
 }
 _OBJECT_STORE_BYTES = 128 * 2**20  # Only requests pass through it.
 
 
 @contextmanager
 def cluster(address: str | None, cpus: int) -> Iterator[None]:
-    os.environ.update({"RAY_USAGE_STATS_ENABLED": "0"} if address else _QUIET)
+    os.environ.update({"RAY_USAGE_STATS_ENABLED": "0"} if address else _OWN_CLUSTER)
     import ray  # It reads those as it loads.
     from ray._private.node import Node
 
