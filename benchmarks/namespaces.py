@@ -13,7 +13,7 @@ _APART = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
 _NODE = f"""
 mount --bind "$0" "$1"; shift; echo; read plugged_in
 ip link set lo up; ip address add {NODE}/24 dev to-head; ip link set to-head up
-exec "$@" >&2
+"$@" >&2; echo; exec sleep infinity
 """
 
 
@@ -40,7 +40,7 @@ def attempts_to_leave(pid: int) -> int:
 
 
 class SecondMachine:
-    """Runs a command, and sees `own_folder` in place of the head's `folder`. Other files are shared."""
+    """Runs a command that starts its services. It sees `own_folder` in place of `folder`."""
 
     def __init__(self, command: list[str], folder: Path, own_folder: Path) -> None:
         own_folder.mkdir()
@@ -53,6 +53,8 @@ class SecondMachine:
         ip(f"link set {self._cable} master switch up")
         self._process.stdin.write(b"\n")
         self._process.stdin.close()
+        if not self._process.stdout.readline():
+            raise SystemExit("The second machine did not start. Its message is above.")
 
     def lose_power(self) -> None:
         """The cable goes first, so that the head is told nothing, not even that a socket has closed."""

@@ -36,7 +36,16 @@ RAY_SETTINGS = {
     "RAY_health_check_timeout_ms": "3000",
     "RAY_health_check_failure_threshold": "3",
 }
-QUESTION = "How much is a day pass?"
+DAY_PASS, LOCKER, PARKING = "How much is a day pass?", "How much is a locker?", "How much is parking?"
+PRICES = """# Prices
+
+A day pass costs $28 and can be bought at the front desk.
+
+A locker costs ${locker} a month.
+
+Parking costs $12 a day.
+"""
+APOLOGY = "Nobody is answering."
 Row = tuple[str, int, int]  # What was tried, how often it went right, and out of how many.
 
 
@@ -45,7 +54,7 @@ def until(condition: Callable[[], object]) -> bool:
     while not condition():
         if time.monotonic() > give_up:
             return False
-        time.sleep(0.5)
+        time.sleep(2)
     return True
 
 
@@ -65,10 +74,11 @@ class TwoNodes:
             trust_env=False,
         )
         (folder / "documents").mkdir()
-        self.set_price(28)
+        self.set_lockers_price(15)
         settings = {
             "server": {"max_calls": SEATS, "log_requests": False},
             "call": {"greeting": "Hello.", "handoff": "Hold on.", "announcement": ""},
+            "phrases": {"no_answer": APOLOGY},
             "turn_detection": {"idle_timeout_ms": 600_000},
             "call_log": {"url": database},
             "twilio": {"public_url": PUBLIC_URL, "api_url": api_url, "forward_to": FORWARD_TO},
@@ -91,12 +101,11 @@ class TwoNodes:
     def join(self) -> None:
         self._joined += 1
         self._logs = self._folder / f"node{self._joined}"
-        command = ray_start(NODE, f"--address={HEAD}:6379", "--block")
+        command = ray_start(NODE, f"--address={HEAD}:6379")
         self.node = SecondMachine(command, self._folder / "ray", self._logs)
 
-    def set_price(self, dollars: int) -> None:
-        text = f"# Prices\n\nA day pass costs ${dollars} and can be bought at the front desk."
-        (self._folder / "documents" / "prices.md").write_text(text, "utf-8")
+    def set_lockers_price(self, dollars: int) -> None:
+        (self._folder / "documents" / "prices.md").write_text(PRICES.format(locker=dollars), "utf-8")
 
     def by_replica(self, metric: str) -> Counter[str]:
         try:
@@ -109,7 +118,7 @@ class TwoNodes:
         return Counter({each.labels["replica"]: int(each.value) for each in wanted})
 
     def is_on_node(self, replica: str) -> bool:
-        return any(self._logs.glob(f"*/logs/serve/replica_*_{replica}.log"))
+        return any(self._logs.glob(f"session_[0-9]*/logs/serve/replica_*_{replica}.log"))
 
     def is_whole(self) -> bool:
         return sorted(map(self.is_on_node, self.by_replica("halfbeat_capacity"))) == [False, True]
@@ -121,14 +130,16 @@ class TwoNodes:
         found = self.web.get("/v1/calls", params={"caller": call.caller}).json()["data"]
         return [self.web.get(f"/v1/calls/{each['id']}").json() for each in found]
 
-    def turns(self, call: MockCall) -> list[dict[str, Any]]:
-        return [turn for each in self.logged(call) for turn in each["turns"] if turn["ending"]]
+    def said(self, call: MockCall) -> list[str]:
+        turns = (turn for each in self.logged(call) for turn in each["turns"])
+        return [turn["said"] for turn in turns if turn["ending"] and turn["said"]]
 
 
 class Callers:
     def __init__(self, cluster: TwoNodes, twilio: MockTwilio) -> None:
         self._cluster, self._twilio = cluster, twilio
-        self.question = StockPiper("en_US-john-medium", seed=1).audio(QUESTION)
+        voice = StockPiper("en_US-john-medium", seed=1)
+        self.speech = {question: voice.audio(question) for question in (DAY_PASS, LOCKER, PARKING)}
 
     def dial(self, count: int) -> list[MockCall]:
         """All at once, each from a number of its own. Those who are answered."""
@@ -139,17 +150,17 @@ class Callers:
                 call.hang_up()
         return [call for call in calls if call.heard]
 
-    def told(self, calls: list[MockCall], dollars: int) -> int:
+    def told(self, calls: list[MockCall], question: str, dollars: int) -> int:
         """How many ask aloud, hear a reply, and have that price in the log."""
-        until(lambda: all(map(self._cluster.turns, calls)))  # The greeting is over.
-        before = {call: len(self._cluster.turns(call)) for call in calls}
+        until(lambda: all(map(self._cluster.said, calls)))  # The greeting is over.
+        before = {call: len(self._cluster.said(call)) for call in calls}
         for call in calls:
             call.take_heard()
-            call.say(self.question)
+            call.say(self.speech[question])
         right = 0
         for call in calls:
-            until(lambda call=call: any(turn["said"] for turn in self._cluster.turns(call)[before[call] :]))
-            said = " ".join(turn["said"] for turn in self._cluster.turns(call)[before[call] :])
+            until(lambda call=call: self._cluster.said(call)[before[call] :])
+            said = " ".join(self._cluster.said(call)[before[call] :])
             print(f"{call.caller} was told: {said}", file=sys.stderr)
             right += f"${dollars}" in said and bool(call.heard)
         return right
@@ -178,20 +189,20 @@ def trials(cluster: TwoNodes, callers: Callers, bursts: int) -> Iterator[Row]:
         [replica] = cluster.by_replica("halfbeat_admitted") - before
         (on_node if cluster.is_on_node(replica) else on_head).append(call)
     yield "Nodes that take half of the calls", (len(on_head), len(on_node)).count(SEATS), 2
-    yield "Calls that are told the price", callers.told(calls := on_head + on_node, 28), seats
+    yield "Calls that are told a price", callers.told(calls := on_head + on_node, DAY_PASS, 28), seats
 
-    cluster.set_price(31)
+    cluster.set_lockers_price(31)
     until(lambda: all("$31" in cluster.web.get("/v1/documents?file=prices.md").text for _ in range(12)))
     for call in calls:
         call.press("0#")
         call.dial_goes("no-answer")
-    until(lambda: all(call.streams == 2 and len(cluster.turns(call)) > 3 for call in calls))
+    until(lambda: all(call.streams == 2 and APOLOGY in " ".join(cluster.said(call)) for call in calls))
     returned = sum(call.streams == 2 and len(cluster.logged(call)) == 1 for call in calls)
     yield "Unanswered transfers that come back to their conversation", returned, seats
-    yield "The same calls are told the price that has just been saved", callers.told(calls, 31), seats
+    yield "The same calls are told a price that has just been saved", callers.told(calls, LOCKER, 31), seats
 
     on_node[0].take_heard()
-    on_node[0].say(callers.question)
+    on_node[0].say(callers.speech[PARKING])
     until(lambda: on_node[0].heard)
     attempts, lost_at = attempts_to_leave(cluster.node.pid), time.monotonic()
     cluster.node.lose_power()
@@ -202,7 +213,7 @@ def trials(cluster: TwoNodes, callers: Callers, bursts: int) -> Iterator[Row]:
     until(lambda: all(map(is_forwarded, on_node)))
     print(f"The lost calls were forwarded within {time.monotonic() - lost_at:.0f} s.", file=sys.stderr)
     yield "The node's calls end, and are forwarded", sum(map(is_forwarded, on_node)), SEATS
-    yield "The head's calls go on, and are told the price", callers.told(on_head, 31), SEATS
+    yield "The head's calls go on, and are told a price", callers.told(on_head, PARKING, 12), SEATS
     for call in on_head:
         call.hang_up()
 
@@ -212,7 +223,7 @@ def trials(cluster: TwoNodes, callers: Callers, bursts: int) -> Iterator[Row]:
     for call in calls:
         call.hang_up()
     until(lambda: all(cluster.logged(call)[0]["ending"] for call in on_node))
-    kept = [each for call in on_node for each in cluster.logged(call) if len(each["turns"]) > 3]
+    kept = [each for call in on_node for each in cluster.logged(call) if "$31" in str(each["turns"])]
     yield (
         "Lost calls that the log shows as lost, with their turns",
         sum(each["ending"] == "lost" for each in kept),

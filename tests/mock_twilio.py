@@ -13,7 +13,8 @@ import threading
 import time
 from collections import deque
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 
@@ -222,8 +223,8 @@ def mock_twilio(host="127.0.0.1"):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer((host, 0), Api) as api:
-        twilio = MockTwilio(f"http://{host}:{api.server_port}")
+    with ThreadingTCPServer((host, 0), Api) as api:  # An HTTPServer would look its address up in the DNS.
+        twilio = MockTwilio(f"http://{host}:{api.server_address[1]}")
         threading.Thread(target=api.serve_forever, args=(0.02,)).start()
         try:
             yield twilio
