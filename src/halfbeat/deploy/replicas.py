@@ -119,7 +119,7 @@ def bound(docs: Path | None, settings: Settings, replicas: int, cores: int, on_c
         num_replicas=replicas,
         ray_actor_options={"num_cpus": cores},
         health_check_period_s=FRESH_SECONDS / 8,
-        request_router_config=RequestRouterConfig(request_router_class=RoomRouter),
+        request_router_config=RequestRouterConfig(request_router_class=RoomRouter),  # type: ignore[arg-type]
         **options,
     )
     return replica.bind(shared.bind(), docs, settings, cores, on_cluster)
