@@ -20,6 +20,7 @@ from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Compute
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import Slot
+from halfbeat.speech.hearing.whisper import Whisper, power_spectrogram
 from halfbeat.speech.synthesis.voice import Voice
 
 # Operators that CUDAExecutionProvider has at opsets 13 to 17, by the type of their first input.
@@ -55,6 +56,8 @@ def passes(monkeypatch):
 
     def compared(network, inputs, options=None):
         outputs, frames = padded(network, inputs, options), next(iter(inputs.values())).shape[1]
+        if "power" in inputs:  # That padding is heard, as silence.
+            return outputs
         real = {"real": np.ones(frames, np.float32)} if network._axes.mask else {}
         for ours, plain in zip(outputs, plainly(network, {**inputs, **real}), strict=True):
             assert_close(ours, plain)
@@ -127,12 +130,31 @@ def test_the_voice_says_what_it_says_on_a_cpu(as_if_on_gpu, passes):
         assert_close(part.result(), plain.vocoder.render(latents, 3, end, Job()))
 
 
-@pytest.mark.parametrize("load", [lambda: Worker(compute=ON_GPU), lambda: Voice(compute=ON_GPU)])
-def test_an_install_with_no_cuda_provider_is_told_what_to_install(load, monkeypatch):
+def test_the_recogniser_hears_and_stacks_passes_of_unlike_lengths(as_if_on_gpu, passes, caller, monkeypatch):
+    ears, samples = as_if_on_gpu.ears, caller(PRICE).at(16_000).samples
+    assert ears.transcribe(samples, Job()).text == PRICE
+    assert_fit_for_cuda(passes, 2)
+    work = []
+    for count, window in (1, 5), (2, 6), (5, 7):
+        heard = ears._encoder.run(Job(), {"power": power_spectrogram(samples[count * 1600 :], window)})
+        past = ears._pass(heard, ears._no_past, [*ears._prompt, *range(400, 400 + count)], 0, Job())[3:]
+        work.append((heard, past, [*range(500, 501 + count)], 1, Job()))
+    passes.clear()
+    with all_waiting(3) as pool:
+        stacked = [pool.submit(ears._pass, *each) for each in work]
+    assert [inputs["tokens"].shape for _, inputs in passes] == [(4, 16)]
+    monkeypatch.setattr(ears._decoder, "run", lambda _, inputs: Network.run_now(ears._decoder, inputs))
+    for each, result in zip(work, stacked, strict=True):
+        for ours, plain in zip(result.result(), ears._pass(*each), strict=True):
+            assert_close(ours.clip(-1e3), plain.clip(-1e3))  # Barred tokens' logits would set the scale.
+
+
+@pytest.mark.parametrize("model", [Worker, Voice, Whisper])
+def test_an_install_with_no_cuda_provider_is_told_what_to_install(model, monkeypatch):
     monkeypatch.setattr(cuda, "PROVIDER", "CUDAExecutionProvider")
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
     with pytest.raises(MissingPackageError, match=r"no CUDA provider.*install 'onnxruntime-gpu"):
-        load()
+        model(compute=ON_GPU)
 
 
 @pytest.mark.filterwarnings("ignore:Specified provider")

@@ -129,7 +129,7 @@ class Agent:
 
     @cached_property
     def ears(self) -> Whisper:
-        return Whisper(self.settings.models.ears)
+        return Whisper(self.settings.models.ears, self.settings.compute)
 
     @property
     def voice(self) -> Voice:

@@ -70,7 +70,9 @@ class CudaNetwork(Network):
         )
 
     def run(self, job: Job, inputs: Arrays) -> list[Array]:
-        """For a batch of one, which may be stacked with other jobs'."""
+        """For a batch of one, which may be stacked with other jobs' if the graph has a batch axis."""
+        if not any(map(self._is_stacked, inputs)):
+            return super().run(job, inputs)
         padded = Padded(self._axes, inputs)
         kind: list[Hashable] = [
             value.shape if self._is_stacked(name) else value.tobytes()

@@ -12,10 +12,12 @@ import numpy as np
 
 from halfbeat.errors import SettingError
 from halfbeat.runtime import hub
+from halfbeat.runtime.cuda import uses_gpu
+from halfbeat.runtime.fixed_shapes import Axes
 from halfbeat.runtime.graphs import Floats, attention_bias, cached_network, ints
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.tokens import Tokens
-from halfbeat.settings import MULTILINGUAL_WHISPER, WHISPER
+from halfbeat.settings import MULTILINGUAL_WHISPER, WHISPER, Compute
 from halfbeat.speech.audio import Samples
 from halfbeat.speech.hearing.confidence import confidence_in, is_noise
 from halfbeat.speech.hearing.ending import EndingChances, ending_chances
@@ -55,6 +57,18 @@ class Listening:
 
 
 NO_HINTS = Listening()
+# The encoder's padding is more silence, so it stays in what is heard.
+_ENCODER_AXES = Axes({"power": "_ frames"}, [""], lengths={"frames": (400, 800, 1600, 3000)})
+_DECODER_AXES = Axes(
+    {
+        **dict.fromkeys(("tokens", "positions"), "batch tokens"),
+        "causal": "batch _ tokens past+tokens",
+        "heard": "batch",
+        "past": "batch past",
+    },
+    ["_ tokens"] * 3 + ["_ past+tokens"],
+    biases=["causal"],
+)
 
 
 class _Decoded(NamedTuple):
@@ -65,7 +79,9 @@ class _Decoded(NamedTuple):
 
 
 class Whisper:
-    def __init__(self, model: str = WHISPER) -> None:
+    def __init__(self, model: str = WHISPER, compute: Compute | None = None) -> None:
+        self._compute = compute
+        encoder_axes, decoder_axes = (_ENCODER_AXES, _DECODER_AXES) if uses_gpu(compute) else (None, None)
         names = ("config.json", "model.safetensors", "generation_config.json", "tokenizer.json")
         config_file, weights_file, generation_file, tokenizer_file = (hub.model_file(model, n) for n in names)
         config, generation = (
@@ -85,8 +101,10 @@ class Whisper:
         layers, heads = config["decoder_layers"], config["d_model"] // HEAD_SIZE
         later_heads = [*itertools.product(range(layers // 2, layers), range(heads))]
         self._alignment_heads = generation.get("alignment_heads") or later_heads
-        self._encoder = cached_network(whisper_encoder, config_file, weights_file)
-        self._decoder = cached_network(whisper_decoder, config_file, weights_file, generation_file)
+        self._encoder = cached_network(whisper_encoder, config_file, weights_file, gpu=encoder_axes)
+        self._decoder = cached_network(
+            whisper_decoder, config_file, weights_file, generation_file, gpu=decoder_axes
+        )
 
     def transcribe(
         self,
@@ -168,7 +186,7 @@ class Whisper:
     def interpreter(self) -> "Whisper":
         """Ears that know only English leave translation to a multilingual model, which this loads."""
         with self._loading:
-            self._interpreter = self._interpreter or Whisper(MULTILINGUAL_WHISPER)
+            self._interpreter = self._interpreter or Whisper(MULTILINGUAL_WHISPER, self._compute)
             return self._interpreter
 
     def _translation_prompt(self, code: str, heard: list[Floats], job: Job) -> list[int]:

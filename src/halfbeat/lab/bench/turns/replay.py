@@ -75,7 +75,7 @@ class Replay:
 
     @cached_property
     def _whisper(self) -> Whisper:
-        return Whisper(self._settings.models.ears)
+        return Whisper(self._settings.models.ears, self._settings.compute)
 
     @cached_property
     def _policy(self) -> Policy:
