@@ -28,7 +28,7 @@ def move_to_head() -> None:
             raise SystemExit("This makes network namespaces, so run it on Linux, as root.")
         os.execvp(_APART[0], [*_APART, sys.executable, *sys.argv])
     ip("link set lo up")
-    ip("link add name switch type bridge")  # It keeps the head's address while no node is plugged in.
+    ip("link add name switch type bridge")  # It keeps the head's address once the node is gone.
     ip(f"address add {HEAD}/24 dev switch")
     ip("link set switch up")
 
