@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 from mock_twilio import PUBLIC_URL, TOKEN, MockCall, MockTwilio, mock_twilio  # noqa: E402
 
-SEATS, PATIENCE_SECONDS = 2, 300  # Seats are for each node.
+SEATS, PATIENCE_SECONDS = 2, 900  # Seats are for each node.
 KEY, DESK, FORWARD_TO = "only-inside-the-namespaces", "+15555550100", "+15555550111"
 # As the manual advises.
 RAY_SETTINGS = {
