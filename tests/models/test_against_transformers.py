@@ -26,8 +26,7 @@ from halfbeat.runtime.network import Network
 from halfbeat.runtime.scheduler import Job
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import MINILM, MODERNBERT, SMOLLM
-from halfbeat.speech.hearing.whisper import power_spectrogram
-from halfbeat.speech.hearing.whisper_graphs import mel_filters
+from halfbeat.speech.hearing.whisper_graphs import mel_filters, power_spectrogram
 
 
 def folder_of(model):

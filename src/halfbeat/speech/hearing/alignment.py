@@ -12,7 +12,8 @@ from halfbeat.runtime.graphs import Floats
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.audio import Samples
 from halfbeat.speech.hearing.vad import RATE
-from halfbeat.speech.hearing.whisper import HOP, Whisper
+from halfbeat.speech.hearing.whisper import Whisper
+from halfbeat.speech.hearing.whisper_graphs import HOP
 
 STEP = 2 * HOP  # Samples for each of the encoder's frames.
 SMOOTHED_FRAMES = 7

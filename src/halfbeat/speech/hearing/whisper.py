@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -22,13 +21,15 @@ from halfbeat.speech.audio import Samples
 from halfbeat.speech.hearing.confidence import confidence_in, is_noise
 from halfbeat.speech.hearing.ending import EndingChances, ending_chances
 from halfbeat.speech.hearing.vad import RATE
-from halfbeat.speech.hearing.whisper_graphs import FFT_SIZE, HEAD_SIZE, whisper_decoder, whisper_encoder
+from halfbeat.speech.hearing.whisper_graphs import (
+    FULL_WINDOW_SECONDS,
+    HEAD_SIZE,
+    power_spectrogram,
+    whisper_decoder,
+    whisper_encoder,
+)
 
-HOP = 160
-FULL_WINDOW_SECONDS = 30
-# Whisper learned on 30 s windows, and repeats itself unless some silence follows the speech.
-TRAILING_SECONDS = 1.0
-LEAST_WINDOW_SECONDS = 4.0
+TRAILING_SECONDS = 0.3  # Of real silence, before the encoder's stand-in for the rest of the window.
 MOST_TOKENS_A_SECOND, USUAL_TOKENS_A_SECOND = 8, 3
 UNHURRIED_SECONDS = 3  # Of a turn, that may well hold no words.
 LEAST_HINTED_SHARE = 0.7  # Of the tokens that are heard without hints.
@@ -36,7 +37,6 @@ GLOSSARY_TOKENS = 30
 CHOICE_TOKENS = 140
 MOST_GLOSSARY_CANDIDATES = 400
 COMMON_TOKENS = 12_000  # A byte-pair vocabulary starts with its commonest tokens, which need no help.
-_HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -117,39 +117,27 @@ class Whisper:
     ) -> Transcript:
         """Transcribe at most 30 s at 16 kHz. A `draft` saves passes, as far as the model agrees with it.
 
-        Repeats may be a short window's loop, so while the result `matters` a longer one must bear them out.
+        Repeats may be a loop, so they are heard out only while the result `matters`.
         The first rare words of `expected` become the prompt, so that they are spelled right.
         Music and noise give no text.
         """
         if listening.translate_from and (interpreter := self.interpreter()) is not self:
             return interpreter.transcribe(samples, job, draft, expected, matters, listening)
         seconds = len(samples) / RATE
-        short = max(seconds + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
-        windows = [*(each for each in (short, 2 * short) if each < FULL_WINDOW_SECONDS), FULL_WINDOW_SECONDS]
-        most, tokens = 12 + int(seconds * MOST_TOKENS_A_SECOND), list[int]()
-        hints = [] if listening.translate_from else self._earlier_text(expected, listening)
-        while True:
-            window = windows.pop(0)
-            heard = self._encoder.run(job, {"power": power_spectrogram(samples, window)})
-            language, before = listening.translate_from, tokens
-            prompt = self._translation_prompt(language, heard, job) if language else self._prompt
-            may_repeat = window != short or not windows
-            decoded = self._decode(heard, hints + prompt, before or draft, most, may_repeat, job)
-            if hints and len(decoded.tokens) < (seconds - UNHURRIED_SECONDS) * USUAL_TOKENS_A_SECOND:
-                # It may have taken the hints for a transcript of the speech, and written only what they lack.
-                plain = self._decode(heard, prompt, draft or decoded.tokens, most, may_repeat, job)
-                if len(decoded.tokens) < LEAST_HINTED_SHARE * len(plain.tokens):
-                    decoded = plain
-            tokens, ended, logits, no_speech = decoded
-            if is_noise(samples, no_speech, confidence := confidence_in(tokens, logits, self._tokens)):
-                return Transcript()
-            if not (windows and matters()):
-                break
-            text = self._tokens.tokenizer.decode(tokens)
-            if ended and _counts_repeats(text):
-                windows = [FULL_WINDOW_SECONDS]
-            elif ended and (tokens == before or not (_repeated_tail(tokens, 2) or _says_it_again(text))):
-                break
+        heard, language = self._heard(samples, job), listening.translate_from
+        prompt = self._translation_prompt(language, heard, job) if language else self._prompt
+        hints = [] if language else self._earlier_text(expected, listening)
+        most = 12 + int(seconds * MOST_TOKENS_A_SECOND)
+        decoded = self._decode(heard, hints + prompt, draft, most, matters, job)
+        is_sparse = len(decoded.tokens) < (seconds - UNHURRIED_SECONDS) * USUAL_TOKENS_A_SECOND
+        if hints and (is_sparse or (not decoded.ended and matters())):
+            # It may have taken the hints for a transcript, and written only what they lack, or recited them.
+            plain = self._decode(heard, prompt, draft or decoded.tokens, most, matters, job)
+            if not decoded.ended or len(decoded.tokens) < LEAST_HINTED_SHARE * len(plain.tokens):
+                decoded = plain
+        tokens, ended, logits, no_speech = decoded
+        if is_noise(samples, no_speech, confidence := confidence_in(tokens, logits, self._tokens)):
+            return Transcript()
         while not ended and (period := _repeated_tail(tokens, 2)):
             tokens = tokens[:-period]
         ending = ending_chances(tokens, logits, self._tokens) if ended else None
@@ -163,13 +151,11 @@ class Whisper:
 
         The scores are by head, token and frame, from the heads that follow the time.
         """
-        seconds = max(len(samples) / RATE + TRAILING_SECONDS, LEAST_WINDOW_SECONDS)
-        power = power_spectrogram(samples, min(seconds, FULL_WINDOW_SECONDS))
-        heard, first = self._encoder.run(job, {"power": power}), len(self._prompt) - 1
+        heard, first = self._heard(samples, job), len(self._prompt) - 1
         logits, _, queries, *_ = self._pass(heard, self._no_past, [*self._prompt, *tokens], first, job)
         by_head = queries[:, first:].reshape(len(queries), len(tokens) + 1, -1, HEAD_SIZE)
         scores = [
-            np.einsum("td,fd->tf", by_head[layer, :, head], heard[2 * layer][0, head])
+            np.einsum("td,fd->tf", by_head[layer, :, head], heard[3 * layer][0, head])
             for layer, head in self._alignment_heads
         ]
         logits = logits[0] - logits[0].max(axis=1, keepdims=True)
@@ -188,6 +174,10 @@ class Whisper:
         with self._loading:
             self._interpreter = self._interpreter or Whisper(MULTILINGUAL_WHISPER, self._compute)
             return self._interpreter
+
+    def _heard(self, samples: Samples, job: Job) -> list[Floats]:
+        seconds = min(len(samples) / RATE + TRAILING_SECONDS, FULL_WINDOW_SECONDS)
+        return self._encoder.run(job, {"power": power_spectrogram(samples, seconds)})
 
     def _translation_prompt(self, code: str, heard: list[Floats], job: Job) -> list[int]:
         self.check_language(code)
@@ -246,7 +236,7 @@ class Whisper:
         prompt: list[int],
         draft: Sequence[int],
         most: int,
-        may_repeat: bool,
+        may_repeat: Callable[[], bool],
         job: Job,
     ) -> _Decoded:
         """Greedily."""
@@ -265,36 +255,17 @@ class Whisper:
             rows.extend(logits[0, : agreed + 1])
             if tokens[-1] == self._end:
                 return _Decoded(tokens[:-1], True, rows, no_speech)
-            if not may_repeat and _repeated_tail(tokens, 3):
+            if _repeated_tail(tokens, 3) and not may_repeat():
                 break
             past = [part[:, : len(prompt) + len(tokens) - 1] for part in past]
             pending, guess = tokens[-1:], _resumed(draft, tokens) or self._likely_end(tokens)
         return _Decoded(tokens, False, rows, no_speech)
 
 
-def power_spectrogram(samples: Samples, window_seconds: float) -> Floats:
-    power = np.zeros((1, int(window_seconds * RATE / HOP) // 2 * 2, FFT_SIZE // 2 + 1), np.float32)
-    padded = np.pad(np.pad(samples, (0, FFT_SIZE)), (FFT_SIZE // 2, 0), "reflect")
-    frames = np.lib.stride_tricks.sliding_window_view(padded, FFT_SIZE)[::HOP][: power.shape[1]]
-    power[0, : len(frames)] = np.abs(np.fft.rfft(frames * _HANN)) ** 2
-    return power
-
-
 def _resumed(draft: Sequence[int], tokens: Sequence[int]) -> list[int]:
     """The rest of the draft, if the newest token shows where the two agree again."""
     nearby = range(max(len(tokens) - 4, 0), min(len(tokens) + 3, len(draft)))
     return next((list(draft[i + 1 :]) for i in nearby if draft[i] == tokens[-1]), [])
-
-
-def _says_it_again(text: str) -> bool:
-    """Whether the text is its own opening over again, as a short window makes of a short reply."""
-    words = re.findall(r"\w+", text.lower())
-    return any(words[period:] == words[:-period] for period in range(1, len(words) // 2 + 1))
-
-
-def _counts_repeats(text: str) -> bool:
-    """Whether digits come three times running, as in a card's number. Only a full window counts them well."""
-    return bool(re.search(r"(\d{2,8})\1\1", re.sub(r"\W", "", text)))
 
 
 def _repeated_tail(tokens: list[int], times: int) -> int:

@@ -1,15 +1,32 @@
 """Whisper's encoder, for a window of any length, and its decoder, for any number of tokens a pass."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from halfbeat.runtime.graphs import Checkpoint, Floats, Graph, Model, Scaling, ints
+from halfbeat.runtime.graphs import FLOAT, Checkpoint, Floats, Graph, Model, Scaling, ints
+from halfbeat.runtime.network import Network
+from halfbeat.speech.audio import Samples
+from halfbeat.speech.hearing.padding import Padding
+from halfbeat.speech.hearing.vad import RATE
 
-FFT_SIZE = 400
+FFT_SIZE, HOP = 400, 160
+FULL_WINDOW_SECONDS = 30
 HEAD_SIZE = 64
 FIRST_TIMESTAMPS = 50  # Those with which a transcript may open.
+# The silence is taken from a window that opens with a sound as loud as speech, and from well after its end.
+SOUND_SECONDS, SOUND_LEVEL, FIRST_SILENT_FRAME = 2, 0.1, 200
+_HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+
+
+def power_spectrogram(samples: Samples, window_seconds: float) -> Floats:
+    power = np.zeros((1, int(window_seconds * RATE / HOP) // 2 * 2, FFT_SIZE // 2 + 1), np.float32)
+    padded = np.pad(np.pad(samples, (0, FFT_SIZE)), (FFT_SIZE // 2, 0), "reflect")
+    frames = np.lib.stride_tricks.sliding_window_view(padded, FFT_SIZE)[::HOP][: power.shape[1]]
+    power[0, : len(frames)] = np.abs(np.fft.rfft(frames * _HANN)) ** 2
+    return power
 
 
 def mel_filters(bands: int) -> Floats:
@@ -53,9 +70,42 @@ class _WhisperLayers:
         widened = self.linear(self.norm(hidden, f"{layer}.final_layer_norm"), f"{layer}.fc1")
         return self.add(hidden, self.graph.op("Gelu", widened), f"{layer}.fc2", "token")
 
+    def by_head(self, x: str) -> str:
+        by_token = self.graph.op("Reshape", x, ints(1, -1, self.heads, HEAD_SIZE))
+        return self.graph.op("Transpose", by_token, perm=[0, 2, 1, 3])
+
+    def padded(self, key: str, value: str, padding: Padding, frames: str) -> list[str]:
+        """With the bias that gives the padding the weight of as many frames as a full window has more."""
+        graph = self.graph
+        lacking = graph.op("Sub", ints(self.config["max_source_positions"]), frames)
+        lacking = graph.op("Max", graph.op("Cast", lacking, to=FLOAT), np.array(1e-30, np.float32))
+        bias = graph.op("Add", padding.log_shares[None, :, None], graph.op("Log", lacking))
+        return [
+            graph.op("Concat", key, padding.keys[None], axis=2),
+            graph.op("Concat", value, padding.values[None], axis=2),
+            graph.op("Pad", bias, graph.op("Mul", frames, ints(0, 0, 0, 1, 0, 0, 0, 0))),
+        ]
+
+    def listen(self, query: str, key: str, value: str, bias: str | None = None) -> str:
+        """The bias is the same for every query."""
+        graph = self.graph
+        if bias:
+            shape = graph.op("Concat", graph.op("Shape", query, start=1, end=2), ints(1), axis=0)
+            bias = graph.op("Expand", bias, shape)
+        return graph.attention(query, key, value, self.heads, bias)
+
 
 def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
-    """From a power spectrogram to the keys and values that each decoder layer listens to."""
+    """From a power spectrogram to the keys, values and bias with which each decoder layer listens."""
+    sound = np.random.default_rng(0).normal(0, SOUND_LEVEL, SOUND_SECONDS * RATE).astype(np.float32)
+    plain = Network(_encoder(config_file, weights_file).SerializeToString())
+    made = plain.run_now({"power": power_spectrogram(sound, FULL_WINDOW_SECONDS)})
+    silent = [each[0, :, FIRST_SILENT_FRAME:] for each in made]
+    return _encoder(config_file, weights_file, [*map(Padding.of, silent[::2], silent[1::2])])
+
+
+def _encoder(config_file: Path, weights_file: Path, paddings: Sequence[Padding] = ()) -> Model:
+    """With no `paddings`, it gives what they are made from: its own keys and values, then the decoder's."""
     layers = _WhisperLayers(config_file, weights_file)
     graph, weights = layers.graph, layers.weights
 
@@ -73,21 +123,24 @@ def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
     length = graph.op("Shape", hidden, start=2)
     positions = graph.op("Slice", weights["model.encoder.embed_positions.weight"], ints(0), length)
     hidden = graph.op("Add", graph.op("Transpose", hidden, perm=[0, 2, 1]), positions)
-    for index in range(layers.config["encoder_layers"]):
+    sources: list[list[str]] = []
+
+    def source(key: str, value: str) -> list[str]:
+        key, value = layers.by_head(key), layers.by_head(value)
+        sources.append(
+            layers.padded(key, value, paddings[len(sources)], length) if paddings else [key, value]
+        )
+        return sources[-1]
+
+    for index in range(own := layers.config["encoder_layers"]):
         layer = f"model.encoder.layers.{index}"
         query, key, value = layers.query_key_value(hidden, layer)
-        hidden = layers.add(
-            hidden, graph.attention(query, key, value, layers.heads), f"{layer}.self_attn.out_proj"
-        )
+        hidden = layers.add(hidden, layers.listen(query, *source(key, value)), f"{layer}.self_attn.out_proj")
         hidden = layers.feed_forward(hidden, layer)
     hidden = layers.norm(hidden, "model.encoder.layer_norm")
-    heard = []
     for index in range(layers.config["decoder_layers"]):
-        for part in "kv":
-            projected = layers.linear(hidden, f"model.decoder.layers.{index}.encoder_attn.{part}_proj")
-            by_head = graph.op("Reshape", projected, ints(1, -1, layers.heads, HEAD_SIZE))
-            heard.append(graph.op("Transpose", by_head, perm=[0, 2, 1, 3]))
-    return graph.finish(*heard)
+        source(*(layers.linear(hidden, f"model.decoder.layers.{index}.encoder_attn.{x}_proj") for x in "kv"))
+    return graph.finish(*(part for each in sources[own if paddings else 0 :] for part in each))
 
 
 def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path) -> Model:
@@ -117,10 +170,8 @@ def whisper_decoder(config_file: Path, weights_file: Path, generation_file: Path
             layers.norm(hidden, f"{layer}.encoder_attn_layer_norm"), f"{layer}.encoder_attn.q_proj"
         )
         queries.append(query)
-        key, value = (graph.input(f"heard{i}", 4) for i in pair)
-        hidden = layers.add(
-            hidden, graph.attention(query, key, value, layers.heads), f"{layer}.encoder_attn.out_proj"
-        )
+        heard = (graph.input(f"heard{3 * index + part}", 4) for part in range(3))
+        hidden = layers.add(hidden, layers.listen(query, *heard), f"{layer}.encoder_attn.out_proj")
         hidden = layers.feed_forward(hidden, layer)
 
     generation = json.loads(generation_file.read_text("utf-8"))
