@@ -18,6 +18,8 @@ HEAD_SIZE = 64
 FIRST_TIMESTAMPS = 50  # Those with which a transcript may open.
 # The silence is taken from a window that opens with a sound as loud as speech, and from well after its end.
 SOUND_SECONDS, SOUND_LEVEL, FIRST_SILENT_FRAME = 2, 0.1, 200
+# The decoder needs a whole window's silence to stop. The encoder hears accents better with little of it.
+ENCODER_WINDOW_FRAMES, LEAST_SILENT_FRAMES = 200, 40
 _HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
@@ -74,12 +76,13 @@ class _WhisperLayers:
         by_token = self.graph.op("Reshape", x, ints(1, -1, self.heads, HEAD_SIZE))
         return self.graph.op("Transpose", by_token, perm=[0, 2, 1, 3])
 
-    def padded(self, key: str, value: str, padding: Padding, frames: str) -> list[str]:
-        """With the bias that gives the padding the weight of as many frames as a full window has more."""
+    def padded(self, key: str, value: str, padding: Padding, frames: str, window: int) -> list[str]:
+        """With the bias that gives the padding the weight of the frames that a `window` has more."""
         graph = self.graph
-        lacking = graph.op("Sub", ints(self.config["max_source_positions"]), frames)
-        lacking = graph.op("Max", graph.op("Cast", lacking, to=FLOAT), np.array(1e-30, np.float32))
-        bias = graph.op("Add", padding.log_shares[None, :, None], graph.op("Log", lacking))
+        lacking = graph.op("Max", graph.op("Sub", ints(window), frames), ints(LEAST_SILENT_FRAMES))
+        bias = graph.op(
+            "Add", padding.log_shares[None, :, None], graph.op("Log", graph.op("Cast", lacking, to=FLOAT))
+        )
         return [
             graph.op("Concat", key, padding.keys[None], axis=2),
             graph.op("Concat", value, padding.values[None], axis=2),
@@ -125,21 +128,25 @@ def _encoder(config_file: Path, weights_file: Path, paddings: Sequence[Padding] 
     hidden = graph.op("Add", graph.op("Transpose", hidden, perm=[0, 2, 1]), positions)
     sources: list[list[str]] = []
 
-    def source(key: str, value: str) -> list[str]:
+    def source(key: str, value: str, window: int) -> list[str]:
         key, value = layers.by_head(key), layers.by_head(value)
         sources.append(
-            layers.padded(key, value, paddings[len(sources)], length) if paddings else [key, value]
+            layers.padded(key, value, paddings[len(sources)], length, window) if paddings else [key, value]
         )
         return sources[-1]
 
     for index in range(own := layers.config["encoder_layers"]):
         layer = f"model.encoder.layers.{index}"
         query, key, value = layers.query_key_value(hidden, layer)
-        hidden = layers.add(hidden, layers.listen(query, *source(key, value)), f"{layer}.self_attn.out_proj")
+        mixed = layers.listen(query, *source(key, value, ENCODER_WINDOW_FRAMES))
+        hidden = layers.add(hidden, mixed, f"{layer}.self_attn.out_proj")
         hidden = layers.feed_forward(hidden, layer)
     hidden = layers.norm(hidden, "model.encoder.layer_norm")
     for index in range(layers.config["decoder_layers"]):
-        source(*(layers.linear(hidden, f"model.decoder.layers.{index}.encoder_attn.{x}_proj") for x in "kv"))
+        key, value = (
+            layers.linear(hidden, f"model.decoder.layers.{index}.encoder_attn.{x}_proj") for x in "kv"
+        )
+        source(key, value, layers.config["max_source_positions"])
     return graph.finish(*(part for each in sources[own if paddings else 0 :] for part in each))
 
 
