@@ -89,6 +89,18 @@ def test_a_pause_is_reported_for_speculation_and_taken_back_if_the_caller_goes_o
     assert scene.of(CallerResumed) and not scene.of(events.TurnEnded | events.SpeechStarted)
 
 
+@pytest.mark.parametrize(("replying", "is_put_off"), [(False, True), (True, False)])
+def test_busy_cores_put_off_a_draft_unless_it_may_silence_the_agent(scene, monkeypatch, replying, is_put_off):
+    def first_draft_ms():
+        (fresh := Scene(scene.speech)).agent = AgentState(replying=replying)
+        fresh.speak()
+        return fresh.work.ms
+
+    usual = first_draft_ms()
+    monkeypatch.setattr("halfbeat.call.listener.waiting_jobs", lambda: ["another call's"])
+    assert (first_draft_ms() > usual) == is_put_off
+
+
 def test_turns_finish_in_order_whichever_transcript_comes_first(scene):
     scene.silence_that_ends(None)
     first = scene.turn, scene.work

@@ -9,7 +9,7 @@ import numpy as np
 from halfbeat.call.events import Event, SpeechStarted, TranscriptCommitted, TranscriptRevised, TurnEnded
 from halfbeat.dialogue import turn_taking
 from halfbeat.dialogue.turn_taking import AgentState
-from halfbeat.runtime.scheduler import Priority
+from halfbeat.runtime.scheduler import Priority, waiting_jobs
 from halfbeat.runtime.timeline import Timeline
 from halfbeat.settings import Turns
 from halfbeat.speech.audio import Audio, Samples
@@ -24,7 +24,7 @@ from halfbeat.speech.hearing.whisper import Transcript
 PAUSE_HINT_MS = 40
 # A hint cancels the draft in progress. With a fresh one in hand, a false hint costs nothing.
 EAGER_HINT_MS, FRESH_DRAFT_MS = 16, 700
-DRAFT_EVERY_MS = 320
+DRAFT_EVERY_MS, BUSY_DRAFT_EVERY_MS = 320, 640
 LONGEST_TURN_MS = 28_000  # Whisper's window. A longer speech is heard as several turns and answered as one.
 CUT_WITHIN_MS, CUT_QUIET_MS = 2_000, 80  # It is cut where it is quietest, so that no word is split.
 LONGEST_MURMUR_MS = 2_500  # Of sound over the agent that can pause a reply with no words found.
@@ -245,7 +245,9 @@ class Listener:
                 self._transcribe(turn, True, Timeline(self._last_sound))
         elif not latest or latest.result:
             unheard_ms = self.buffered_ms - (latest.ms if latest else settings.prefix_padding_ms)
-            if unheard_ms >= DRAFT_EVERY_MS:
+            # A tentative draft decides whether the agent falls silent, and so is never put off.
+            is_busy = not turn.tentative and waiting_jobs()
+            if unheard_ms >= (BUSY_DRAFT_EVERY_MS if is_busy else DRAFT_EVERY_MS):
                 self._transcribe(turn, False, Timeline())
         self.end_if_over()
 

@@ -22,6 +22,10 @@ def call(
     caller: Annotated[str, Option(help="The Piper voice that calls.")] = "en_US-john-medium",
     spoken: Annotated[bool, Option("--spoken", help="Simulated callers speak at 8 kHz, not type.")] = False,
     seed: Annotated[int, Option(min=0, help="Chooses the moments, the jitter and the goals.")] = 0,
+    sound: Annotated[
+        Literal["clean", "mu-law", "babble"],
+        Option(help="The line for coffee. Babble is at 15 dB, in mu-law."),
+    ] = "clean",
     config: Config = None,
     as_json: AsJson = False,
 ) -> None:
@@ -57,5 +61,5 @@ def call(
     elif scene == "digits":
         report = recordings.bench_digits(data, count, serve)
     else:
-        report = recordings.bench_coffee(data, count, serve, tune=scene == "coffee-tune")
+        report = recordings.bench_coffee(data, count, serve, scene == "coffee-tune", sound)
     show_report({"machine": machine(), **report}, as_json)

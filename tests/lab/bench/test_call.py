@@ -43,7 +43,7 @@ def test_a_call_is_right_only_alone_and_with_every_labelled_argument():
 
 
 def test_a_tuning_order_of_coffee_becomes_its_call(data):
-    report = bench_coffee(data, 1, [], tune=True)
+    report = bench_coffee(data, 1, [], tune=True, line="mu-law")
     (order,) = report["details"]
     assert [call["args"] for call in order["calls"]] == [order["label"]["slots"]]
 

@@ -8,9 +8,10 @@ from background_sounds import NEWS, knocks, tune
 from halfbeat import InputError
 from halfbeat.dialogue.decision import LEAST_CONFIDENCE
 from halfbeat.lab import sounds
-from halfbeat.lab.bench.measures import word_error_rate
+from halfbeat.lab.bench.measures import end_of_speech, word_error_rate
 from halfbeat.runtime.scheduler import Job
 from halfbeat.speech.audio import FORMATS, Audio, Resampler, decode_audio, read_audio, to_pcm
+from halfbeat.speech.hearing import whisper
 
 QUESTION = "How much is a day pass?"
 
@@ -100,6 +101,19 @@ def test_resampling_in_pieces_equals_resampling_at_once():
 def test_real_repeats_are_no_loop_and_are_counted(agent, caller, said, times):
     heard = agent.transcribe(caller(f"My number is {f'{said}, ' * times}and it runs out in March."))
     assert heard.count("7315" if "seven" in said else "4242") == times and heard.endswith("March.")
+
+
+@pytest.mark.parametrize("said", ["Three.", "No thanks.", "How many guests can I bring?"])
+def test_a_clip_that_stops_at_its_last_word_is_heard_once_in_one_short_window(
+    agent, caller, monkeypatch, said
+):
+    audio, windows, spectrogram = caller(said).at(16_000), [], whisper.power_spectrogram
+    monkeypatch.setattr(
+        whisper, "power_spectrogram", lambda *given: windows.append(given[1]) or spectrogram(*given)
+    )
+    samples = np.pad(audio.samples[: int((end_of_speech(audio) + 0.04) * 16_000)], (4_000, 0))
+    heard = agent.ears.transcribe(samples, Job(), expected=["Parking", "Handlebar"])
+    assert word_error_rate([(heard.text, said)]) == 0 and len(windows) == 1 and windows[0] < 4
 
 
 def test_words_to_expect_do_not_replace_what_was_said(agent, caller):

@@ -2,32 +2,36 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from halfbeat.errors import InputError
-from halfbeat.lab.bench.caller import Exchange, ask_aloud, take_turn
+from halfbeat.lab.bench.caller import Exchange, take_turn
 from halfbeat.lab.bench.measures import Report, end_of_speech, progress, spread, start_of_speech
 from halfbeat.lab.bench.phone import Json, dial
 from halfbeat.lab.bench.server_process import running_server
+from halfbeat.lab.bench.turns.sets import TUNING_ORDERS, Line, RecordedTurn
 from halfbeat.routing.scoring import token_f1
 from halfbeat.speech.audio import Audio, read_audio
 
-TUNING_ORDERS = 50
 LEAD_SECONDS = 0.5
 LEAST_OVERLAP = 0.5
 _TELEPHONE = {"audio": {side: {"format": {"type": "audio/pcmu"}} for side in ("input", "output")}}
 
 
-def bench_coffee(data: Path, count: int, serve: Sequence[str], tune: bool = False) -> Report:
+def bench_coffee(
+    data: Path, count: int, serve: Sequence[str], tune: bool = False, line: Line = "clean"
+) -> Report:
     folder = data / "coffee"
     tool, orders = json.loads(_text(folder / "tool.json")), _rows(folder / "labels.jsonl")
     orders = (orders[:TUNING_ORDERS] if tune else orders[TUNING_ORDERS:])[:count]
-    recordings = [_promptly(read_audio(folder / order["audio"])) for order in orders]
+    files = [folder / order["audio"] for order in orders]
+    recordings = [RecordedTurn(file.stem, partial(read_audio, file)).over(line, data) for file in files]
+    session, exchanges = {"tools": [tool]} | ({} if line == "clean" else _TELEPHONE), []
     with running_server(serve) as server:
-        exchanges = [
-            ask_aloud(server.address, audio, {"tools": [tool]}, lambda each: bool(each.calls and each.stages))
-            for audio in progress(recordings, "Ordering")
-        ]
+        for audio, end in progress(recordings, "Ordering"):
+            with dial(server.address, session) as phone:
+                exchanges.append(take_turn(phone, audio, end, lambda each: bool(each.calls and each.stages)))
     rights = [
         exchange.calls == [{"name": tool["name"], "args": order["slots"]}] and not exchange.cut_in
         for exchange, order in zip(exchanges, orders, strict=True)

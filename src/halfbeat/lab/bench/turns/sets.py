@@ -13,7 +13,6 @@ from typing import Literal
 import numpy as np
 
 from halfbeat.documents.squad import Split
-from halfbeat.lab.bench.call.recordings import TUNING_ORDERS
 from halfbeat.lab.bench.fill.cases import public_data
 from halfbeat.lab.bench.measures import end_of_speech, start_of_speech
 from halfbeat.lab.bench.phone import Json
@@ -31,6 +30,7 @@ SYNTHETIC = ("questions", "consultations")
 CALLER = "en_US-john-medium"
 LEAD_SECONDS, TAIL_SECONDS = 0.5, 3.2
 BABBLE_DB = 15
+TUNING_ORDERS = 50
 MOST_WORDS, LONGEST_PAUSE_SECONDS = 30, 1.5
 
 
