@@ -1,7 +1,6 @@
-import random
-
 """What the server says about this machine as it starts."""
 
+import random
 import re
 
 import pytest

@@ -16,10 +16,10 @@ FFT_SIZE, HOP = 400, 160
 FULL_WINDOW_SECONDS = 30
 HEAD_SIZE = 64
 FIRST_TIMESTAMPS = 50  # Those with which a transcript may open.
-# The silence is taken from a window that opens with a sound as loud as speech, and from well after its end.
-SOUND_SECONDS, SOUND_LEVEL, FIRST_SILENT_FRAME = 2, 0.1, 200
+# The silence is what follows a sound as loud as speech. After a longer one, a lone word is heard many times.
+SOUND_SECONDS, SOUND_LEVEL, FIRST_SILENT_FRAME = 0.25, 0.1, 60
 # The decoder needs a whole window's silence to stop. The encoder hears accents better with little of it.
-ENCODER_WINDOW_FRAMES, LEAST_SILENT_FRAMES = 200, 40
+ENCODER_WINDOW_FRAMES, LEAST_SILENT_FRAMES = 300, 40
 _HANN = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
