@@ -20,7 +20,8 @@ from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Compute
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import Slot
-from halfbeat.speech.hearing.whisper import Whisper, power_spectrogram
+from halfbeat.speech.hearing.whisper import Whisper
+from halfbeat.speech.hearing.whisper_graphs import power_spectrogram
 from halfbeat.speech.synthesis.voice import Voice
 
 # Operators that CUDAExecutionProvider has at opsets 13 to 17, by the type of their first input.
