@@ -11,7 +11,8 @@ from halfbeat.speech.audio import Audio
 from halfbeat.speech.hearing.alignment import TimedWord, in_sentences, timed_words
 from halfbeat.speech.hearing.recordings import Segment
 from halfbeat.speech.hearing.vad import RATE, speech_chances
-from halfbeat.speech.hearing.whisper import HOP, Whisper
+from halfbeat.speech.hearing.whisper import Whisper
+from halfbeat.speech.hearing.whisper_graphs import HOP
 from halfbeat.values.text import split_sentences
 
 Json = dict[str, Any]

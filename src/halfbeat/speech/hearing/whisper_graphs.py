@@ -100,7 +100,7 @@ class _WhisperLayers:
 
 def whisper_encoder(config_file: Path, weights_file: Path) -> Model:
     """From a power spectrogram to the keys, values and bias with which each decoder layer listens."""
-    sound = np.random.default_rng(0).normal(0, SOUND_LEVEL, SOUND_SECONDS * RATE).astype(np.float32)
+    sound = np.random.default_rng(0).normal(0, SOUND_LEVEL, int(SOUND_SECONDS * RATE)).astype(np.float32)
     plain = Network(_encoder(config_file, weights_file).SerializeToString())
     made = plain.run_now({"power": power_spectrogram(sound, FULL_WINDOW_SECONDS)})
     silent = [each[0, :, FIRST_SILENT_FRAME:] for each in made]
