@@ -91,14 +91,19 @@ def test_a_pause_is_reported_for_speculation_and_taken_back_if_the_caller_goes_o
 
 @pytest.mark.parametrize(("replying", "is_put_off"), [(False, True), (True, False)])
 def test_busy_cores_put_off_a_draft_unless_it_may_silence_the_agent(scene, monkeypatch, replying, is_put_off):
-    def first_draft_ms():
-        (fresh := Scene(scene.speech)).agent = AgentState(replying=replying)
-        fresh.speak()
-        return fresh.work.ms
+    def drafts():
+        fresh, count = Scene(scene.speech), 0
+        fresh.agent, fresh.work = AgentState(replying=replying), None
+        for step in np.tile(scene.speech, 2).reshape(-1, STEP):
+            fresh.hear(step)
+            if fresh.work and not fresh.work.result:
+                count += not fresh.work.final
+                fresh.transcribe("")
+        return count
 
-    usual = first_draft_ms()
+    usual = drafts()
     monkeypatch.setattr("halfbeat.call.listener.waiting_jobs", lambda: ["another call's"])
-    assert (first_draft_ms() > usual) == is_put_off
+    assert usual and (drafts() < usual) == is_put_off
 
 
 def test_turns_finish_in_order_whichever_transcript_comes_first(scene):

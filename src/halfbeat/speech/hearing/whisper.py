@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -129,6 +130,9 @@ class Whisper:
         hints = [] if language else self._earlier_text(expected, listening)
         most = 12 + int(seconds * MOST_TOKENS_A_SECOND)
         decoded = self._decode(heard, hints + prompt, draft, most, matters, job)
+        if matters() and _counts_repeats(self._tokens.tokenizer.decode(decoded.tokens)):
+            heard = self._encoder.run(job, {"power": power_spectrogram(samples, FULL_WINDOW_SECONDS)})
+            decoded = self._decode(heard, hints + prompt, decoded.tokens, most, matters, job)
         is_sparse = len(decoded.tokens) < (seconds - UNHURRIED_SECONDS) * USUAL_TOKENS_A_SECOND
         if hints and (is_sparse or (not decoded.ended and matters())):
             # It may have taken the hints for a transcript, and written only what they lack, or recited them.
@@ -266,6 +270,11 @@ def _resumed(draft: Sequence[int], tokens: Sequence[int]) -> list[int]:
     """The rest of the draft, if the newest token shows where the two agree again."""
     nearby = range(max(len(tokens) - 4, 0), min(len(tokens) + 3, len(draft)))
     return next((list(draft[i + 1 :]) for i in nearby if draft[i] == tokens[-1]), [])
+
+
+def _counts_repeats(text: str) -> bool:
+    """Whether digits come three times running, as in a card's number. Only a full window counts them well."""
+    return bool(re.search(r"(\d{2,8})\1\1", re.sub(r"\W", "", text)))
 
 
 def _repeated_tail(tokens: list[int], times: int) -> int:
