@@ -145,6 +145,24 @@ def speech(
 
 
 @app.command()
+def band(
+    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/reference/data.md says.")],
+    split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
+    weights: Annotated[Path | None, Option(help="A file from `train band`, for the distances.")] = None,
+    count: Annotated[int, Option(min=1, help="How often first audio is timed at each rate.")] = 40,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """The voice's band above 11 kHz beside plain resampling, on people's speech, and the time it adds."""
+    from halfbeat.lab.bench.band import bench_band
+    from halfbeat.settings import load_settings
+    from halfbeat.speech.synthesis.high_band import SHIPPED_BAND
+
+    voice = load_settings(config).models.voice
+    show_report(bench_band(data, split, weights or SHIPPED_BAND, voice, count), as_json)
+
+
+@app.command()
 def reading(
     split: Annotated[Literal["test", "tune"], Option(help="Tune on one, and report on the other.")] = "test",
     as_json: AsJson = False,

@@ -53,6 +53,20 @@ def caller(
 
 
 @app.command()
+def band(
+    data: Annotated[Path, Option(help="A folder of public data, laid out as docs/reference/data.md says.")],
+    out: Out = Path("runs/voice-band.safetensors"),
+    steps: Steps = 2_000,
+) -> None:
+    """Train the model that adds the voice's band above 11 kHz."""
+    from halfbeat.lab.full_band import SPEAKERS, recordings
+    from halfbeat.lab.training.voice_band import train_band
+
+    train_band((recordings(data, speaker) for speaker in SPEAKERS["train"]), out, steps)
+    print(f"Wrote {out}. Measure it: halfbeat bench band --data {data} --weights {out}")
+
+
+@app.command()
 def end_of_turn(
     data: Annotated[Path, Option(help="A folder of public data, laid out as docs/reference/data.md says.")],
     out: Out = Path("runs/end-of-turn.safetensors"),

@@ -144,7 +144,9 @@ def decode_audio(file: BinaryIO, name: str) -> Audio:
     pieces: list[Any] = []
     rate = length = 0
     try:
-        with av.open(file, "r", options={"format_whitelist": _READABLE}, metadata_errors="ignore") as container:
+        with av.open(
+            file, "r", options={"format_whitelist": _READABLE}, metadata_errors="ignore"
+        ) as container:
             to_mono = _Downmix()
             for frame in container.decode(audio=0):
                 rate = frame.sample_rate
