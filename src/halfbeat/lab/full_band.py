@@ -12,16 +12,17 @@ from halfbeat.speech.synthesis.high_band import FULL_RATE
 # One person may speak in both packages, so a language is in one split only.
 SPEAKERS = {
     "train": [
+        "vctk/train",
         *(f"ktuberling/{language}" for language in ("en", "lt", "ru", "sl", "uk")),
         *(
             f"klettres/{language}"
             for language in ("de", "en_GB", "it", "lt", "nds", "pt_BR", "ru", "tn", "uk")
         ),
     ],
-    "tune": ["vctk/p225", "ktuberling/gl", "klettres/he"],
-    "test": ["vctk/others", "ktuberling/el", "klettres/ar"],
+    "tune": ["vctk/tune", "ktuberling/gl", "klettres/he"],
+    "test": ["vctk/test", "ktuberling/el", "klettres/ar"],
 }
-LEVEL_DB = -20  # Of each recording's RMS: about that of the voices.
+LEVEL_DB = -20  # Of each recording's RMS.
 
 
 def recordings(data: Path, speaker: str) -> list[Audio]:

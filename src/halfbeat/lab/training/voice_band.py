@@ -20,7 +20,7 @@ from halfbeat.speech.synthesis.high_band import FULL_RATE, HIGH_BANDS, HOP, LOW_
 
 log = logging.getLogger(__name__)
 WIDTH = 48
-BATCH, CROP_FRAMES = 32, 160
+BATCH, FROM_FIRST, CROP_FRAMES = 32, 4, 160
 INPUTS = len(high_band.LOW_EDGES)
 SPEEDS = (0.9, 1.0, 1.1)  # Played faster or slower, a voice has another pitch and size.
 CLIFF = 1.5  # A fall of so many bels from one band to the next is a codec's doing, and not the speaker's.
@@ -75,7 +75,7 @@ def _floored(levels: Tensor) -> Tensor:
 
 
 def train_band(speakers: Iterable[Sequence[Audio]], out: Path, steps: int) -> None:
-    """`speakers` holds each one's recordings, at 44.1 kHz."""
+    """`speakers` holds each one's recordings, at 44.1 kHz. The model gets the first one's microphone."""
     torch.manual_seed(0)
     torch.set_num_threads(thread_count())
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -86,24 +86,30 @@ def train_band(speakers: Iterable[Sequence[Audio]], out: Path, steps: int) -> No
     seconds = sum(each.shape[1] for each in examples) * HOP / LOW_RATE / len(SPEEDS)
     log.info("Learning from %d seconds of %d speakers", seconds, len(examples))
     model = BandModule()
-    parameters = dict(model.named_parameters())
+    # Microphones differ by 10 dB and more up there. What each adds is learned apart, and then thrown away.
+    microphones = nn.Embedding(len(examples), HIGH_BANDS, padding_idx=0)
+    nn.init.zeros_(microphones.weight)
+    parameters = dict(model.named_parameters()) | {"microphones": microphones.weight}
 
     def backward(step: int) -> float:
         rng = np.random.default_rng(step)
         torch.manual_seed(step)
-        # Every speaker counts alike, however much they said.
-        chosen = [examples[index] for index in rng.integers(len(examples), size=BATCH)]
+        # The other speakers count alike, however much they said.
+        drawn = rng.integers(len(examples), size=BATCH) * (np.arange(BATCH) >= FROM_FIRST)
+        chosen = [examples[index] for index in drawn]
         crops = torch.stack(
             [each.narrow(1, int(rng.integers(each.shape[1] - CROP_FRAMES)), CROP_FRAMES) for each in chosen]
         )
         top, levels, known = crops[:, INPUTS:, PAST_FRAMES:].split([1, HIGH_BANDS, HIGH_BANDS], dim=1)
-        predicted = top + model(_coloured(crops[:, :INPUTS]))
+        predicted = (
+            top + model(_coloured(crops[:, :INPUTS])) + microphones(torch.from_numpy(drawn))[..., None]
+        )
         loss = ((_floored(predicted) - _floored(levels)).abs() * known).mean()
         loss.backward()
         return float(loss.item())
 
     def export() -> None:
-        tensors = {name: value.detach().numpy() for name, value in parameters.items()}
+        tensors = {name: value.detach().numpy() for name, value in model.named_parameters()}
         TrainedWeights("band", tensors, {"layout": high_band.LAYOUT}).save(out)
 
     optimizer = torch.optim.AdamW(parameters.values(), 3e-3, weight_decay=0.05)
