@@ -7,6 +7,7 @@ import numpy as np
 import openai
 import pytest
 from openai.types.audio import TranscriptionVerbose
+from spectra import share_above_db
 
 from halfbeat.runtime import hub
 from halfbeat.speech.audio import Audio, decode_audio, from_pcm
@@ -54,6 +55,12 @@ def test_pcm_streams_at_24_khz_plain_or_as_events(client):
         pcm,
         "speech.audio.done",
     )
+
+
+def test_speech_at_44_khz_has_its_high_band(client):
+    asked = SPEECH | {"input": "Six seats.", "extra_body": {"generation_params": {"sample_rate": 44_100}}}
+    flac = client.audio.speech.create(**asked, response_format="flac").content
+    assert share_above_db(decode_audio(io.BytesIO(flac), "flac"), 14_000) > -40
 
 
 def test_transcript_formats(client, caller):

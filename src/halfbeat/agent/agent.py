@@ -41,6 +41,7 @@ from halfbeat.speech.hearing.vad import RATE
 from halfbeat.speech.hearing.whisper import Whisper
 from halfbeat.speech.reading import ReadingOptions
 from halfbeat.speech.synthesis.caller import CallerEncoder
+from halfbeat.speech.synthesis.high_band import BandExtender
 from halfbeat.speech.synthesis.stream import Speech
 from halfbeat.speech.synthesis.voice import SHIPPED_VOICES, Voice
 from halfbeat.tools.backend import ToolCatalog
@@ -202,7 +203,7 @@ class Agent:
         for name in self.catalog.listings:
             self.catalog.backend(name)
         self._policy.planner.chat()
-        _ = self.voice.costs, CallerEncoder()
+        _ = self.voice.costs, CallerEncoder(), BandExtender()
         for name in set(SHIPPED_VOICES.values()):  # Loading a voice stops every other thread for a moment.
             try:
                 _ = self.voice_named(name).costs

@@ -7,6 +7,7 @@ import pytest
 from openai.types.realtime import ClientSecretCreateResponse, RealtimeServerEvent
 from pydantic import TypeAdapter
 from server.webrtc.phone import SDP, assert_freed, on_the_phone, until
+from spectra import share_above_db
 
 from halfbeat.speech.audio import AUDIBLE, from_pcm
 
@@ -42,6 +43,18 @@ def test_a_spoken_turn_with_a_client_secret(sdk, caller, says):
     for event in phone.events:
         if not event["type"].startswith("halfbeat."):
             protocol.validate_python(event)
+
+
+def test_a_session_at_48_khz_is_heard_with_its_high_band(sdk):
+    output = {"output": {"format": {"type": "audio/pcm", "rate": 48_000}}}
+    session = {"type": "realtime", "audio": output, "call": {"greeting": "Six seats."}}
+
+    async def talk(phone):
+        await phone.accept(sdk.realtime.calls.create(sdp=await phone.offer(), session=session).text)
+        await phone.first("output_audio_buffer.stopped")
+        return phone.heard
+
+    assert share_above_db(on_the_phone(talk), 14_000) > -40
 
 
 @pytest.mark.parametrize("reason", ["turn_detected", "client_cancelled"])

@@ -83,6 +83,12 @@ def test_bad_audio_is_explained(agent, tmp_path, content, message):
         agent.transcribe(file)
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm():
+    title = b"LIST\x10\0\0\0INFOINAM\4\0\0\0" + "Zoë\0".encode("cp1252")
+    file = io.BytesIO(wav(bytes(3_200)).replace(b"data", title + b"data"))
+    assert decode_audio(file, "zoe.wav").seconds == 0.1
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.wav: No such file"):
         read_audio(tmp_path / "gone.wav")

@@ -1,6 +1,7 @@
 """What users of other small voices report: lost words, misread numbers, clicks and pops."""
 
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from halfbeat.lab.bench.measures import word_error_rate
 from halfbeat.runtime import scheduler
 from halfbeat.runtime.graphs import Graph
 from halfbeat.settings import Generation
-from halfbeat.speech.audio import Audio, Resampler
+from halfbeat.speech.audio import Audio, Resampler, to_pcm
+from halfbeat.speech.synthesis.high_band import BandExtender
 from halfbeat.speech.synthesis.stream import Speech
 
 each_voice = pytest.mark.parametrize("voice", ["ljspeech", "john"])
@@ -107,6 +109,13 @@ def test_chunks_at_any_rate_join_into_the_whole_clip(voice, rate):
     text = "Please hold the line. Six tables are free."
     chunks = np.concatenate([chunk.samples for chunk in speak(text, voice=voice, seed=1, sample_rate=rate)])
     whole = said(text, voice).at(rate).samples
+    if rate > 24_000:
+        with mock.patch("halfbeat.speech.synthesis.stream.to_pcm", side_effect=to_pcm) as rounded:
+            speak(text, voice=voice, seed=1).audio()
+        # Not from 16 bits, whose rounding would change the band in the quietest moments.
+        whole = BandExtender(rate)(
+            np.concatenate([call.args[0] for call in rounded.call_args_list]), last=True
+        )
     size = min(len(chunks), len(whole))
     np.testing.assert_allclose(chunks[:size], whole[:size], atol=2e-4)
 

@@ -22,13 +22,16 @@ WINDOW, HOP = 1_024, 256
 # An empty band is infinitely far from any other, so the floor decides how bad plain resampling looks.
 # Each is the level of a white noise: one 60 dB below the speech, and that of rounding to 16 bits.
 FLOORS_DB = {"lsd_db": LEVEL_DB - 60, "lsd_16_bit_db": -101}
+VORBIS_TOP_HZ = 16_000  # The Debian packages' recordings are compressed, and have nothing much higher.
 TIMED_TEXT = "Six seats are free on Saturday, so shall I save you some?"
 
 
-def high_spectrum(samples: Samples) -> Floats:
+def high_spectrum(samples: Samples, top_hz: int = LOW_RATE) -> Floats:
     """The power of each frame's bins above 11,025 Hz."""
     taper = np.hanning(WINDOW)
-    bins = np.fft.rfft(sliding_window_view(samples, WINDOW)[::HOP] * taper)[:, WINDOW // 4 + 1 :]
+    bins = np.fft.rfft(sliding_window_view(samples, WINDOW)[::HOP] * taper)[
+        :, WINDOW // 4 + 1 : WINDOW * top_hz // FULL_RATE + 1
+    ]
     return np.asarray(np.abs(bins) ** 2 / np.square(taper).sum(), np.float32)
 
 
@@ -44,13 +47,16 @@ def _distances(speaker: str, spoken: Sequence[Audio], weights: Path) -> Iterator
         "plain resampling": partial(Resampler, LOW_RATE, FULL_RATE),
         "with the band": partial(BandExtender, FULL_RATE, weights),
     }
-    real = np.vstack([high_spectrum(each.samples) for each in spoken])
+    top = LOW_RATE if speaker.startswith("vctk/") else VORBIS_TOP_HZ
+    real = np.vstack([high_spectrum(each.samples, top) for each in spoken])
     lows = [(each.at(LOW_RATE).samples, len(each.samples)) for each in spoken]
     for name, way in ways.items():
         # Halving the rate can drop an odd sample.
-        made = np.vstack([high_spectrum(np.append(way()(low, last=True), 0)[:size]) for low, size in lows])
+        made = np.vstack(
+            [high_spectrum(np.append(way()(low, last=True), 0)[:size], top) for low, size in lows]
+        )
         figures = {key: round(log_spectral_distance(made, real, db), 2) for key, db in FLOORS_DB.items()}
-        yield {"speech": speaker, "n": len(spoken), "way": name, **figures}
+        yield {"speech": speaker, "n": len(spoken), "up_to_hz": top, "way": name, **figures}
 
 
 def _first_chunk_ms(voice: Voice, rate: int, seed: int) -> float:

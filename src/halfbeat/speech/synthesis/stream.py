@@ -11,10 +11,11 @@ from halfbeat.errors import InputError
 from halfbeat.runtime import metrics
 from halfbeat.runtime.scheduler import Job, Priority
 from halfbeat.settings import Generation
-from halfbeat.speech.audio import AUDIBLE, Audio, Resampler, Samples, from_pcm, to_pcm
+from halfbeat.speech.audio import AUDIBLE, Audio, Samples, from_pcm, to_pcm
 from halfbeat.speech.reading import USUAL_READING, ReadingOptions, dictates, sentences, spoken
 from halfbeat.speech.synthesis.context import VoiceContext
 from halfbeat.speech.synthesis.first_block import USUAL_FRAMES, FirstBlock
+from halfbeat.speech.synthesis.high_band import to_listeners_rate
 from halfbeat.speech.synthesis.joins import ClauseEnd
 from halfbeat.speech.synthesis.phonemes import word_spans
 from halfbeat.speech.synthesis.voice import Sentence, Voice
@@ -128,7 +129,7 @@ class Speech:
         return Audio(from_pcm(b"".join(self)), self.sample_rate)
 
     def _even_chunks(self, blocks: Iterator[Samples]) -> Iterator[list[Chunk]]:
-        resample = Resampler(self._voice.sample_rate, self.sample_rate)
+        resample = to_listeners_rate(self._voice.sample_rate, self.sample_rate)
         size = 2 * round(self.sample_rate * self._settings.streaming_chunk_size_ms / 1000)
         waiting = b""
         for block in blocks:
