@@ -20,8 +20,9 @@ from halfbeat.speech.synthesis.high_band import FULL_RATE, HIGH_BANDS, HOP, LOW_
 
 log = logging.getLogger(__name__)
 WIDTH = 48
-BATCH, FROM_FIRST, CROP_FRAMES = 32, 4, 160
+BATCH, FROM_FIRST, CROP_FRAMES = 32, 8, 160
 INPUTS = len(high_band.LOW_EDGES)
+TARGET_WINDOW = 512  # Longer than a pitch period, or the gaps between pulses would pull the level down.
 SPEEDS = (0.9, 1.0, 1.1)  # Played faster or slower, a voice has another pitch and size.
 CLIFF = 1.5  # A fall of so many bels from one band to the next is a codec's doing, and not the speaker's.
 FLOOR = -8.5  # In bels. Errors far below this level are inaudible, and count for nothing.
@@ -50,10 +51,11 @@ def _example(recording: Audio, speed: float) -> Floats:
     """Rows of the network's input, the level that it is relative to, the targets, and which are known."""
     full = Audio(recording.samples, round(FULL_RATE * speed)).at(FULL_RATE)
     bands, top = high_band.features(np.pad(full.at(LOW_RATE).samples, (HOP + WINDOW, 0)))
-    # Frame n ends at hop n, and its gains are reached a hop later: the middle of the window that starts there.
-    frames = sliding_window_view(np.pad(full.samples, (0, 4 * WINDOW)), 2 * WINDOW)[:: 2 * HOP][: len(top)]
-    edges = np.linspace(WINDOW // 2, WINDOW, HIGH_BANDS + 1, dtype=int)
-    levels = high_band.band_levels(frames, np.hanning(2 * WINDOW).astype(np.float32), edges)
+    # Frame n ends at hop n. Its gains are reached a hop later, so its target is centred there.
+    padded = np.pad(full.samples, (TARGET_WINDOW // 2 - 2 * HOP, TARGET_WINDOW))
+    frames = sliding_window_view(padded, TARGET_WINDOW)[:: 2 * HOP][: len(top)]
+    edges = np.linspace(TARGET_WINDOW // 4, TARGET_WINDOW // 2, HIGH_BANDS + 1, dtype=int)
+    levels = high_band.band_levels(frames, np.hanning(TARGET_WINDOW).astype(np.float32), edges)
     # The band before a cliff is partly cut too.
     known = np.cumprod(np.diff(levels, axis=0, append=levels[-1:]) > -CLIFF, axis=0)
     known &= levels.max(axis=1, keepdims=True) > FLOOR
@@ -104,7 +106,7 @@ def train_band(speakers: Iterable[Sequence[Audio]], out: Path, steps: int) -> No
         predicted = (
             top + model(_coloured(crops[:, :INPUTS])) + microphones(torch.from_numpy(drawn))[..., None]
         )
-        loss = ((_floored(predicted) - _floored(levels)).abs() * known).mean()
+        loss = (nn.functional.huber_loss(_floored(predicted), _floored(levels), "none") * known).mean()
         loss.backward()
         return float(loss.item())
 
