@@ -8,7 +8,7 @@ from halfbeat.errors import InputError
 from halfbeat.speech.audio import Audio, read_audio
 from halfbeat.speech.synthesis.high_band import FULL_RATE
 
-# The packages' other languages stop short of 16 kHz, or have more noise than speech up there.
+# Most of the packages' other languages stop short of 16 kHz, or have more noise than speech up there.
 # One person may speak in both packages, so a language is in one split only.
 SPEAKERS = {
     "train": [
