@@ -89,9 +89,8 @@ def train_band(speakers: Iterable[Sequence[Audio]], out: Path, steps: int) -> No
     log.info("Learning from %d seconds of %d speakers", seconds, len(examples))
     model = BandModule()
     # Microphones differ by 10 dB and more up there. What each adds is learned apart, and then thrown away.
-    microphones = nn.Embedding(len(examples), HIGH_BANDS, padding_idx=0)
-    nn.init.zeros_(microphones.weight)
-    parameters = dict(model.named_parameters()) | {"microphones": microphones.weight}
+    microphones = nn.Parameter(torch.zeros(len(examples), HIGH_BANDS))
+    parameters = dict(model.named_parameters()) | {"microphones": microphones}
 
     def backward(step: int) -> float:
         rng = np.random.default_rng(step)
@@ -102,10 +101,9 @@ def train_band(speakers: Iterable[Sequence[Audio]], out: Path, steps: int) -> No
         crops = torch.stack(
             [each.narrow(1, int(rng.integers(each.shape[1] - CROP_FRAMES)), CROP_FRAMES) for each in chosen]
         )
-        top, levels, known = crops[:, INPUTS:, PAST_FRAMES:].split([1, HIGH_BANDS, HIGH_BANDS], dim=1)
-        predicted = (
-            top + model(_coloured(crops[:, :INPUTS])) + microphones(torch.from_numpy(drawn))[..., None]
-        )
+        top, levels, known = torch.split(crops[:, INPUTS:, PAST_FRAMES:], [1, HIGH_BANDS, HIGH_BANDS], dim=1)
+        colours = nn.functional.embedding(torch.from_numpy(drawn), microphones, padding_idx=0)
+        predicted = top + model(_coloured(crops[:, :INPUTS])) + colours[..., None]
         loss = (nn.functional.huber_loss(_floored(predicted), _floored(levels), "none") * known).mean()
         loss.backward()
         return float(loss.item())
