@@ -105,7 +105,7 @@ def train_band(speakers: Iterable[Sequence[Audio]], out: Path, steps: int) -> No
         colours = nn.functional.embedding(torch.from_numpy(drawn), microphones, padding_idx=0)
         predicted = top + model(_coloured(crops[:, :INPUTS])) + colours[..., None]
         loss = (nn.functional.huber_loss(_floored(predicted), _floored(levels), "none") * known).mean()
-        loss.backward()
+        torch.autograd.backward(loss)
         return float(loss.item())
 
     def export() -> None:
