@@ -15,7 +15,8 @@ from halfbeat.runtime.weights_file import TrainedWeights
 # Frames denoised beside a block: finished ones before it, and throwaway ones after it.
 BEHIND = 6
 AHEAD = 4
-TEMPERATURE = 0.75  # The starting noise's deviation. Below 1, the voice is cleaner.
+# The starting noise's deviation. More makes voiced sounds rough, and less makes them no cleaner.
+TEMPERATURE = 0.5
 # Guidance acts over this part of the path only (Kynkäänniemi et al., 2024). Earlier it overdrives
 # the latents, and every guided step costs two.
 GUIDED = (1 / 3, 2 / 3)

@@ -14,6 +14,7 @@ from halfbeat.settings import Generation
 from halfbeat.speech.audio import AUDIBLE, Audio, Samples, from_pcm, to_pcm
 from halfbeat.speech.reading import USUAL_READING, ReadingOptions, dictates, sentences, spoken
 from halfbeat.speech.synthesis.context import VoiceContext
+from halfbeat.speech.synthesis.expander import Expander
 from halfbeat.speech.synthesis.first_block import USUAL_FRAMES, FirstBlock
 from halfbeat.speech.synthesis.high_band import to_listeners_rate
 from halfbeat.speech.synthesis.joins import ClauseEnd
@@ -154,7 +155,8 @@ class Speech:
             speed = self._settings.speed * (DICTATION_PACE if dictates(text) else 1)
             settings = self._settings.model_copy(update={"speed": speed})
             sentence = Sentence(self._voice, text, settings, first, rng, self.job, self._gain_db, self.ending)
-            skipped, blocks = self._from_first_sound(sentence.blocks())
+            expanded = map(Expander(self._voice.sample_rate), sentence.blocks())
+            skipped, blocks = self._from_first_sound(expanded)
             origin, timed = made - skipped, False
             for block in blocks:
                 if sentence.finished:
