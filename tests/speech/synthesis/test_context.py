@@ -42,9 +42,12 @@ def said(voice, context=None, text=REPLY, seed=1, **settings):
 
 
 def test_the_reply_takes_on_the_callers_pace(voice):
-    slow, fast = (said(voice, having_heard(voice, question(speed))).audio() for speed in (0.7, 1.5))
-    assert slow.seconds > said(voice).audio().seconds > fast.seconds
-    assert 1.1 < slow.seconds / fast.seconds < 1.4
+    def seconds(context):  # Of several readings, since one is rounded to whole chunks.
+        return sum(said(voice, context, seed=seed).audio().seconds for seed in (1, 2, 3))
+
+    slow, fast = (seconds(having_heard(voice, question(speed))) for speed in (0.7, 1.5))
+    assert slow > seconds(None) > fast
+    assert 1.1 < slow / fast < 1.4
 
 
 def test_the_reply_takes_on_the_callers_loudness_and_stays_clear(agent, voice):

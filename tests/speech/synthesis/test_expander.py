@@ -41,7 +41,7 @@ def test_the_voices_pauses_are_quieter_and_its_words_are_not(agent, monkeypatch)
         speech = Speech.of(agent.voice, "Keep the box, in case it comes back.", Generation(seed=1))
         samples = speech.audio().samples[: -RATE // 5]
         frames = samples[: len(samples) // 256 * 256].reshape(-1, 256)
-        return 20 * np.log10(np.percentile(frames.std(1), [5, 50, 95]))
+        return 20 * np.log10(np.percentile(frames.std(1), [1, 50, 95]))
 
     expanded = levels()
     monkeypatch.setattr("halfbeat.speech.synthesis.expander.DEEPEST_DB", 0)

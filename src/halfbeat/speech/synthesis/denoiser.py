@@ -14,7 +14,8 @@ from halfbeat.runtime.weights_file import TrainedWeights
 
 # Frames denoised beside a block: finished ones before it, and throwaway ones after it.
 BEHIND = 6
-AHEAD = 4
+AHEAD = 6
+FIRST_AHEAD = 4  # The first block gives up a little of its join, to start sooner.
 # The starting noise's deviation. More makes voiced sounds rough, and less makes them no cleaner.
 TEMPERATURE = 0.5
 # Guidance acts over this part of the path only (Kynkäänniemi et al., 2024). Earlier it overdrives

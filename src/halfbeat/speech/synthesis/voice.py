@@ -16,7 +16,7 @@ from halfbeat.runtime.scheduler import Job, pressure
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import Compute, Generation
 from halfbeat.speech.audio import Samples
-from halfbeat.speech.synthesis.denoiser import AHEAD, BEHIND, Denoiser
+from halfbeat.speech.synthesis.denoiser import AHEAD, BEHIND, FIRST_AHEAD, Denoiser
 from halfbeat.speech.synthesis.first_block import Costs, FirstBlock
 from halfbeat.speech.synthesis.joins import JOIN_FRAMES, ClauseEnd, JoinEncoder, shifts
 from halfbeat.speech.synthesis.phonemes import phonemize
@@ -68,7 +68,7 @@ class Voice:
             marks.append(time.perf_counter())
             self.vocoder.render(latents, 0, frames, job)
             best = np.minimum(best, np.diff([*marks, time.perf_counter()]) * 1000)
-        return Costs(best[0], best[1] / (4 * frames), best[2] / frames, self.vocoder.margin + AHEAD)
+        return Costs(best[0], best[1] / (4 * frames), best[2] / frames, self.vocoder.margin + FIRST_AHEAD)
 
 
 class Sentence:
@@ -109,8 +109,9 @@ class Sentence:
 
     def _denoise_to(self, end: int, steps: int) -> None:
         done = len(self.latents)
-        self.text_frames.reach(end + AHEAD, done, self._job)
-        window = slice(max(done - BEHIND, 0), min(end + AHEAD, len(self.text_frames.frames)))
+        stop = end + (AHEAD if done else FIRST_AHEAD)
+        self.text_frames.reach(stop, done, self._job)
+        window = slice(max(done - BEHIND, 0), min(stop, len(self.text_frames.frames)))
         if window.stop == done:
             return
         before = self.latents[window.start :]
