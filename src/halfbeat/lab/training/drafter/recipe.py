@@ -117,7 +117,7 @@ def train_drafter(base: str, lessons: Sequence[Lesson], out: Path, steps: int) -
         details = {"base": base, "signature": signature(files[1]), "layout": LAYOUT}
         TrainedWeights(
             "drafter", tensors, details | {"vocabulary": vocabulary.tolist(), "phrases": phrases}
-        ).save(out)
+        ).save(out, in_8_bits=True)  # The planner checks every draft, so rounding changes no reply.
 
     others = [value for name, value in model.parameters.items() if name not in _MATRICES]
     optimizers = [
