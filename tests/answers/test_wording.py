@@ -110,6 +110,15 @@ def test_the_least_and_the_most_come_from_the_whole_column_or_it_is_read_out(pie
     assert computed.extreme(Quote(flex, [0]), section, most=False) == (price, [0, 2])
 
 
+def test_the_latest_and_earliest_days_come_from_their_hours(pieces):
+    week = "| Day | Hours |\n|---|---|\n| Mon | 9am to 5.30pm |\n| Tue | 9am - 8pm |\n| Wed | 7am to 6pm |\n"
+    *_, hours = section = pieces(week + "| Sat | 10am to noon |\n| Sun | Closed |\n")
+    assert computed.extreme(Quote(hours, [0]), section, most=True) == (hours, [1])
+    assert computed.extreme(Quote(hours, [0]), section, most=False) == (hours, [2, 3])
+    *_, ages = section = pieces("| Class | Ages |\n|---|---|\n| Cubs | 9 to 11 |\n| Tots | 2 to 4 |\n")
+    assert computed.extreme(Quote(ages, [0]), section, most=True) == (ages, range(2))
+
+
 def test_of_two_things_the_one_asked_for_comes_first(pieces):
     starter, flex, taster, *_ = pieces(PLANS)
     quotes, name = computed.compared([Quote(starter, [0]), Quote(flex, [0])], more=True)

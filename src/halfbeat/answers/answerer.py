@@ -30,6 +30,7 @@ RANKER_WEIGHT, LEAST_CONFIDENCE = 0.4, 0.75
 # A sentence too few does more harm than one too many, and with cells it is the other way round.
 LEAST_SAID = {"text": 0.1, "list": 0.3, "steps": 0.2, "row": 0.5, "column": 0.7}
 LEAST_OPENING, LEAST_SAID_ELSEWHERE = 0.4, 0.6
+LEAST_LONE_ITEM = 0.7  # Its share of its list's chance.
 LEAST_VALUE = 0.05  # Programs want a short answer wherever there may be one, even if a passage is said.
 
 
@@ -202,9 +203,12 @@ def _quoted(
         ats = [parts[each][1] for each, bar in zip(numbers[piece], least, strict=True) if said[each] >= bar]
         ats = sorted({*ats, parts[best][1]})
         if piece.kind == "text":
-            return Quote(piece, range(ats[0], ats[-1] + 1))
+            # A bare "No." means nothing to a caller who put the question another way.
+            is_bare = len(ats) == 1 and wording.is_only_verdict(piece.parts[ats[0]])
+            return Quote(piece, range(ats[0], min(ats[-1] + 1 + is_bare, len(piece.parts))))
+        is_lone = len(ats) == 1 and likeliest[best] >= LEAST_LONE_ITEM * likeliest[numbers[piece]].sum()
         # One item can answer by itself, and two cells can be compared. More would pass for the whole list.
-        is_list = piece.kind in ("list", "steps") and (len(ats) > 1 or forms["passage"] > 0.5)
+        is_list = piece.kind in ("list", "steps") and (not is_lone or forms["passage"] > 0.5)
         is_whole = is_list or (piece.kind == "column" and len(ats) > 1 + (forms["passage"] < 0.5))
         return Quote(piece, range(len(piece.parts)) if is_whole else ats)
 

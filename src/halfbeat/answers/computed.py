@@ -7,7 +7,7 @@ from halfbeat.answers.wording import Quote
 from halfbeat.documents.pieces import Piece
 from halfbeat.values.amounts import magnitudes, total
 from halfbeat.values.bands import in_band
-from halfbeat.values.hours import open_at
+from halfbeat.values.hours import hours_in, open_at
 
 OPEN, CLOSED = "Going by the usual hours, we're open now.", "Going by the usual hours, we're closed now."
 
@@ -17,11 +17,23 @@ def extreme(quote: Quote, section: Sequence[Piece], most: bool) -> Quote:
     for column in (piece for piece in section if piece.kind == "column"):
         if (whole := Quote(column, range(len(column.parts)))).has(quote.piece, quote.parts[0]):
             if not (sizes := magnitudes(column.parts)):
-                return whole
+                return Quote(column, _extreme_hours(column.parts, most) or whole.parts)
             return Quote(
                 column, [at for at, size in enumerate(sizes) if size == (max if most else min)(sizes)]
             )
     return quote
+
+
+def _extreme_hours(cells: Sequence[str], latest: bool) -> list[int]:
+    """The days that close latest. "Earliest" may be meant of opening or of closing, so it gets both."""
+    week = [*map(hours_in, cells)]
+    days = {at: (hours[0][0], hours[-1][1]) for at, hours in enumerate(week) if hours}
+    if None in week or not days:
+        return []
+    opens, closes = zip(*days.values(), strict=True)
+    if latest:
+        return [at for at, (_, end) in days.items() if end == max(closes)]
+    return [at for at, (start, end) in days.items() if start == min(opens) or end == min(closes)]
 
 
 def compared(quotes: Sequence[Quote], more: bool) -> tuple[list[Quote], str]:

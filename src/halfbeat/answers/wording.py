@@ -75,6 +75,10 @@ def _opened(reply: str, opening: str, topic: str) -> str:
     return f"{with_full_stop(_capitalised(opening))} {reply}" if opening else reply
 
 
+def is_only_verdict(sentence: str) -> bool:
+    return bool(_OWN_VERDICT.fullmatch(sentence))
+
+
 def citation(file: str) -> str:
     title = re.sub(r"[\W_]+", " ", PurePosixPath(file).stem).strip()
     # A name such as "scan 0042 v3" would only be noise when spoken.

@@ -10,6 +10,7 @@ _BOUND = re.compile(
     rf"(?P<before>up to|under|below|less than|over|above|more than|at least)? ?{_NUMBER}"
     r"(?P<after>\+|.* (?:or|and) (?:more|over|up|above|older|less|under|fewer|younger))?"
 )
+_BELOW = ("up to", "under", "below", "less than", "less", "fewer", "younger")
 
 
 def in_band(name: str, text: str) -> bool | None:
@@ -17,6 +18,8 @@ def in_band(name: str, text: str) -> bool | None:
     number, name = read_number(text), name.lower()
     if number is None or (number == 1 and "1" not in text):  # "That one" is no amount.
         return None
+    if (own := _BOUND.search(text.lower())) and own["before"] not in (None, "up to", "at least"):
+        number += -0.01 if own["before"] in _BELOW else 0.01  # "Over 800" is not in a range that ends there.
     if between := _BETWEEN.search(name):
         low, high = (float(end.replace(",", "")) for end in between.groups())
         return low <= number <= high
@@ -25,4 +28,4 @@ def in_band(name: str, text: str) -> bool | None:
     edge, word = float(bound[2].replace(",", "")), bound["before"] or bound["after"].split()[-1]
     if number == edge:
         return word in ("up to", "at least") or not bound["before"]
-    return (number < edge) == (word in ("up to", "under", "below", "less than", "less", "fewer", "younger"))
+    return (number < edge) == (word in _BELOW)

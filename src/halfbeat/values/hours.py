@@ -46,6 +46,13 @@ def states_hours(text: str) -> bool:
     return bool(week) and None not in week
 
 
+def hours_in(cell: str) -> Hours | None:
+    """Of a cell that has only a day's hours. A closed day has none."""
+    tokens = list(_TOKEN.finditer(cell.lower()))
+    is_of_time = any(not token["hour"] or token["half"] or token["minute"] for token in tokens)
+    return _hours(tokens) if is_of_time and not any(token["days"] for token in tokens) else None
+
+
 def _stated(text: str) -> Iterator[tuple[int, Hours | None]]:
     runs = [
         (is_days, [*run])
