@@ -23,12 +23,12 @@ def answers(
     """Right, declined and wrong replies by kind of question, through calls to a real server."""
     from halfbeat.lab.bench.answers.run import bench_answers, sampled
     from halfbeat.lab.bench.stock_piper import StockPiper
-    from halfbeat.lab.questions import sets
+    from halfbeat.lab.questions import sets, shoppers
 
     if questions == "businesses":
         asked = sets.businesses(split, data)
     elif data:
-        asked = {"doc2dial": sets.doc2dial, "epqa": sets.epqa, "squad": sets.squad}[questions](
+        asked = {"doc2dial": sets.doc2dial, "epqa": shoppers.epqa, "squad": sets.squad}[questions](
             split, data, count, seed
         )
     else:

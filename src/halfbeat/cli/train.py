@@ -132,8 +132,22 @@ def answers(
     from halfbeat.lab.training.answers.adapter import train_answers
     from halfbeat.lab.training.answers.examples import training_questions
 
-    train_answers(training_questions(data), out, steps, start, data)
+    train_answers(training_questions(data), out, steps, start)
     print(f'Wrote {out}. To use it, put answer_adapter = "{out}" under [models] in halfbeat.toml.')
+
+
+@app.command()
+def turns(
+    data: Data = None,
+    out: Out = Path("runs/turns.safetensors"),
+    start: Annotated[Path | None, Option(help="A turn adapter to go on from.")] = None,
+    steps: Steps = 1_000,
+) -> None:
+    """Train the worker's turn adapter, on model-written calls and the sets in --data."""
+    from halfbeat.lab.training.turns.adapter import train_turns
+
+    train_turns(out, steps, start, data)
+    print(f'Wrote {out}. To use it, put turn_adapter = "{out}" under [models] in halfbeat.toml.')
 
 
 @app.command()

@@ -64,7 +64,11 @@ class Catalog:
         with self._loading:
             models = self.settings.models
             self._worker = self._worker or self.worker_class(
-                models.worker, models.adapter, self.settings.compute, models.answer_adapter
+                models.worker,
+                models.adapter,
+                self.settings.compute,
+                models.answer_adapter,
+                models.turn_adapter,
             )
             return self._worker
 

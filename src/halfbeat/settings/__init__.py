@@ -262,7 +262,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
 
     models = {
         name: found(getattr(settings.models, name))
-        for name in ("adapter", "answer_adapter", "drafter", "ranker_adapter")
+        for name in ("adapter", "answer_adapter", "turn_adapter", "drafter", "ranker_adapter")
     }
     checkpoints = {
         name: {"model": str(beside)}

@@ -25,6 +25,7 @@ class Models(Section):
     worker: str = MODERNBERT
     adapter: Path | None = None
     answer_adapter: Path | None = None
+    turn_adapter: Path | None = None
     planner: str = SMOLLM
     drafter: Path | None = None  # None: the shipped one, if it fits the planner.
     voice: str = "default"

@@ -1,4 +1,5 @@
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,18 +7,22 @@ import torch
 
 from halfbeat.documents.ranker import SHIPPED_ADAPTER, PairTokens, Ranker
 from halfbeat.lab.questions.cases import CallerQuestion, Collection
-from halfbeat.lab.training.answers import adapter, canvases
+from halfbeat.lab.training import stacked_adapter
+from halfbeat.lab.training.answers import canvases
+from halfbeat.lab.training.answers.adapter import train_answers
 from halfbeat.lab.training.answers.examples import evidence_in, searched
 from halfbeat.lab.training.answers.ranker import train_ranker
 from halfbeat.lab.training.answers.ranker_model import RankerModule
 from halfbeat.lab.training.examples import Span
 from halfbeat.lab.training.labelled_lines import labelled_lines
+from halfbeat.lab.training.stacked_adapter import StackedTraining
+from halfbeat.lab.training.turns import adapter as turn_adapter
 from halfbeat.lab.training.turns.canvases import TurnRow
 from halfbeat.lab.training.turns.examples import TURN_KINDS, written_turns
 from halfbeat.lab.training.turns.kinds_head import head_change
 from halfbeat.models.worker import answer_skeleton as gaps
 from halfbeat.models.worker.answer_skeleton import Reading
-from halfbeat.models.worker.backend import SHIPPED_ANSWERS, Worker
+from halfbeat.models.worker.backend import SHIPPED_ANSWERS, SHIPPED_TURNS, Worker
 from halfbeat.models.worker.turn_skeleton import KINDS, SMALL_TALK
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import Job
@@ -112,24 +117,26 @@ def test_the_graph_understands_a_turn_as_it_was_trained(tmp_path, agent):
     (file := tmp_path / "calls.txt").write_text(CALL, encoding="utf-8")
     graph = agent.catalog.worker.understanding()
     row = TurnRow.of(graph.vocabulary, next(written_turns(file)), random.Random(0))
+    training = StackedTraining("turns", SHIPPED_TURNS, exact=True)
     with torch.no_grad():
-        [(pointers, classes)] = adapter.scores_of(
-            adapter.answer_model("cpu", torch.float32, SHIPPED_ANSWERS), [row], "cpu"
+        [states] = training.states([row])
+        pointers, classes = (
+            training.pointers(row, states).cpu(),
+            training.model.classes(states[row.masks]).cpu(),
         )
     [look] = graph.reader(row.canvas, Job()).looks(())
     assert np.allclose(torch.tensor(look.classes[0]).sigmoid(), classes[0].sigmoid(), atol=0.25)
     assert look.pointers[1][:2].mean(0).argmax() == pointers[1, :2, row.targets[1]].mean(0).argmax() == 1
 
 
-def test_an_answer_adapter_that_never_learned_turns_still_answers(tmp_path):
-    weights = TrainedWeights.load(SHIPPED_ANSWERS, "answers")
-    tensors = {name: each for name, each in weights.tensors.items() if not name.startswith("classes")}
-    TrainedWeights("answers", tensors, weights.details | {"layout": 1}).save(
-        old := tmp_path / "old.safetensors"
-    )
-    worker = Worker(answer_adapter=old)
+def test_an_answer_adapter_understands_turns_only_if_it_learned_them(tmp_path):
+    weights = TrainedWeights.load(SHIPPED_TURNS, "turns")
+    weights.tensors["classes.bias"][KINDS.index("thanks")] = -100
+    TrainedWeights("answers", weights.tensors, weights.details).save(both := tmp_path / "both.safetensors")
+    worker = Worker(answer_adapter=both)
     assert worker.read("How much is a canoe?", "A canoe is $55.", Job()).answer == "$55"
-    assert worker.understand("User: Thank you!", Job()).kinds["thanks"] > 0.5
+    assert worker.understand("User: Thank you!", Job()).kinds["thanks"] < 0.01
+    assert Worker(answer_adapter=SHIPPED_ANSWERS).understand("User: Thank you!", Job()).kinds["thanks"] > 0.5
 
 
 def test_the_rankers_graph_computes_what_was_trained(questions):
@@ -149,9 +156,9 @@ def test_the_rankers_graph_computes_what_was_trained(questions):
 
 
 def test_the_answer_adapters_graph_computes_what_was_trained(labelled, agent):
-    model = adapter.answer_model("cpu", torch.float32, SHIPPED_ANSWERS)
+    training = StackedTraining("answers", SHIPPED_ANSWERS, exact=True)
     with torch.no_grad():
-        trained = [pointers for pointers, _ in adapter.scores_of(model, labelled, "cpu")]
+        trained = [each.cpu() for each in map(training.pointers, labelled, training.states(labelled))]
     for each, pointers in zip(labelled, trained, strict=True):
         [look] = agent.catalog.worker.answering().reader(each.canvas, Job()).looks(())
         wanted, got = Reading(each.canvas, pointers.numpy()), Reading(each.canvas, look.pointers)
@@ -171,11 +178,13 @@ def test_a_trained_ranker_opens_and_a_finished_run_is_not_trained_again(question
     assert all(np.array_equal(first[name], again[name]) for name in first)
 
 
-def test_an_answer_adapter_goes_on_from_the_shipped_one(questions, tmp_path, monkeypatch):
-    monkeypatch.setattr(adapter, "TURNS", adapter.TURNS_TOGETHER)
-    monkeypatch.setattr(adapter, "FOR_THE_HEAD", {"small_talk": 12, "confirmations": 6})
-    adapter.train_answers(questions, out := tmp_path / "answers.safetensors", 1, SHIPPED_ANSWERS)
-    before, after = (TrainedWeights.load(each, "answers") for each in (SHIPPED_ANSWERS, out))
+@pytest.mark.parametrize(("kind", "shipped"), [("answers", SHIPPED_ANSWERS), ("turns", SHIPPED_TURNS)])
+def test_an_adapter_goes_on_from_the_shipped_one(kind, shipped, questions, tmp_path, monkeypatch):
+    monkeypatch.setattr(stacked_adapter, "PASSES", 1)
+    monkeypatch.setattr(turn_adapter, "FOR_THE_HEAD", {"small_talk": 12, "confirmations": 6})
+    train = partial(train_answers, questions) if kind == "answers" else turn_adapter.train_turns
+    train(out := tmp_path / "out.safetensors", 1, shipped)
+    before, after = (TrainedWeights.load(each, kind) for each in (shipped, out))
     assert after.details == before.details | {"steps": before.details["steps"] + 1}
     assert after.tensors.keys() == before.tensors.keys()
     moved = {name: abs(after.tensors[name] - tensor).max() for name, tensor in before.tensors.items()}

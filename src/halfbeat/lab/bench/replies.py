@@ -16,7 +16,7 @@ from halfbeat.settings import FixedReply, Models
 def bench_replies(split: Split, models: Models) -> Report:
     """Each business has all of its replies set at once."""
     embedder, ranker = Embedder(models.embedder), Ranker(models.ranker, models.ranker_adapter)
-    worker = Worker(models.worker, answer_adapter=models.answer_adapter)
+    worker = Worker(models.worker, answer_adapter=models.answer_adapter, turn_adapter=models.turn_adapter)
     matched: dict[str, list[bool]] = {"paraphrases": [], "near neighbours": [], "other questions": []}
     for business in businesses(split):
         if not (labelled := [each for each in labelled_replies(split) if each.business == business.name]):

@@ -1,13 +1,10 @@
 """The sets of questions, by split."""
 
-import csv
 import gzip
-import itertools
 import json
 import logging
 import random
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -86,40 +83,6 @@ def doc2dial(split: Split, data: Path, count: int, seed: int = 0) -> Iterator[Co
                 CallerQuestion(kind="doc2dial", question=question, earlier=earlier[-2:], evidence=(evidence,))
             )
         yield Collection(f"doc2dial {domain}", folder, cases)
-
-
-def epqa(split: Split, data: Path, count: int, seed: int = 0) -> Iterator[Collection]:
-    """For each shopper's question, a page of its candidates. A quarter of the products are for tuning.
-
-    A question whose best candidate only half answers it is left out.
-    """
-    try:
-        with (file := data / "epqa" / "dev.csv").open(encoding="utf-8", newline="") as lines:
-            rows = sorted(csv.DictReader(lines), key=lambda row: row["qid"])
-    except OSError as error:
-        raise InputError(f"Cannot read {file} ({error}). docs/reference/data.md describes it.") from error
-    groups = [[*group] for _, group in itertools.groupby(rows, lambda row: row["qid"])]
-    groups = [each for each in groups if (zlib.crc32(each[0]["ASIN"].encode()) % 4 > 0) == (split == "test")]
-    groups = [each for each in groups if max(row["label"] for row in each) != "1"]
-    for group in random.Random(seed).sample(groups, min(count, len(groups))):
-        first, texts = group[0], [_candidate(row) for row in group]
-        if not (page := cache_folder(f"articles/{fingerprint(file)}") / f"{first['qid']}.md").exists():
-            with writing(page) as scratch:
-                sections = (f"## {heading}\n\n{text}" for heading, text in texts)
-                scratch.write_text("\n\n".join([f"# {first['title']}", *sections]), encoding="utf-8")
-        evidence = tuple(text for row, (_, text) in zip(group, texts, strict=True) if row["label"] == "2")
-        kind = "epqa" if evidence else "epqa, no answer"
-        yield Collection(
-            first["qid"], page, [CallerQuestion(kind=kind, question=first["question"], evidence=evidence)]
-        )
-
-
-def _candidate(row: dict[str, str]) -> tuple[str, str]:
-    """Its heading and its text. Another shopper's question heads its answer."""
-    text, _, asked = row["candidate"].partition(" Question: ")
-    if row["source"] == "attribute":
-        text = re.sub(r'value:|[{}"_]', " ", text)
-    return asked.strip() or row["source"].replace("bullet", "feature").title(), " ".join(text.split())
 
 
 def _rows(file: Path) -> list[dict[str, Any]]:

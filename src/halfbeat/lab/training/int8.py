@@ -1,16 +1,21 @@
 """Products with a frozen matrix in 8 bits, forward and back. On a CPU they are twice as fast as in floats."""
 
+import shutil
 import weakref
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from halfbeat.runtime.scheduler import weight_limit
+from halfbeat.runtime.scheduler import processor_flags, weight_limit
 
-ZERO = 128
+ZERO, STEPS_WORTH_COMPILING = 128, 100
 # oneDNN's packed weights cannot pass through a compiled function, so they are found by their scales.
 _packed: dict[int, Tensor] = {}
+
+
+def is_worth_compiling(steps: int) -> bool:
+    return steps >= STEPS_WORTH_COMPILING and "avx2" in processor_flags() and bool(shutil.which("g++"))
 
 
 class Int8Matrix(NamedTuple):

@@ -17,6 +17,7 @@ from halfbeat.runtime import hub
 from halfbeat.runtime.graphs import Floats
 
 RANK = 32
+HEAD_WIDTH = 64  # Read from a shape, it would be a variable in the compiled inner loops, at twice the time.
 _MATRICES = ("attn.Wqkv", "attn.Wo", "mlp.Wi", "mlp.Wo")
 
 
@@ -47,7 +48,7 @@ def _as_if_8_bit(x: Tensor, amount: Tensor | None, over: tuple[int, ...] = (1, 2
 
 def _attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor) -> Tensor:
     if query.is_cpu and query.dtype == torch.bfloat16:  # There, the fused operator is nine times as slow.
-        scores: Tensor = query @ key.mT * query.shape[-1] ** -0.5 + bias
+        scores: Tensor = query @ key.mT * HEAD_WIDTH**-0.5 + bias
         return scores.softmax(-1) @ value
     return functional.scaled_dot_product_attention(query, key, value, bias)
 
@@ -65,11 +66,11 @@ def block(
     qkv, out, widen, narrow = matrices
     cos, sin = rotary
     projected = _linear(_as_if_8_bit(normed, noise), qkv)
-    query, key, value = projected.view(*hidden.shape[:2], 3, -1, cos.shape[-1]).permute(2, 0, 3, 1, 4)
+    query, key, value = projected.view(*hidden.shape[:2], 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
 
     def rotated(x: Tensor) -> Tensor:
         low, high = x.chunk(2, -1)
-        return (x * cos + torch.cat([-high, low], -1) * sin).to(x.dtype)
+        return torch.cat([low * cos - high * sin, high * cos + low * sin], -1).to(x.dtype)
 
     lengths, precision = [bias.shape[-1] for bias in biases], biases[0].dtype
     stretches = [x.to(precision).split(lengths, 2) for x in (rotated(query), rotated(key), value)]
@@ -126,11 +127,9 @@ class AdaptedModernBert:
         ):
             head = f"copy{EXITS[-1]}.{name}"
             initial[head] = torch.cat([torch.tensor(adapter[head]), rows])
-        # Each class is rare.
-        initial |= {
-            "classes.weight": torch.zeros(classes, width),
-            "classes.bias": torch.full([classes], -3.5),
-        }
+        if classes:
+            initial["classes.weight"] = torch.zeros(classes, width)
+            initial["classes.bias"] = torch.full([classes], -3.5)  # Each class is rare.
         self.parameters = {name: nn.Parameter(tensor.to(weight.device)) for name, tensor in initial.items()}
 
     def compile_in_8_bits(self) -> None:
@@ -156,15 +155,16 @@ class AdaptedModernBert:
         sees = torch.where(later[:, :, None], (parts != FIRST_TAIL)[:, None], ~later[:, None])
         sees &= batch["rows"][:, :, None] == batch["rows"][:, None]
         near = (positions[:, :, None] - positions[:, None]).abs() <= config["local_attention"] // 2
-        size = config["hidden_size"] // config["num_attention_heads"]
         # A lone sequence is cut into its rows, which saves a CPU most of the work of attention.
         rows = batch["rows"][0].tolist() if len(parts) == 1 else [0] * parts.shape[1]
         lengths = [len(list(places)) for _, places in groupby(rows)]
         stretches = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
         attention = {}
         for kind, allowed in (("global", sees), ("local", sees & near)):
-            rates = config[f"{kind}_rope_theta"] ** -(torch.arange(0, size, 2, device=device) / size)
-            angles = (positions[:, None, :, None] * rates).repeat(1, 1, 1, 2)
+            rates = config[f"{kind}_rope_theta"] ** -(
+                torch.arange(0, HEAD_WIDTH, 2, device=device) / HEAD_WIDTH
+            )
+            angles = positions[:, None, :, None] * rates
             bias = torch.where(allowed, 0, -1e9)[:, None].to(self._attention_precision)
             attention[kind] = (angles.cos(), angles.sin()), tuple(bias[..., each, each] for each in stretches)
 

@@ -14,7 +14,7 @@ from halfbeat.models.worker.answer_skeleton import AnswerCanvas, Excerpt, Readin
 from halfbeat.models.worker.canvas import in_words
 from halfbeat.models.worker.denoise import MOST_PASSES
 from halfbeat.models.worker.filling import Filling
-from halfbeat.models.worker.modernbert import ModernBert
+from halfbeat.models.worker.modernbert import ModernBert, Stacked
 from halfbeat.models.worker.picks import ReadValue
 from halfbeat.models.worker.turn_skeleton import TurnCanvas, TurnReading, same_meaning, turn_source
 from halfbeat.models.worker.windows import tidy
@@ -29,6 +29,7 @@ from halfbeat.values.text import split_sentences
 
 SHIPPED_ADAPTER = hub.SHIPPED_WEIGHTS / "worker.safetensors"
 SHIPPED_ANSWERS = hub.SHIPPED_WEIGHTS / "answers.safetensors"
+SHIPPED_TURNS = hub.SHIPPED_WEIGHTS / "turns.safetensors"
 SURE_IN_AN_INSTANT = 0.9  # At the least effort, slots that are this sure need no more layers.
 MOST_CHARACTERS = 1_000_000
 MOST_FILLED_CHARACTERS = 200_000  # Every one of these is read, where a question's passages are searched.
@@ -50,30 +51,32 @@ class Worker:
         adapter: Path | None = None,
         compute: Compute | None = None,
         answer_adapter: Path | None = None,
+        turn_adapter: Path | None = None,
     ) -> None:
-        self._base, self._answer_adapter = model, answer_adapter or SHIPPED_ANSWERS
+        self._base, self._answer_adapter, self._turn_adapter = model, answer_adapter, turn_adapter
         self._exact = (compute or Compute()).in_force().precision == "fp32"
         self._gpu = uses_gpu(compute)
         self._model = ModernBert(model, adapter or SHIPPED_ADAPTER, self._exact, gpu=self._gpu)
-        self._adapted: dict[Path, ModernBert] = {}
+        self._adapted: dict[Stacked, ModernBert] = {}
         self._loading = threading.Lock()
 
     def answering(self) -> ModernBert:
-        return self._with(self._answer_adapter)
+        return self._with(self._answer_adapter or SHIPPED_ANSWERS, "answers")
 
     def understanding(self) -> ModernBert:
-        """The shipped answer adapter stands in for a user's that never learned turns."""
-        model = self.answering()
-        return model if model.understands_turns else self._with(SHIPPED_ANSWERS)
+        """A user's answer adapter of layout 2 has learned their turns as well."""
+        if self._answer_adapter and not self._turn_adapter and self.answering().understands_turns:
+            return self.answering()
+        return self._with(self._turn_adapter or SHIPPED_TURNS, "turns")
 
-    def _with(self, answers: Path) -> ModernBert:
-        """Loaded when first needed. An answer adapter changes the shipped adapter, so it fits no user's."""
+    def _with(self, stacked: Path, kind: Stacked) -> ModernBert:
+        """Loaded when first needed. A second adapter changes the shipped adapter, so it fits no user's."""
         with self._loading:
-            if answers not in self._adapted:
-                self._adapted[answers] = ModernBert(
-                    self._base, SHIPPED_ADAPTER, self._exact, answers, gpu=self._gpu
+            if kind not in self._adapted:
+                self._adapted[kind] = ModernBert(
+                    self._base, SHIPPED_ADAPTER, self._exact, stacked, kind, gpu=self._gpu
                 )
-            return self._adapted[answers]
+            return self._adapted[kind]
 
     def understand(
         self,

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from halfbeat.runtime.scheduler import Batchable, Job, in_batch
 from halfbeat.runtime.weights_file import TrainedWeights
 from halfbeat.settings import MODERNBERT
 
-ADAPTER_LAYOUT, ANSWER_LAYOUT = 2, 2
+ADAPTER_LAYOUT, STACKED_LAYOUT = 2, 2
+Stacked = Literal["answers", "turns"]  # The kinds of second adapter.
 EXITS = (13, 16, 22)  # The layers after which the adapter has a copy head.
 COPY_WIDTH = 64
 BATCH_TOKENS = 192  # A longer pass keeps the cores busy by itself, and a batch would only delay its first.
@@ -56,7 +57,8 @@ def worker_encoder(
     config_file: Path,
     weights_file: Path,
     adapter_file: Path,
-    answer_file: Path | None,
+    stacked_file: Path | None,
+    kind_stacked: Stacked,
     first: int,
     exit_: int,
     exact: bool,
@@ -65,7 +67,7 @@ def worker_encoder(
     config = json.loads(config_file.read_text("utf-8"))
     base = Checkpoint(weights_file)
     adapters = [TrainedWeights.load(adapter_file, "worker").tensors]
-    adapters += [TrainedWeights.load(answer_file, "answers").tensors] if answer_file else []
+    adapters += [TrainedWeights.load(stacked_file, kind_stacked).tensors] if stacked_file else []
     adapter = adapters[-1]
     width, heads, epsilon = config["hidden_size"], config["num_attention_heads"], config["norm_eps"]
     graph = Graph()
@@ -121,7 +123,7 @@ def worker_encoder(
     if "classes.weight" in adapter:
         classes = graph.linear(masked, adapter["classes.weight"], adapter["classes.bias"])
         queries = graph.op("Concat", queries, classes, axis=2)
-    if answer_file or not is_last:
+    if stacked_file or not is_last:
         return graph.finish(hidden, queries, keys, *memory)
     masked = norm(graph.op("Gelu", graph.linear(masked, merged("head.dense"))), "head.norm")
     # Only the tokens that a gap may take are scored, not the whole vocabulary.
@@ -131,14 +133,15 @@ def worker_encoder(
 
 
 class ModernBert:
-    """With `answers`, a second adapter over the first, it has only the last exit and scores no tokens."""
+    """With a second adapter `stacked` over the first, it has only the last exit and scores no tokens."""
 
     def __init__(
         self,
         model: str,
         adapter: Path,
         exact: bool = False,
-        answers: Path | None = None,
+        stacked: Path | None = None,
+        kind: Stacked = "answers",
         *,
         gpu: bool = False,
     ) -> None:
@@ -147,18 +150,19 @@ class ModernBert:
         if config.get("model_type") != "modernbert" or config["num_hidden_layers"] != EXITS[-1]:
             raise ModelError(f"The worker cannot run {model}. It needs a model shaped like {MODERNBERT}.")
         load_adapter(adapter)  # A wrong file is refused before the weights are downloaded.
-        layout = TrainedWeights.load(answers, "answers").details["layout"] if answers else 0
-        if layout > ANSWER_LAYOUT:
-            raise ModelError(f"{answers} has answer layout {layout}. Upgrade halfbeat.")
+        layout = TrainedWeights.load(stacked, kind).details["layout"] if stacked else 0
+        if layout > STACKED_LAYOUT:
+            raise ModelError(f"{stacked} has layout {layout}. Upgrade halfbeat.")
         self.understands_turns: bool = layout > 1
         self.vocabulary = Vocabulary(hub.model_file(model, "tokenizer.json"))
         self.window: int = config["max_position_embeddings"]
         self._reach = config["local_attention"] // 2
-        files = config_file, hub.model_file(model, "model.safetensors"), adapter, answers
-        stages = list(itertools.pairwise((0, *EXITS[-1 if answers else 0 :])))
+        files = config_file, hub.model_file(model, "model.safetensors"), adapter, stacked
+        stages = list(itertools.pairwise((0, *EXITS[-1 if stacked else 0 :])))
         axes = {stage: _gpu_axes(stage == EXITS[-2:]) for stage in stages if gpu}
         self._networks = [
-            cached_network(worker_encoder, *files, *stage, exact, gpu=axes.get(stage)) for stage in stages
+            cached_network(worker_encoder, *files, kind, *stage, exact, gpu=axes.get(stage))
+            for stage in stages
         ]
         nothing = np.zeros((1, 0, config["hidden_size"]), np.float32)
         self._no_memory = [[nothing] * 2 * (exit_ - first) for first, exit_ in stages]

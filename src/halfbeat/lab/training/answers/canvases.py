@@ -12,7 +12,7 @@ from halfbeat.models.worker import answer_skeleton as gaps
 from halfbeat.models.worker.answer_skeleton import FORMS, AnswerCanvas
 from halfbeat.models.worker.canvas import Vocabulary
 
-WORDS = (35, 110)  # The range of what is read, which depends on how sure the ranker is.
+WORDS = (30, 100)  # The range of what is read, which depends on how sure the ranker is.
 MOST_NEEDED, MOST_PIECES, SKIPPED_SHARE = 3, 5, 0.25
 ANSWER_REMOVED_SHARE = 0.07  # As when search misses it.
 WITH_TOTAL_SHARE = 0.6  # A total is first read without its terms' slots.
@@ -83,12 +83,12 @@ def labelled_canvas(vocabulary: Vocabulary, asked: SearchedQuestion, rng: random
 def _forms(case: CallerQuestion) -> list[str]:
     if form := case.computed or case.yes_no:
         return [form]
-    # The public dialogues do not say which of their turns take a yes or a no.
+    # The public sets do not always say which of their questions take a yes or a no.
     return (
         ["value"]
         if case.short
         else ["passage", "value", "yes", "no"]
-        if case.kind == "doc2dial"
+        if case.kind in ("doc2dial", "hetpqa")
         else ["passage"]
     )
 

@@ -13,7 +13,7 @@ from halfbeat.answers.answerer import earlier_turns
 from halfbeat.documents.embedder import Embedder
 from halfbeat.documents.index import FEATURE_WEIGHTS, Index
 from halfbeat.documents.pieces import Piece
-from halfbeat.lab.questions import sets
+from halfbeat.lab.questions import sets, shoppers
 from halfbeat.lab.questions.cases import CallerQuestion, Collection
 from halfbeat.lab.training.generated.requests.hearing import heard
 from halfbeat.lab.training.labelled_lines import labelled_lines
@@ -21,7 +21,7 @@ from halfbeat.lab.training.turns.examples import TURN_KINDS
 from halfbeat.runtime.scheduler import Job
 from halfbeat.values.text import is_finished, plain_words
 
-SQUAD_QUESTIONS, DOC2DIAL_QUESTIONS = 2_000, 600
+SQUAD_QUESTIONS, DOC2DIAL_QUESTIONS, HETPQA_PRODUCTS = 2_000, 600, 220
 UNRELATED_EARLIER_SHARE = 0.3  # In a call, most questions follow one about something else.
 KEPT_WITHOUT_EVIDENCE = 8
 FEW_WORDS = 3
@@ -67,6 +67,8 @@ def training_questions(data: Path | None) -> list[SearchedQuestion]:
     if data:
         collections += sets.squad("train", data, SQUAD_QUESTIONS)
         collections += sets.doc2dial("train", data, DOC2DIAL_QUESTIONS)
+    if data and (data / "hetpqa").is_dir():
+        collections += shoppers.hetpqa(data, HETPQA_PRODUCTS)
     return searched(collections)
 
 

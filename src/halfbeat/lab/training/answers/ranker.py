@@ -19,6 +19,7 @@ from halfbeat.lab.questions.replies import LabelledReply, labelled_replies
 from halfbeat.lab.training.answers.examples import Candidate, SearchedQuestion, as_recognised
 from halfbeat.lab.training.answers.ranker_model import RankerModule
 from halfbeat.lab.training.checkpoints import train_resumably
+from halfbeat.lab.training.int8 import is_worth_compiling
 from halfbeat.lab.training.labelled_lines import labelled_lines
 from halfbeat.runtime import hub
 from halfbeat.runtime.scheduler import processor_flags, thread_count
@@ -28,7 +29,7 @@ from halfbeat.settings import CROSS_ENCODER
 log = logging.getLogger(__name__)
 QUESTIONS, COLUMNS, REPLIES = 10, 6, 5  # In a step.
 RIGHT_PIECES, HARDEST, OTHERS, MOST_DRAWN_FROM = 2, 1, 2, 6
-PAIRS_TOGETHER = 16  # Sorted by length, so that little is padding.
+PAIRS_TOGETHER = 8  # Sorted by length, so that little is padding.
 ADAPTER_RATE, HEAD_RATE = 8e-4, 2e-3
 
 
@@ -64,8 +65,8 @@ def train_ranker(
     kinds = labelled_lines(Path(__file__).with_name("column_kinds.toml"))
     columns = [(name, number) for number, names in enumerate(kinds.values()) for name in names]
     model, labels = RankerModule(CROSS_ENCODER, len(kinds)), {COLUMN_KINDS: [*kinds]}
-    if "avx2" in processor_flags():
-        model.use_8_bits()
+    if is_worth_compiling(steps):
+        model.compile_in_8_bits()
     parameters = model.trained()
     for name, tensor in (TrainedWeights.load(start, "ranker").tensors if start else {}).items():
         if parameters[name].shape == tensor.shape:  # The labels may have changed.

@@ -52,10 +52,13 @@ class RankerModule(nn.Module):
             self.score.weight *= 0.4
             self.score.bias.fill_(1.0)
 
-    def use_8_bits(self) -> None:
+    def compile_in_8_bits(self) -> None:
+        """It needs a C++ compiler."""
         for layer in self.modules():
             if isinstance(layer, LowRankLinear):
                 layer.int8 = Int8Matrix.of(layer.base.weight)
+        for block in self.bert.encoder.layer:
+            block.compile(dynamic=True)
 
     def forward(self, pairs: Sequence[RankerInput]) -> tuple[Tensor, Tensor]:
         """A score for each pair, and the heads' logits for each of its tokens."""
