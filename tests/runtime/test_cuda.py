@@ -8,7 +8,7 @@ from realtime_line import PRICE, PRICE_REPLY
 from waiting import all_waiting
 
 from halfbeat import Agent
-from halfbeat.errors import MissingPackageError, SettingError
+from halfbeat.errors import SettingError
 from halfbeat.models.interface import Message, Request, gather
 from halfbeat.models.worker.backend import Worker
 from halfbeat.models.worker.turn_skeleton import TurnCanvas
@@ -20,7 +20,6 @@ from halfbeat.runtime.scheduler import Job
 from halfbeat.settings import Compute
 from halfbeat.skeleton.skeleton import Skeleton
 from halfbeat.skeleton.slots import Slot
-from halfbeat.speech.hearing.whisper import Whisper
 from halfbeat.speech.hearing.whisper_graphs import power_spectrogram
 from halfbeat.speech.synthesis.voice import Voice
 
@@ -150,12 +149,10 @@ def test_the_recogniser_hears_and_stacks_passes_of_unlike_lengths(as_if_on_gpu, 
             assert_close(ours.clip(-1e3), plain.clip(-1e3))  # Barred tokens' logits would set the scale.
 
 
-@pytest.mark.parametrize("model", [Worker, Voice, Whisper])
-def test_an_install_with_no_cuda_provider_is_told_what_to_install(model, monkeypatch):
-    monkeypatch.setattr(cuda, "PROVIDER", "CUDAExecutionProvider")
-    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
-    with pytest.raises(MissingPackageError, match=r"no CUDA provider.*install 'onnxruntime-gpu"):
-        model(compute=ON_GPU)
+def test_an_install_with_no_cuda_provider_stays_on_the_cpu_and_is_told_what_to_install(monkeypatch, caplog):
+    monkeypatch.setattr(cuda, "PROVIDER", "AbsentExecutionProvider")
+    assert Worker(compute=ON_GPU).read("How much is a canoe?", "A canoe is $55.", Job()).answer == "$55"
+    assert "onnxruntime-gpu" in caplog.text
 
 
 @pytest.mark.filterwarnings("ignore:Specified provider")

@@ -3,7 +3,7 @@
 cuDNN plans each shape of a convolution anew, and ONNX Runtime each shape's memory, so shapes must recur.
 """
 
-import sys
+import logging
 from collections.abc import Hashable, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from halfbeat.errors import MissingPackageError, SettingError
+from halfbeat.errors import SettingError
 from halfbeat.runtime.fixed_shapes import Array, Axes, Padded
 from halfbeat.runtime.network import Arrays, Network
 from halfbeat.runtime.scheduler import Batchable, Job, in_batch, memory_checked
 from halfbeat.settings import Compute
 
+log = logging.getLogger(__name__)
 PROVIDER = "CUDAExecutionProvider"
 PROVIDER_OPTIONS = {
     "cudnn_conv_algo_search": "HEURISTIC",  # By default it times every algorithm at each new shape, mid-call.
@@ -28,16 +29,18 @@ MOST_STACKED = 16
 
 
 def uses_gpu(compute: Compute | None) -> bool:
-    """Call it before any download, since it refuses a GPU that this install cannot use."""
-    if (compute or Compute()).in_force().device != "cuda":
-        return False
-    if PROVIDER not in onnxruntime.get_available_providers():
-        pip = f"{sys.executable} -m pip"
-        raise MissingPackageError(
-            'compute.device is "cuda", but this install of ONNX Runtime has no CUDA provider. Set it to '
-            f"\"auto\", or run: {pip} uninstall onnxruntime && {pip} install 'onnxruntime-gpu[cuda,cudnn]'"
+    """Without the provider the setting still moves the planner, so that is a warning and no error."""
+    return (compute or Compute()).in_force().device == "cuda" and _is_installed(PROVIDER)
+
+
+@cache
+def _is_installed(provider: str) -> bool:
+    if not (found := provider in onnxruntime.get_available_providers()):
+        log.warning(
+            "ONNX Runtime has no CUDA provider, so the worker, the recogniser and the voice stay on the CPU. "
+            "To move them, replace the package onnxruntime with onnxruntime-gpu[cuda,cudnn]."
         )
-    return True
+    return found
 
 
 @cache
