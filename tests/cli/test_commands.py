@@ -22,7 +22,7 @@ def halfbeat(tmp_path):
     return run
 
 
-def test_ask_aloud_about_your_own_documents(halfbeat, caller, agent, tmp_path):
+def test_ask_aloud_about_your_own_documents(halfbeat, caller, agent_with, tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs" / "Ferry.HTML").write_text(
         "<h1>Ferry</h1><p>A ticket costs <b>$12</b>. Dogs ride free.</p>"
@@ -34,7 +34,8 @@ def test_ask_aloud_about_your_own_documents(halfbeat, caller, agent, tmp_path):
     answer = json.loads(result.stdout)
     assert (answer["answer"], answer["sources"][0]["file"]) == ("$12", "Ferry.HTML")
     assert "Skipped: docs/broken.docx" in result.stderr
-    assert agent.transcribe(tmp_path / "reply.wav").startswith("A ticket costs $12")
+    # With no documents, so that the words of another business are not expected.
+    assert agent_with(docs=None).transcribe(tmp_path / "reply.wav").startswith("A ticket costs $12")
 
 
 def test_say(halfbeat, tmp_path):
