@@ -84,7 +84,7 @@ def test_a_voice_that_could_not_be_had_at_the_start_is_refused_and_not_tried_in_
 ):
     tried = []
 
-    def offline(name):
+    def offline(name, compute):
         tried.append(name)
         if name == "john":
             raise halfbeat.ModelError("Could not download it.")
