@@ -119,6 +119,11 @@ def test_the_latest_and_earliest_days_come_from_their_hours(pieces):
     assert computed.extreme(Quote(ages, [0]), section, most=True) == (ages, range(2))
 
 
+def test_a_sentence_that_stands_in_two_places_is_said_once(pieces):
+    one, other = pieces("## Perks\n\nReferrals earn $500.\n\n## Hiring\n\nReferrals earn $500.\n")
+    assert said([Quote(one, [0]), Quote(other, [0])]) == ["Referrals earn $500."]
+
+
 def test_of_two_things_the_one_asked_for_comes_first(pieces):
     starter, flex, taster, *_ = pieces(PLANS)
     quotes, name = computed.compared([Quote(starter, [0]), Quote(flex, [0])], more=True)

@@ -26,7 +26,7 @@ REMEMBERED_WORDS = 10
 # The rest were set on the tuning splits. Scores are logits.
 RANKED_TOGETHER, MOST_RANKED, FURTHEST_IN_SEARCH, SURE_SCORE = 4, 12, 8.0, 2.0
 MOST_READ, MOST_READ_WORDS, FURTHEST_READ, LEAST_READ_SCORE = 5, 125, 5.0, -6.0
-RANKER_WEIGHT, LEAST_CONFIDENCE = 0.4, 0.6
+RANKER_WEIGHT, LEAST_CONFIDENCE = 0.4, 0.65
 # A sentence too few does more harm than one too many, and with cells it is the other way round.
 LEAST_SAID = {"text": 0.1, "list": 0.3, "steps": 0.2, "row": 0.5, "column": 0.7}
 LEAST_OPENING, LEAST_SAID_ELSEWHERE = 0.4, 0.6

@@ -38,7 +38,8 @@ def worded(
     first = _opened(first, opening, quotes[0].piece.topic)
     for other in (turn for quote in quotes[1:] for turn in _quoted(quote, kind_of)):
         other = _opened(other, "", "")
-        if not more and len(f"{first} {other} {closing}".split()) <= MOST_WORDS:
+        # Two documents may have the same sentence.
+        if not more and other not in first and len(f"{first} {other} {closing}".split()) <= MOST_WORDS:
             first = f"{first} {other}".strip()
     return [f"{first} {closing}".strip(), *more]
 

@@ -23,7 +23,7 @@ FORMS = ("passage", "value", "yes", "no", "least", "most", "less", "more", "tota
 TOTAL_SLOTS = ("times", "plus", "by")  # The short answer times a count, plus an amount times its count.
 ANSWER, PARTS, FORM, FIRST_COUNT, SECOND_AMOUNT, SECOND_COUNT = range(6)  # The gaps.
 START, END, CHOICE = range(3)  # The rows of the copy head.
-LEAST_CHANCE, LEAST_YES_OR_NO = 0.45, 0.93  # Set on the tuning splits.
+LEAST_CHANCE, LEAST_YES_OR_NO = 0.55, 0.94  # Set on the tuning splits.
 MOST_SHORT_TOKENS, MOST_HEADING_WORDS = 24, 18
 
 
