@@ -1,6 +1,7 @@
 """Ranges of numbers, as a table's rows name them: "Up to 5 miles", "6 to 10", "Over 50 kg"."""
 
 import re
+from fractions import Fraction
 
 from halfbeat.values.numbers import read_number
 
@@ -19,7 +20,8 @@ def in_band(name: str, text: str) -> bool | None:
     if number is None or (number == 1 and "1" not in text):  # "That one" is no amount.
         return None
     if (own := _BOUND.search(text.lower())) and own["before"] not in (None, "up to", "at least"):
-        number += -0.01 if own["before"] in _BELOW else 0.01  # "Over 800" is not in a range that ends there.
+        # "Over 800" is not in a range that ends there.
+        number += Fraction(-1 if own["before"] in _BELOW else 1, 100)
     if between := _BETWEEN.search(name):
         low, high = (float(end.replace(",", "")) for end in between.groups())
         return low <= number <= high

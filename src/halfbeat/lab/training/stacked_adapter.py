@@ -111,7 +111,7 @@ class StackedTraining:
         positions = torch.arange(length, device=self.device).expand_as(tokens)
         batch = {"tokens": tokens, "positions": positions, "rows": tokens < 0, "parts": tokens * 0}
         with torch.autocast(self.device, torch.bfloat16, enabled=self._in_bf16):
-            return iter(self.model.states(batch, None)[EXITS[-1]])
+            return iter(self.model.states(batch, None)[EXITS[-1]].unbind())
 
     def pointers(self, row: LabelledRow, states: Tensor) -> Tensor:
         """Each gap's scores for places, as (gaps, rows, places)."""

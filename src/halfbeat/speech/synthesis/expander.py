@@ -1,6 +1,9 @@
 """Turning down the hiss and room echo between words, which a vocoder learns from its recordings."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from halfbeat.speech.audio import Samples
 
@@ -13,7 +16,7 @@ class Expander:
     """For one sentence: each decibel below the threshold becomes two. It holds no sample back."""
 
     def __init__(self, rate: int) -> None:
-        self._recent = np.zeros(round(WINDOW_SECONDS * rate))  # The last samples, squared.
+        self._recent: NDArray[Any] = np.zeros(round(WINDOW_SECONDS * rate))  # The last samples, squared.
         self._loudest = 1e-12
 
     def __call__(self, samples: Samples) -> Samples:
