@@ -18,9 +18,8 @@ if TYPE_CHECKING:
 
 _CONVOLUTIONS = ("Conv", "ConvTranspose")
 LEAST_PART_FRAMES = 4
-_GPU_AXES = Axes(
-    {"latent": "batch _ _ frames"}, ["batch"]
-)  # Padding lies beyond the margin, and is not heard.
+# Padding lies beyond the margin, and is not heard.
+_GPU_AXES = Axes({"latent": "batch _ _ frames"}, ["batch"])
 
 
 def _first(node: "onnx.NodeProto", attribute: str) -> int:
